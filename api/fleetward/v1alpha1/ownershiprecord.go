@@ -1,0 +1,80 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// OwnershipRecord lists, on a managed cluster, objects that the Fleetward agent holds for a source.
+// A source owns what all its records list together. Only the agent writes them.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster
+// +kubebuilder:printcolumn:name="Source",type=string,JSONPath=`.spec.source`
+// +kubebuilder:printcolumn:name="Work",type=string,JSONPath=`.spec.work`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type OwnershipRecord struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec is the record's content.
+	Spec OwnershipRecordSpec `json:"spec"`
+}
+
+// OwnershipRecordList is a list of OwnershipRecords.
+//
+// +kubebuilder:object:root=true
+type OwnershipRecordList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []OwnershipRecord `json:"items"`
+}
+
+// OwnershipRecordSpec is the share of a source's objects that one ManifestWork delivered.
+type OwnershipRecordSpec struct {
+	// Source owns the objects, such as ClusterPermission/support-team.
+	Source string `json:"source"`
+
+	// Work is the name of the ManifestWork that delivered them.
+	Work string `json:"work"`
+
+	// Objects are listed before they are created, and until they are gone.
+	// +optional
+	// +listType=atomic
+	Objects []OwnedObject `json:"objects,omitempty"`
+
+	// WorkUID tells an edit of that work from a new work with its name, as after a hub restore.
+	// +optional
+	WorkUID types.UID `json:"workUID,omitempty"`
+
+	// LastSeen is the work's spec as gzipped JSON, without Secrets. An agent that starts while
+	// the hub is out of reach enforces it.
+	// +optional
+	LastSeen []byte `json:"lastSeen,omitempty"`
+}
+
+// OwnedObject identifies one object.
+type OwnedObject struct {
+	// Group is the object's API group.
+	// +optional
+	Group string `json:"group,omitempty"`
+
+	// Kind is the object's kind.
+	Kind string `json:"kind"`
+
+	// Namespace is empty for a cluster-scoped object.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+
+	// Name is the object's name.
+	Name string `json:"name"`
+
+	// UID is empty until the object is known to exist.
+	// +optional
+	UID types.UID `json:"uid,omitempty"`
+
+	// Orphan is true when the object is to be left in place once its manifest goes.
+	// +optional
+	Orphan bool `json:"orphan,omitempty"`
+}

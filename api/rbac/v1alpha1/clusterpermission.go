@@ -1,0 +1,165 @@
+package v1alpha1
+
+import (
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// The schema is kept loose on purpose: a rule added here would also refuse the edit that revokes
+// access from an object stored before the rule. Stricter checks end up in status instead.
+
+// ClusterPermission declares roles and bindings for one managed cluster: the one that its
+// namespace is named after.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Namespaced,categories=fleetward
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Applied",type=string,JSONPath=`.status.summary.progress`,description="Objects applied, of all that the spec asks for"
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Applier",type=string,JSONPath=`.status.applier`,priority=1
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+type ClusterPermission struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec lists the roles and bindings that the cluster should hold.
+	// +optional
+	Spec ClusterPermissionSpec `json:"spec,omitempty"`
+
+	// Status says whether the cluster holds them.
+	// +optional
+	Status ClusterPermissionStatus `json:"status,omitempty"`
+}
+
+// ClusterPermissionList is a list of ClusterPermissions.
+//
+// +kubebuilder:object:root=true
+type ClusterPermissionList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []ClusterPermission `json:"items"`
+}
+
+// ClusterPermissionSpec lists roles and bindings. Without any binding it creates nothing.
+type ClusterPermissionSpec struct {
+	// Validate also checks that each existing role which a binding refers to is on the cluster.
+	// A missing one turns Ready False; the binding is created either way.
+	// +optional
+	Validate *bool `json:"validate,omitempty"`
+
+	// ClusterRole defines a ClusterRole with the permission's name.
+	// +optional
+	ClusterRole *ClusterRole `json:"clusterRole,omitempty"`
+
+	// ClusterRoleBinding grants one ClusterRole cluster-wide. It is ignored, with a warning,
+	// when clusterRoleBindings has entries.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="has(self.subject) || has(self.subjects)",message="Either subject or subjects has to exist in clusterRoleBinding"
+	ClusterRoleBinding *ClusterRoleBinding `json:"clusterRoleBinding,omitempty"`
+
+	// ClusterRoleBindings grant ClusterRoles cluster-wide.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="self.all(i, has(i.subject) || has(i.subjects))",message="Either subject or subjects has to exist in every clusterRoleBinding"
+	ClusterRoleBindings []ClusterRoleBinding `json:"clusterRoleBindings,omitempty"`
+
+	// Roles define Roles with the permission's name. Entries for one namespace merge their rules.
+	// +optional
+	Roles []Role `json:"roles,omitempty"`
+
+	// RoleBindings grant a Role or ClusterRole inside namespaces.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="self.all(i, has(i.subject) || has(i.subjects))",message="Either subject or subjects has to exist in every roleBinding"
+	RoleBindings []RoleBinding `json:"roleBindings,omitempty"`
+}
+
+// ClusterRole is the permission's own cluster-wide role.
+type ClusterRole struct {
+	// Rules say what the role allows.
+	// +required
+	Rules []rbacv1.PolicyRule `json:"rules"`
+}
+
+// ClusterRoleBinding grants a ClusterRole in every namespace.
+type ClusterRoleBinding struct {
+	// Name of the binding. Left out, it is the permission's name, with the role and a hash added
+	// when several bindings would share it.
+	// +optional
+	Name string `json:"name,omitempty"`
+
+	// RoleRef names the ClusterRole to grant. Left out, it is the one in spec.clusterRole.
+	// +optional
+	RoleRef *rbacv1.RoleRef `json:"roleRef,omitempty"`
+
+	// Subject is a single subject. It is ignored, with a warning, when subjects has entries.
+	// +optional
+	Subject *rbacv1.Subject `json:"subject,omitempty"`
+
+	// Subjects receive the role: Users, Groups, ServiceAccounts, or ManagedServiceAccounts
+	// (apiGroup authentication.open-cluster-management.io) of the permission's namespace.
+	// +optional
+	Subjects []rbacv1.Subject `json:"subjects,omitempty"`
+}
+
+// Role is the permission's own role in one or more namespaces.
+type Role struct {
+	// Namespace on the managed cluster. Set this or namespaceSelector.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+
+	// NamespaceSelector picks namespaces by their labels on the hub; the Role goes to the
+	// namespaces of the same names on the managed cluster.
+	// +optional
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+
+	// Rules say what the role allows.
+	// +required
+	Rules []rbacv1.PolicyRule `json:"rules"`
+}
+
+// RoleBinding grants a role in one or more namespaces.
+type RoleBinding struct {
+	// Name of the binding. Left out, it is the permission's name, with the role and a hash added
+	// when several bindings in a namespace would share it.
+	// +optional
+	Name string `json:"name,omitempty"`
+
+	// Namespace on the managed cluster. Set this or namespaceSelector.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+
+	// NamespaceSelector picks namespaces by their labels on the hub; the binding goes to the
+	// namespaces of the same names on the managed cluster.
+	// +optional
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+
+	// RoleRef names the role to grant.
+	// +required
+	RoleRef RoleRef `json:"roleRef"`
+
+	// Subject is a single subject. It is ignored, with a warning, when subjects has entries.
+	// +optional
+	Subject *rbacv1.Subject `json:"subject,omitempty"`
+
+	// Subjects receive the role: Users, Groups, ServiceAccounts, or ManagedServiceAccounts
+	// (apiGroup authentication.open-cluster-management.io) of the permission's namespace.
+	// +optional
+	Subjects []rbacv1.Subject `json:"subjects,omitempty"`
+}
+
+// RoleRef names a Role or ClusterRole.
+type RoleRef struct {
+	// Kind is Role or ClusterRole.
+	// +required
+	Kind string `json:"kind"`
+
+	// APIGroup is rbac.authorization.k8s.io, which is also the default.
+	// +optional
+	APIGroup string `json:"apiGroup,omitempty"`
+
+	// Name of the role. Left out, it is the permission's own role of that kind.
+	// +optional
+	Name string `json:"name,omitempty"`
+}
