@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Renders a chart with its default values as plain YAML.
+# Usage: render-install.sh CHART OUTPUT
+set -euo pipefail
+
+chart=$1
+output=$2
+
+# kubectl would run the pre-delete hook at once, so it is left out.
+rendered=$("${HELM:-helm}" template fleetward "$chart" --namespace fleetward --no-hooks)
+
+{
+  cat <<'YAML'
+# Generated from the Helm chart by `make manifests`. DO NOT EDIT.
+# Never `kubectl delete -f` this file: deleting the CRD revokes every permission. See docs/install.md.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: fleetward
+YAML
+  # Helm versions differ in the blank lines that they leave between documents.
+  awk '
+    /^# Source: / { next }
+    /^$/          { blanks = blanks "\n"; next }
+    /^---$/       { blanks = "" }
+                  { print blanks $0; blanks = "" }
+  ' <<<"$rendered"
+} >"$output"

@@ -1,0 +1,141 @@
+// Package uninstall takes Fleetward off a hub without interrupting anyone's access.
+// It is the chart's pre-delete hook.
+package uninstall
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+)
+
+const (
+	addonName    = "fleetward"
+	finalizer    = "fleetward.io/cleanup"
+	clusterLabel = "fleetward.io/cluster"
+
+	pollInterval = time.Second
+	// epilogueTimeout bounds what still has to be done after a timeout or a signal.
+	epilogueTimeout = 10 * time.Second
+	// maxNamed bounds how many objects a message names.
+	maxNamed = 10
+)
+
+// Options name the hub's Deployment, and say how long the whole uninstall may take.
+type Options struct {
+	Namespace  string
+	Deployment string
+	Timeout    time.Duration
+}
+
+// Run disables the addon everywhere, waits for the hub to hand every permission back to the
+// klusterlet, stops the hub and removes its finalizers. If it cannot finish, the error names
+// what it waited for and the hub is left running. It is safe to run again.
+func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
+	if opts.Namespace == "" || opts.Deployment == "" || opts.Timeout <= 0 {
+		return errors.New("a namespace, a deployment and a timeout above zero are required")
+	}
+	scheme, err := newScheme()
+	if err != nil {
+		return err
+	}
+	// There is a request for every permission, and they go one at a time: no need to throttle.
+	cfg = rest.CopyConfig(cfg)
+	cfg.QPS = -1
+	c, err := client.New(cfg, client.Options{Scheme: scheme})
+	if err != nil {
+		return fmt.Errorf("connecting to the hub: %w", err)
+	}
+	return (&uninstaller{client: c, opts: opts, interval: pollInterval}).run(ctx)
+}
+
+func newScheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	return scheme, errors.Join(clientgoscheme.AddToScheme(scheme), addonv1alpha1.Install(scheme))
+}
+
+type uninstaller struct {
+	client   client.Client
+	opts     Options
+	interval time.Duration
+	// replicas is the hub's size before this run stopped it.
+	replicas int32
+}
+
+// A step is repeated until it succeeds with nothing pending.
+type step struct {
+	name string
+	try  func(context.Context) (pending []string, err error)
+}
+
+func (u *uninstaller) run(ctx context.Context) error {
+	began := time.Now()
+	err := u.runSteps(ctx,
+		step{"stopping installation by Placement", u.stopPlacements},
+		step{"disabling the addon", u.disableAddons},
+		step{"stopping the hub", u.stopHub},
+		step{"removing finalizers", u.removeFinalizers},
+	)
+
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), epilogueTimeout)
+	defer cancel()
+	if err != nil {
+		err = errors.Join(err, u.restartHub(ctx))
+	}
+	u.reportUnconfirmed(ctx, began)
+	return err
+}
+
+func (u *uninstaller) runSteps(ctx context.Context, steps ...step) error {
+	ctx, cancel := context.WithTimeout(ctx, u.opts.Timeout)
+	defer cancel()
+	for _, s := range steps {
+		if err := u.complete(ctx, s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// complete retries errors too: giving up on a passing fault would leave a half-removed release.
+func (u *uninstaller) complete(ctx context.Context, s step) error {
+	logger := log.FromContext(ctx).WithValues("step", s.name)
+	obstacle := "no answer from the API server"
+	err := wait.PollUntilContextCancel(ctx, u.interval, true, func(ctx context.Context) (bool, error) {
+		pending, err := s.try(ctx)
+		if err == nil && len(pending) == 0 {
+			return true, nil
+		}
+		// A request cut short by the deadline says less than the attempt before it.
+		if now := describe(pending, err); now != obstacle && ctx.Err() == nil {
+			obstacle = now
+			logger.Info("Not done yet", "reason", obstacle)
+		}
+		return false, nil
+	})
+	if err != nil {
+		return fmt.Errorf("gave up %s (%w): %s", s.name, err, obstacle)
+	}
+	logger.Info("Done")
+	return nil
+}
+
+func describe(pending []string, err error) string {
+	switch {
+	case err != nil:
+		return err.Error()
+	case len(pending) > maxNamed:
+		return fmt.Sprintf("waiting for %s and %d more", strings.Join(pending[:maxNamed], ", "), len(pending)-maxNamed)
+	default:
+		return "waiting for " + strings.Join(pending, ", ")
+	}
+}

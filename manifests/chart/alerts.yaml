@@ -1,0 +1,56 @@
+groups:
+  - name: fleetward-hub
+    rules:
+      # Only the leader reports the hub's gauges.
+      - alert: FleetwardHubHasNoLeader
+        expr: absent(fleetward_silent_agents)
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: No Fleetward hub is leading, so neither grants nor revocations are delivered.
+      - alert: FleetwardSourcesNotReady
+        expr: max by (kind) (fleetward_sources{ready="False"}) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} {{ $labels.kind }} objects are not ready. Their Ready condition says why."
+      - alert: FleetwardManifestsFailing
+        expr: max by (kind, reason) (fleetward_failed_manifests) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} manifests of {{ $labels.kind }} objects fail with {{ $labels.reason }}."
+      - alert: FleetwardAgentsSilent
+        expr: max(fleetward_silent_agents) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} agents are silent. Revocations may not be reaching their clusters."
+      - alert: FleetwardDeliverySlow
+        expr: histogram_quantile(0.9, sum by (kind, le) (rate(fleetward_delivery_duration_seconds_bucket[15m]))) > 30
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: One in ten changes to {{ $labels.kind }} objects takes more than 30 seconds to arrive.
+  # These fire only where the managed clusters' metrics are collected.
+  - name: fleetward-agent
+    rules:
+      - alert: FleetwardAgentCutOff
+        expr: fleetward_agent_seconds_since_hub_contact > 300
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: An agent cannot reach its hub, and enforces what it last saw.
+      - alert: FleetwardDriftRecurring
+        expr: increase(fleetward_agent_drift_repairs_total[15m]) > 10
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Something keeps changing {{ $labels.kind }} objects that Fleetward owns.

@@ -1,0 +1,13 @@
+{{- /*
+Helm never upgrades what is in a chart's crds/ folder, so the CRDs are templates. Deleting one would
+delete every object of its kind and revoke what they grant, so each must carry the keep policy.
+*/}}
+{{- range $path, $_ := .Files.Glob "files/*.yaml" }}
+{{- $crd := $.Files.Get $path | trimPrefix "---\n" | trim }}
+{{- $anchor := "\nmetadata:\n  annotations:\n" }}
+{{- if not (contains $anchor $crd) }}
+{{- fail (printf "%s has no annotations to add the keep policy to" $path) }}
+{{- end }}
+---
+{{ replace $anchor (print $anchor "    helm.sh/resource-policy: keep\n") $crd }}
+{{- end }}

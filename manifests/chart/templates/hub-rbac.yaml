@@ -1,0 +1,91 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: fleetward-hub
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "fleetward.labels" . | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fleetward:hub
+  labels: {{- include "fleetward.labels" . | nindent 4 }}
+rules:
+  # Sources, and what rendering them depends on.
+  - apiGroups: [rbac.open-cluster-management.io]
+    resources: [clusterpermissions]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [rbac.open-cluster-management.io]
+    resources: [clusterpermissions/status, clusterpermissions/finalizers]
+    verbs: [update]
+  - apiGroups: [cluster.open-cluster-management.io]
+    resources: [managedclusters]
+    verbs: [get, list, watch]
+  - apiGroups: [authentication.open-cluster-management.io]
+    resources: [managedserviceaccounts]
+    verbs: [get, list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list, watch]
+  # Delivery.
+  - apiGroups: [work.open-cluster-management.io]
+    resources: [manifestworks]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [work.open-cluster-management.io]
+    resources: [manifestworks/status]
+    verbs: [update]
+  # Each agent's namespace on the hub. Without bind and escalate, the hub grants only rights that it holds.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch, create, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    verbs: [get, list, watch, create, update, delete]
+  # Agents' heartbeats, and leader election.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, watch, create, update, patch]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  # The addon manager. It reads other addons, and writes only its own.
+  - apiGroups: [addon.open-cluster-management.io]
+    resources: [clustermanagementaddons, managedclusteraddons, addondeploymentconfigs]
+    verbs: [get, list, watch]
+  - apiGroups: [addon.open-cluster-management.io]
+    resources: [managedclusteraddons]
+    resourceNames: [fleetward]
+    verbs: [update, patch, delete]
+  - apiGroups: [addon.open-cluster-management.io]
+    resources: [clustermanagementaddons, clustermanagementaddons/status, managedclusteraddons/status]
+    resourceNames: [fleetward]
+    verbs: [update, patch]
+  - apiGroups: [addon.open-cluster-management.io]
+    resources: [managedclusteraddons/finalizers]
+    resourceNames: [fleetward]
+    verbs: [update]
+  # Agents' client certificates.
+  - apiGroups: [certificates.k8s.io]
+    resources: [certificatesigningrequests]
+    verbs: [get, list, watch]
+  - apiGroups: [certificates.k8s.io]
+    resources: [certificatesigningrequests/approval]
+    verbs: [update]
+  - apiGroups: [certificates.k8s.io]
+    resources: [signers]
+    resourceNames: [kubernetes.io/kube-apiserver-client]
+    verbs: [approve]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: fleetward:hub
+  labels: {{- include "fleetward.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: fleetward:hub
+subjects:
+  - kind: ServiceAccount
+    name: fleetward-hub
+    namespace: {{ .Release.Namespace }}

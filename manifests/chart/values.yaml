@@ -1,0 +1,64 @@
+# One image holds both the hub and the agent.
+image:
+  repository: fleetward/fleetward
+  # Defaults to the chart's appVersion.
+  tag: ""
+  # sha256:..., which takes precedence over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets in the release's namespace. Agents use the klusterlet's pull secret instead.
+  pullSecrets: []
+
+# How long something that is merely missing, as on a hub being restored, changes nothing.
+gracePeriod: 1h
+# How long a disabled addon or a deleted cluster waits for the cluster's confirmation.
+leaveTimeout: 5m
+# info or debug, for hub and agents.
+logLevel: info
+
+hub:
+  replicas: 2
+  # How long a standby waits before it replaces a leader that died.
+  leaseDuration: 15s
+  # Memory grows with the fleet, so there is no default limit.
+  resources:
+    requests:
+      cpu: 50m
+      memory: 128Mi
+  # These three also place the uninstall hook.
+  nodeSelector: {}
+  tolerations: []
+  priorityClassName: ""
+  podAnnotations: {}
+
+agent:
+  # How often an agent tells the hub that it is alive.
+  heartbeat: 20s
+
+addon:
+  # Manual: `clusteradm addon enable` chooses the clusters.
+  # Placements: the placements below do, and OCM disables the addon on every other cluster.
+  installStrategy: Manual
+  # A Placement that the chart creates in its namespace, with the ManagedClusterSetBindings it needs.
+  placement:
+    create: true
+    clusterSets: [global]
+    # Selects by ManagedCluster labels. Empty selects every cluster of the sets.
+    labelSelector: {}
+  # Existing Placements, as {namespace, name}. They must tolerate unreachable and unavailable clusters.
+  placements: []
+  # The AddOnDeploymentConfig, as {namespace, name}, for clusters whose addon names none.
+  deploymentConfig: {}
+
+uninstall:
+  # How long the pre-delete hook may take. Keep it above leaveTimeout, and below Helm's --timeout.
+  timeout: 10m
+
+# Both need the Prometheus Operator's CRDs.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
