@@ -95,6 +95,11 @@ spec:
               work:
                 description: Work is the name of the ManifestWork that delivered them.
                 type: string
+              workGeneration:
+                description: WorkGeneration is the generation that LastSeen was taken
+                  from.
+                format: int64
+                type: integer
               workUID:
                 description: WorkUID tells an edit of that work from a new work with
                   its name, as after a hub restore.

@@ -48,6 +48,10 @@ type OwnershipRecordSpec struct {
 	// +optional
 	WorkUID types.UID `json:"workUID,omitempty"`
 
+	// WorkGeneration is the generation that LastSeen was taken from.
+	// +optional
+	WorkGeneration int64 `json:"workGeneration,omitempty"`
+
 	// LastSeen is the work's spec as gzipped JSON, without Secrets. An agent that starts while
 	// the hub is out of reach enforces it.
 	// +optional

@@ -1,0 +1,52 @@
+// The agent runs on a managed cluster and applies the ManifestWorks that the hub addresses to it.
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/fleetward/fleetward/internal/agent"
+	"github.com/fleetward/fleetward/internal/process"
+)
+
+func main() {
+	var shared process.Flags
+	var options agent.Options
+	command := &cobra.Command{
+		Use:   "agent --hub-kubeconfig FILE --cluster-name NAME",
+		Short: "Apply Fleetward's ManifestWorks to a managed cluster",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if faults := validation.IsDNS1123Label(options.ClusterName); len(faults) > 0 {
+				return fmt.Errorf("--cluster-name %q: %s", options.ClusterName, strings.Join(faults, "; "))
+			}
+			if err := process.RequirePositive(map[string]time.Duration{"grace-period": options.GracePeriod, "heartbeat": options.Heartbeat}); err != nil {
+				return err
+			}
+			ctx, config, namespace, err := shared.Start(command.Context())
+			if err != nil {
+				return err
+			}
+			if options.Namespace == "" {
+				options.Namespace = namespace
+			}
+			options.MetricsAddress, options.ProbeAddress = shared.MetricsAddress, shared.ProbeAddress
+			return agent.Run(ctx, config, options)
+		},
+	}
+	shared.Add(command)
+	flags := command.Flags()
+	flags.StringVar(&options.HubKubeconfig, "hub-kubeconfig", "", "kubeconfig of the hub; reloaded when it, or a file that it names, changes")
+	flags.StringVar(&options.HubProxyCAFile, "hub-proxy-ca-file", "", "PEM file of further CAs to trust on the way to the hub")
+	flags.StringVar(&options.ClusterName, "cluster-name", "", "name of this cluster's ManagedCluster on the hub")
+	flags.StringVar(&options.Namespace, "namespace", "", "namespace of the addon's health Lease (default: the pod's, else the kubeconfig's)")
+	flags.DurationVar(&options.GracePeriod, "grace-period", time.Hour, "how long the objects of a work that is missing from the hub stay")
+	flags.DurationVar(&options.Heartbeat, "heartbeat", 20*time.Second, "interval between signs of life; the hub calls the agent silent after three")
+	cobra.CheckErr(command.MarkFlagRequired("hub-kubeconfig"))
+	cobra.CheckErr(command.MarkFlagRequired("cluster-name"))
+	process.Main(command)
+}

@@ -1,0 +1,166 @@
+// Package agent wires up the process that runs on each managed cluster.
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	workclient "open-cluster-management.io/api/client/work/clientset/versioned/typed/work/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/yaml"
+
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/internal/agent/apply"
+	"github.com/fleetward/fleetward/internal/events"
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/manifests/crds"
+)
+
+// Options are the agent's flags.
+type Options struct {
+	ClusterName                   string
+	Namespace                     string
+	HubKubeconfig, HubProxyCAFile string
+	GracePeriod, Heartbeat        time.Duration
+	MetricsAddress, ProbeAddress  string
+}
+
+type agent struct {
+	Options
+	cluster *rest.Config
+	scheme  *runtime.Scheme
+	applier atomic.Pointer[apply.Controller]
+}
+
+// Run runs the agent for the given cluster until ctx ends.
+func Run(ctx context.Context, cluster *rest.Config, options Options) error {
+	a := &agent{Options: options, cluster: cluster, scheme: runtime.NewScheme()}
+	if err := errors.Join(workv1.Install(a.scheme), fleetwardv1alpha1.AddToScheme(a.scheme)); err != nil {
+		return err
+	}
+	hub, err := loadHubCredential(options.HubKubeconfig, options.HubProxyCAFile)
+	if err != nil {
+		return err
+	}
+	mgr, err := manager.New(cluster, manager.Options{
+		Scheme:                 a.scheme,
+		Metrics:                metricsserver.Options{BindAddress: options.MetricsAddress},
+		HealthProbeBindAddress: options.ProbeAddress,
+	})
+	if err != nil {
+		return err
+	}
+	log := logr.FromContextOrDiscard(ctx)
+	err = errors.Join(
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("enforcing", a.ready),
+		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return a.serve(logr.NewContext(ctx, log), hub) })),
+	)
+	if err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+// ready does not ask for the hub: an agent that is cut off still has a job to do.
+func (a *agent) ready(*http.Request) error {
+	if applier := a.applier.Load(); applier != nil {
+		return applier.Enforcing()
+	}
+	return errors.New("still starting")
+}
+
+// serve runs one session for each hub credential.
+func (a *agent) serve(ctx context.Context, hub hubCredential) error {
+	if err := a.installRecordCRD(ctx); err != nil {
+		logr.FromContextOrDiscard(ctx).Error(err, "Cannot check for the OwnershipRecord CRD; nothing is created without it")
+	}
+	for ctx.Err() == nil {
+		session, end := context.WithCancel(ctx)
+		var group sync.WaitGroup
+		err := a.connect(session, &group, hub.config)
+		if err == nil {
+			hub = hub.awaitChange(ctx)
+		}
+		end()
+		group.Wait()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *agent) connect(ctx context.Context, group *sync.WaitGroup, hub *rest.Config) error {
+	hub = rest.CopyConfig(hub)
+	hub.Wrap(noteHubContact)
+	namespace := protocol.AgentNamespace(a.ClusterName)
+	works, err := workclient.NewForConfig(hub)
+	if err != nil {
+		return fmt.Errorf("connecting to the hub: %w", err)
+	}
+	options := apply.Options{Cluster: a.cluster, Works: works.ManifestWorks(namespace), GracePeriod: a.GracePeriod, DriftRepairs: driftRepairs}
+
+	// A fixed mapping, since the CRD may not be served yet.
+	mapper := meta.NewDefaultRESTMapper(nil)
+	mapper.Add(fleetwardv1alpha1.GroupVersion.WithKind("OwnershipRecord"), meta.RESTScopeRoot)
+	if options.Records, err = client.NewWithWatch(a.cluster, client.Options{Scheme: a.scheme, Mapper: mapper}); err != nil {
+		return err
+	}
+	const component = "fleetward-agent"
+	if options.ClusterEvents, err = events.NewRecorder(ctx, a.cluster, a.scheme, component); err != nil {
+		return err
+	}
+	if options.HubEvents, err = events.NewRecorder(ctx, hub, a.scheme, component); err != nil {
+		return err
+	}
+	applier, err := apply.New(options)
+	if err != nil {
+		return err
+	}
+	// OCM reads the first Lease for the addon's health; our hub reads the second.
+	for _, beat := range []*heartbeat{
+		{config: a.cluster, namespace: a.Namespace, interval: a.Heartbeat, healthy: applier.Current},
+		{config: hub, namespace: namespace, interval: a.Heartbeat, healthy: applier.Current},
+	} {
+		if err := beat.start(ctx, group); err != nil {
+			return err
+		}
+	}
+	a.applier.Store(applier)
+	group.Go(func() { applier.Run(ctx) })
+	return nil
+}
+
+// installRecordCRD is for an agent started by hand; as an addon it arrives with the CRD.
+func (a *agent) installRecordCRD(ctx context.Context) error {
+	var crd apiextensionsv1.CustomResourceDefinition
+	if err := yaml.Unmarshal(crds.OwnershipRecord, &crd); err != nil {
+		return err
+	}
+	definitions, err := apiextensionsclient.NewForConfig(a.cluster)
+	if err != nil {
+		return err
+	}
+	if _, err = definitions.CustomResourceDefinitions().Get(ctx, crd.Name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+		_, err = definitions.CustomResourceDefinitions().Create(ctx, &crd, metav1.CreateOptions{})
+	}
+	return client.IgnoreAlreadyExists(err)
+}

@@ -1,0 +1,297 @@
+// Package apply makes a managed cluster hold what its ManifestWorks say, and reports back.
+package apply
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/time/rate"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	events "k8s.io/client-go/tools/record"
+	"k8s.io/client-go/util/workqueue"
+	workclient "open-cluster-management.io/api/client/work/clientset/versioned/typed/work/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/internal/mirror"
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+const (
+	workers = 8
+	// hubPatience is how long a starting agent waits for the hub before it enforces its records,
+	// which may hold a grant that has been revoked since.
+	hubPatience = 5 * time.Second
+	// passLimit keeps a request that is never answered from holding a source for good.
+	passLimit    = 10 * time.Minute
+	longestRetry = 20 * time.Second
+)
+
+// Options are a Controller's connections and settings.
+type Options struct {
+	Cluster *rest.Config
+	// Records reads and writes OwnershipRecords on the managed cluster.
+	Records client.WithWatch
+	// Works is the agent's namespace on the hub.
+	Works workclient.ManifestWorkInterface
+	// GracePeriod is how long the objects of a missing work stay.
+	GracePeriod              time.Duration
+	ClusterEvents, HubEvents events.EventRecorder
+	// DriftRepairs is counted by kind.
+	DriftRepairs *prometheus.CounterVec
+}
+
+// Controller applies works, one source at a time.
+type Controller struct {
+	options    Options
+	queue      workqueue.TypedRateLimitingInterface[string]
+	watches    *watches
+	hubWorks   *mirror.Mirror[*workv1.ManifestWork]
+	records    *mirror.Mirror[*record]
+	hubSeen    atomic.Bool
+	running    atomic.Bool
+	hubArrived func()
+
+	mu       sync.Mutex
+	memories map[string]*memory
+	// changed holds the sources whose works changed since their last pass began.
+	changed sets.Set[string]
+	// backlog holds the sources not yet looked at since the hub came into reach.
+	backlog sets.Set[string]
+}
+
+// New returns a Controller that is not yet running.
+func New(options Options) (*Controller, error) {
+	httpClient, err := rest.HTTPClientFor(options.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	c := &Controller{
+		options:  options,
+		queue:    workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, longestRetry)),
+		memories: map[string]*memory{},
+		changed:  sets.New[string](),
+	}
+	c.watches = &watches{kinds: &kinds{config: options.Cluster, client: httpClient}, wake: c.queue.Add}
+	if c.watches.dynamic, err = dynamic.NewForConfigAndClient(options.Cluster, httpClient); err != nil {
+		return nil, err
+	}
+	if c.watches.metadata, err = metadata.NewForConfigAndClient(options.Cluster, httpClient); err != nil {
+		return nil, err
+	}
+	c.hubWorks = mirror.New(options.Works, mirror.Config[*workv1.ManifestWork]{
+		Name:     "manifestworks on the hub",
+		Convert:  mirror.Whole[*workv1.ManifestWork],
+		GroupBy:  sourceOf,
+		OnChange: c.workChanged,
+		OnState:  c.hubStateChanged,
+	})
+	recordSource := func(stored *record) string { return stored.Spec.Source }
+	c.records = mirror.New(recordClient{options.Records}, mirror.Config[*record]{
+		Name:     "ownershiprecords",
+		Convert:  mirror.Whole[*record],
+		GroupBy:  recordSource,
+		OnChange: func(stored *record) { c.queue.Add(recordSource(stored)) },
+		OnState: func(err error) {
+			if err == nil {
+				c.wakeAll()
+			}
+		},
+	})
+	c.watches.onAPIsChanged = c.records.Wake
+	return c, nil
+}
+
+// Run applies works until ctx ends.
+func (c *Controller) Run(ctx context.Context) {
+	var group sync.WaitGroup
+	defer group.Wait()
+	defer c.queue.ShutDown()
+
+	hubArrival, stopWaiting := context.WithTimeout(ctx, hubPatience)
+	defer stopWaiting()
+	c.hubArrived = stopWaiting
+	group.Go(func() { c.hubWorks.Run(ctx) })
+	group.Go(func() { c.records.Run(ctx) })
+	c.watches.start(ctx)
+	_ = c.records.Started(ctx, watchStartLimit) // passes report it if they cannot read records
+	<-hubArrival.Done()
+
+	c.running.Store(true)
+	for range workers {
+		group.Go(func() {
+			for c.next(ctx) {
+				continue
+			}
+		})
+	}
+	<-ctx.Done()
+}
+
+// Enforcing returns nil while drift on the cluster would be seen, with or without a hub.
+func (c *Controller) Enforcing() error {
+	if !c.running.Load() {
+		return errors.New("still starting")
+	}
+	return c.watches.healthy()
+}
+
+// Current returns nil while the statuses on the hub can be believed.
+func (c *Controller) Current() error {
+	if err := cmp.Or(c.Enforcing(), c.hubWorks.Err()); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.backlog == nil || c.backlog.Len() > 0 {
+		return fmt.Errorf("catching up on %d sources", c.backlog.Len())
+	}
+	return nil
+}
+
+func (c *Controller) workChanged(work *workv1.ManifestWork) {
+	source := sourceOf(work)
+	c.mu.Lock()
+	c.changed.Insert(source)
+	c.mu.Unlock()
+	c.queue.Add(source)
+}
+
+func (c *Controller) superseded(source string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.changed.Has(source)
+}
+
+func (c *Controller) hubStateChanged(err error) {
+	if err != nil {
+		return
+	}
+	c.hubSeen.Store(true)
+	c.mu.Lock()
+	c.backlog = sets.New(c.hubWorks.Groups()...)
+	c.mu.Unlock()
+	c.wakeAll()
+	c.hubArrived()
+}
+
+func (c *Controller) wakeAll() {
+	c.mu.Lock()
+	remembered := sets.KeySet(c.memories).UnsortedList()
+	c.mu.Unlock()
+	for _, source := range slices.Concat(c.hubWorks.Groups(), c.records.Groups(), remembered) {
+		c.queue.Add(source)
+	}
+}
+
+func (c *Controller) next(ctx context.Context) bool {
+	source, stopped := c.queue.Get()
+	if stopped || ctx.Err() != nil {
+		return false
+	}
+	defer c.queue.Done(source)
+	ctx, cancel := context.WithTimeout(ctx, passLimit)
+	defer cancel()
+
+	p := c.newPass(logr.FromContextOrDiscard(ctx), source)
+	connected := !p.offline && c.hubWorks.Err() == nil
+	if connected {
+		p.claimWorks(ctx)
+	}
+	p.run(ctx)
+	if p.abandoned {
+		c.queue.Add(source)
+		return true
+	}
+	if connected {
+		p.report(ctx)
+	}
+	c.finish(p, connected)
+	return true
+}
+
+func (c *Controller) newPass(log logr.Logger, source string) *pass {
+	c.mu.Lock()
+	c.changed.Delete(source)
+	if c.memories[source] == nil {
+		c.memories[source] = &memory{settled: map[protocol.Key]string{}, repairs: map[protocol.Key]*rate.Limiter{}}
+	}
+	remembered := c.memories[source]
+	c.mu.Unlock()
+
+	p := &pass{
+		Controller:   c,
+		log:          log.WithValues("source", source),
+		source:       source,
+		memory:       remembered,
+		subscription: c.watches.subscription(source),
+		offline:      !c.hubSeen.Load(),
+		manifests:    map[types.UID][]*manifest{},
+		desired:      map[protocol.Key]*manifest{},
+		takeOver:     sets.New[string](),
+		holdings:     map[protocol.Key]*holding{},
+		resolved:     map[schema.GroupVersionKind]resolution{},
+		namespaces:   map[string]*fault{},
+		lingering:    map[protocol.Key]string{},
+	}
+	if p.offline {
+		p.works = p.recallWorks()
+	} else {
+		p.works = c.hubWorks.Group(source)
+	}
+	slices.SortFunc(p.works, func(a, b *workv1.ManifestWork) int { return cmp.Compare(a.Name, b.Name) })
+	return p
+}
+
+func (c *Controller) finish(p *pass, reported bool) {
+	done := len(p.works) == 0 && len(p.holdings) == 0
+	if done {
+		p.subscription.topics.Clear()
+	}
+	p.subscription.commit()
+	c.mu.Lock()
+	if reported {
+		c.backlog.Delete(p.source)
+	}
+	if done {
+		delete(c.memories, p.source)
+	}
+	c.mu.Unlock()
+
+	if p.retry {
+		c.queue.AddRateLimited(p.source)
+	} else {
+		c.queue.Forget(p.source)
+	}
+	if p.wakeIn > 0 {
+		c.queue.AddAfter(p.source, p.wakeIn)
+	}
+}
+
+// recordClient lets a mirror read OwnershipRecords.
+type recordClient struct{ client client.WithWatch }
+
+func (r recordClient) List(ctx context.Context, options metav1.ListOptions) (*fleetwardv1alpha1.OwnershipRecordList, error) {
+	list := &fleetwardv1alpha1.OwnershipRecordList{}
+	return list, r.client.List(ctx, list, &client.ListOptions{Raw: &options, Limit: options.Limit, Continue: options.Continue})
+}
+
+func (r recordClient) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	return r.client.Watch(ctx, &fleetwardv1alpha1.OwnershipRecordList{}, &client.ListOptions{Raw: &options})
+}

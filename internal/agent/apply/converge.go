@@ -1,0 +1,159 @@
+package apply
+
+import (
+	"context"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// converge creates, updates or replaces one object.
+func (p *pass) converge(ctx context.Context, m *manifest) *fault {
+	h := p.handle(m.resource, m.key)
+	if f := p.watchFault(h.owned.Err(), m.resource); f != nil {
+		return f
+	}
+	live := h.cached()
+	var f *fault
+	var err error
+	if live != nil || p.holdings[m.key].uid == "" {
+		if f, err = p.write(ctx, h, m, live); err == nil {
+			return f
+		}
+	}
+	// The watch is behind, or the object lacks our label: the API server knows which.
+	if live, err = h.get(ctx); err == nil {
+		f, err = p.write(ctx, h, m, live)
+	}
+	if err != nil {
+		return faultOf(err, m.resource)
+	}
+	return f
+}
+
+// write acts on one view of the object; nil means that there is none.
+func (p *pass) write(ctx context.Context, h handle, m *manifest, live *unstructured.Unstructured) (*fault, error) {
+	held := p.holdings[m.key]
+	m.live = nil
+	if live == nil {
+		return p.create(ctx, h, m, held.uid != "")
+	}
+	if !p.owns(m.key, live) && !p.handedOver(m.key, live) {
+		held.uid = ""
+		p.await(m.resource, live)
+		return conflict(m.key, live), nil
+	}
+	appliedHash := live.GetAnnotations()[hashAnnotation]
+	drifted := held.uid != "" && (appliedHash == "" || appliedHash == m.hash())
+	held.uid, m.live = live.GetUID(), live
+
+	if m.key.IsRBAC() && live.GetDeletionTimestamp() != nil || m.strategy != workv1.UpdateStrategyTypeCreateOnly && rebinds(m.key, m.object, live) {
+		return p.replace(ctx, h, m, live, drifted)
+	}
+	if !p.inSync(m, live) {
+		if f := p.throttle(m, drifted); f != nil {
+			return f, nil
+		}
+		updated, err := p.update(ctx, h, m, live)
+		if err != nil {
+			return nil, err
+		}
+		if drifted && fingerprint(updated) != fingerprint(live) {
+			p.repaired(m, updated, "changed")
+		}
+		p.settle(m, updated)
+	}
+	return nil, p.dropPredecessors(ctx, h, m)
+}
+
+func (p *pass) update(ctx context.Context, h handle, m *manifest, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if m.strategy == workv1.UpdateStrategyTypeCreateOnly {
+		return h.remark(ctx, m.object, live)
+	}
+	if m.key.IsRole() && aggregates(live) && !aggregates(m.object) {
+		// An apply cannot remove a field that somebody else set.
+		if _, err := h.patch(ctx, live, map[string]any{aggregationRuleField: nil}, nil); err != nil {
+			return nil, err
+		}
+	}
+	return h.update(ctx, m.object, live)
+}
+
+func (p *pass) create(ctx context.Context, h handle, m *manifest, drifted bool) (*fault, error) {
+	if f := p.namespaceFault(ctx, m.key.Namespace); f != nil {
+		p.holdings[m.key].uid = ""
+		return f, nil
+	}
+	if p.recordErr != nil {
+		return &fault{protocol.ReasonApplyFailed, "its ownership cannot be recorded: " + p.recordErr.Error(), true}, nil
+	}
+	if f := p.throttle(m, drifted); f != nil {
+		return f, nil
+	}
+	created, err := h.create(ctx, m.object)
+	if err != nil {
+		return nil, err
+	}
+	if drifted {
+		p.repaired(m, created, "deleted")
+	}
+	p.settle(m, created)
+	return nil, nil
+}
+
+// replace is for a new roleRef, which cannot be edited, and for an RBAC object being deleted.
+func (p *pass) replace(ctx context.Context, h handle, m *manifest, live *unstructured.Unstructured, drifted bool) (*fault, error) {
+	if live.GetDeletionTimestamp() != nil && !rebinds(m.key, m.object, live) {
+		p.await(m.resource, live)
+		return terminating(live), nil
+	}
+	remaining, err := h.remove(ctx, live)
+	if err != nil {
+		return nil, err
+	}
+	if remaining != nil {
+		p.await(m.resource, remaining)
+		return terminating(remaining), nil
+	}
+	p.holdings[m.key].uid, m.live = "", nil
+	return p.create(ctx, h, m, drifted)
+}
+
+// dropPredecessors ends the klusterlet's claim, which it gives up only when its own apply succeeds.
+func (p *pass) dropPredecessors(ctx context.Context, h handle, m *manifest) error {
+	owners := m.live.GetOwnerReferences()
+	kept := slices.DeleteFunc(slices.Clone(owners), p.isPredecessor)
+	if len(kept) == len(owners) {
+		return nil
+	}
+	_, err := h.patch(ctx, m.live, nil, map[string]any{"ownerReferences": kept})
+	return err
+}
+
+// namespaceFault says why nothing can be created in a namespace, at one request a pass at most.
+func (p *pass) namespaceFault(ctx context.Context, name string) *fault {
+	if name == "" {
+		return nil
+	}
+	if f, known := p.namespaces[name]; known {
+		return f
+	}
+	p.subscription.follow(protocol.NamespaceKey(name))
+	var f *fault
+	namespace, found := p.subscription.presence(namespaceResource).Get("", name)
+	if !found {
+		_, err := p.watches.metadata.Resource(namespaceResource.GroupVersionResource).Get(ctx, name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			f = faultf(protocol.ReasonNamespaceNotFound, "%v; it is applied once the namespace exists", err)
+		}
+	} else if namespace.DeletionTimestamp != nil {
+		f = faultf(protocol.ReasonNamespaceTerminating, "namespace %q is being deleted", name)
+	}
+	p.namespaces[name] = f
+	return f
+}

@@ -1,0 +1,131 @@
+package apply
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// ensure brings one object in line with its manifest, after those that it needs. However that
+// ends, what the manifest no longer grants is taken away.
+func (p *pass) ensure(ctx context.Context, m *manifest) {
+	if m.visited || p.interrupted(ctx) {
+		return
+	}
+	m.visited = true
+	switch {
+	case m.key == protocol.Placeholder:
+		return
+	case m.readOnly() && m.refusal == nil:
+		m.fault = p.observe(ctx, m)
+		return
+	}
+	var misplaced bool
+	if m.fault = m.refusal; m.fault == nil {
+		m.fault, misplaced = p.unmetNeed(ctx, m)
+	}
+	if m.fault == nil && !p.interrupted(ctx) {
+		m.fault = p.converge(ctx, m)
+	}
+	if m.fault != nil && m.fault.reason != protocol.ReasonContested && p.desired[m.key] == m {
+		p.narrow(ctx, m, misplaced)
+	}
+}
+
+// needsOf adds, to what a manifest declares, a binding's namespace and role if they are the source's.
+func (p *pass) needsOf(m *manifest) []protocol.Key {
+	if !m.key.IsBinding() {
+		return m.needs
+	}
+	var own []protocol.Key
+	for _, key := range []protocol.Key{protocol.NamespaceKey(m.key.Namespace), protocol.BoundRole(m.object)} {
+		if p.desired[key] != nil {
+			own = append(own, key)
+		}
+	}
+	return append(own, m.needs...)
+}
+
+// unmetNeed applies what a manifest needs. Misplaced means that one of them is somebody else's.
+func (p *pass) unmetNeed(ctx context.Context, m *manifest) (unmet *fault, misplaced bool) {
+	for _, key := range p.needsOf(m) {
+		need := p.desired[key]
+		if need == nil {
+			unmet = faultf(protocol.ReasonWaitingForDependency, "it waits for %s, which the hub has not delivered", key)
+			continue
+		}
+		p.ensure(ctx, need)
+		switch {
+		case need.fault != nil:
+			unmet = faultf(protocol.ReasonWaitingForDependency, "it waits for %s: %s", key, need.fault.message)
+			if need.fault.reason == protocol.ReasonConflict {
+				return unmet, true
+			}
+		case need.live == nil:
+			unmet = faultf(protocol.ReasonWaitingForDependency, "it waits for %s, which in turn waits for it", key)
+		}
+	}
+	return unmet, false
+}
+
+// narrow takes from an RBAC object of ours what its manifest no longer grants, and adds nothing.
+func (p *pass) narrow(ctx context.Context, m *manifest, misplaced bool) {
+	held := p.holdings[m.key]
+	if !m.key.IsRBAC() || m.strategy == workv1.UpdateStrategyTypeCreateOnly || held == nil {
+		return
+	}
+	r, _ := p.resolve(m.key.GroupKind().WithVersion(""))
+	h := p.handle(r, m.key)
+	live, err := h.cached(), error(nil)
+	if live == nil && held.uid != "" {
+		live, err = h.get(ctx)
+	}
+	if live != nil && p.owns(m.key, live) {
+		if m.key.IsBinding() && (misplaced || rebinds(m.key, m.object, live)) {
+			if live, err = h.remove(ctx, live); live == nil {
+				held.uid, m.live = "", nil
+			}
+		} else if kept, fewer := narrowed(m.key, m.object, live); fewer {
+			_, err = h.setGrants(ctx, live, kept)
+		}
+	}
+	if err != nil {
+		p.fail(err)
+	}
+}
+
+// observe reads an object that is not ours to write.
+func (p *pass) observe(ctx context.Context, m *manifest) *fault {
+	p.subscription.follow(m.key)
+	present := p.subscription.presence(m.resource)
+	if f := p.watchFault(present.Err(), m.resource); f != nil {
+		return f
+	}
+	var err error
+	if _, found := present.Get(m.key.Namespace, m.key.Name); found || present.Err() != nil {
+		h := handle{key: m.key, client: p.watches.dynamic.Resource(m.resource.GroupVersionResource).Namespace(m.key.Namespace)}
+		m.live, err = h.get(ctx)
+	}
+	switch {
+	case err != nil:
+		return faultOf(err, m.resource)
+	case m.live == nil:
+		return faultf(protocol.ReasonNotFound, "it does not exist")
+	}
+	return nil
+}
+
+// watchFault explains a watch that will not recover by itself.
+func (p *pass) watchFault(err error, r resource) *fault {
+	switch {
+	case apierrors.IsNotFound(err):
+		return p.kindMissing(r.GroupVersion().WithKind(r.kind))
+	case apierrors.IsForbidden(err):
+		return faultOf(err, r)
+	}
+	return nil
+}
+

@@ -1,0 +1,71 @@
+package apply
+
+import (
+	"fmt"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// healthOf returns nil for a healthy object. The reason InProgress means not yet; any other, degraded.
+func healthOf(live *unstructured.Unstructured) *fault {
+	if live.GetDeletionTimestamp() != nil {
+		return terminating(live)
+	}
+	if live.GroupVersionKind().GroupKind() == crdResource.groupKind() {
+		if f := crdFault(live); f != nil {
+			return f
+		}
+	}
+	result, err := status.Compute(live)
+	switch {
+	case err != nil:
+		return faultf(protocol.ReasonUnhealthy, "its status cannot be read: %v", err)
+	case result.Status == status.CurrentStatus:
+		return nil
+	case result.Status == status.FailedStatus:
+		return faultf(protocol.ReasonUnhealthy, "%s", result.Message)
+	}
+	return faultf(protocol.ReasonInProgress, "%s", result.Message)
+}
+
+// crdFault finds the faults that leave a CRD Established, where kstatus stops looking.
+func crdFault(live *unstructured.Unstructured) *fault {
+	var crd apiextensionsv1.CustomResourceDefinitionStatus
+	fields, _ := live.Object["status"].(map[string]any)
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &crd); err != nil {
+		return faultf(protocol.ReasonUnhealthy, "its status cannot be read: %v", err)
+	}
+	var faults []string
+	for _, condition := range crd.Conditions {
+		switch condition.Type {
+		case apiextensionsv1.NamesAccepted, apiextensionsv1.KubernetesAPIApprovalPolicyConformant:
+			if condition.Status != apiextensionsv1.ConditionFalse {
+				continue
+			}
+		case apiextensionsv1.NonStructuralSchema:
+			if condition.Status == apiextensionsv1.ConditionFalse {
+				continue
+			}
+		default:
+			continue
+		}
+		faults = append(faults, fmt.Sprintf("%s=%s (%s): %s", condition.Type, condition.Status, condition.Reason, condition.Message))
+	}
+	if len(faults) == 0 {
+		return nil
+	}
+	return faultf(protocol.ReasonUnhealthy, "%s", strings.Join(faults, "; "))
+}
+
+func terminating(live *unstructured.Unstructured) *fault {
+	if finalizers := live.GetFinalizers(); len(finalizers) > 0 {
+		return faultf(protocol.ReasonTerminating, "its deletion is held by finalizer %s", strings.Join(finalizers, ", "))
+	}
+	return faultf(protocol.ReasonTerminating, "it is still being deleted")
+}

@@ -1,0 +1,98 @@
+package apply
+
+import (
+	"net/http"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// resource is how one kind is served.
+type resource struct {
+	schema.GroupVersionResource
+	kind       string
+	namespaced bool
+}
+
+func (r resource) groupKind() schema.GroupKind { return schema.GroupKind{Group: r.Group, Kind: r.kind} }
+
+var (
+	// The RBAC kinds are known without discovery, so that no revocation depends on it.
+	rbacResources = []resource{
+		{rbacv1.SchemeGroupVersion.WithResource("clusterroles"), protocol.KindClusterRole, false},
+		{rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings"), protocol.KindClusterRoleBinding, false},
+		{rbacv1.SchemeGroupVersion.WithResource("roles"), protocol.KindRole, true},
+		{rbacv1.SchemeGroupVersion.WithResource("rolebindings"), protocol.KindRoleBinding, true},
+	}
+	namespaceResource  = resource{corev1.SchemeGroupVersion.WithResource("namespaces"), "Namespace", false}
+	crdResource        = resource{schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}, "CustomResourceDefinition", false}
+	apiServiceResource = resource{schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}, "APIService", false}
+)
+
+// discoveryLag bounds how long after a CRD changes its kind may still be missing from discovery.
+const discoveryLag = 10 * time.Second
+
+// kinds maps kinds to resources, and forgets what it learnt whenever the cluster's APIs change.
+type kinds struct {
+	config *rest.Config
+	client *http.Client
+
+	mu        sync.Mutex
+	mapper    meta.RESTMapper
+	changedAt time.Time
+}
+
+// resolve finds a kind's resource; an empty version means the preferred one.
+func (k *kinds) resolve(kind schema.GroupVersionKind) (resource, error) {
+	for _, known := range rbacResources {
+		if known.groupKind() == kind.GroupKind() && (kind.Version == "" || kind.Version == known.Version) {
+			return known, nil
+		}
+	}
+	mapper, err := k.currentMapper()
+	if err != nil {
+		return resource{}, err
+	}
+	var versions []string
+	if kind.Version != "" {
+		versions = append(versions, kind.Version)
+	}
+	mapping, err := mapper.RESTMapping(kind.GroupKind(), versions...)
+	if err != nil {
+		return resource{}, err
+	}
+	return resource{mapping.Resource, kind.Kind, mapping.Scope.Name() == meta.RESTScopeNameNamespace}, nil
+}
+
+func (k *kinds) currentMapper() (meta.RESTMapper, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.mapper == nil {
+		mapper, err := apiutil.NewDynamicRESTMapper(k.config, k.client)
+		if err != nil {
+			return nil, err
+		}
+		k.mapper = mapper
+	}
+	return k.mapper, nil
+}
+
+func (k *kinds) forget() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.mapper, k.changedAt = nil, time.Now()
+}
+
+func (k *kinds) changedLately() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return time.Since(k.changedAt) < discoveryLag
+}

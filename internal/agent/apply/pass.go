@@ -1,0 +1,200 @@
+package apply
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// memory is what the agent keeps about a source between passes. Losing it costs only requests and time.
+type memory struct {
+	settled      map[protocol.Key]string
+	repairs      map[protocol.Key]*rate.Limiter
+	missingSince time.Time
+}
+
+// pass is one attempt to bring the cluster in line with all works of one source.
+type pass struct {
+	*Controller
+	log          logr.Logger
+	source       string
+	memory       *memory
+	subscription *subscription
+	// offline is set when the works come from our records, for want of a hub.
+	offline bool
+
+	works     []*workv1.ManifestWork
+	manifests map[types.UID][]*manifest
+	// desired holds the manifests that we write.
+	desired  map[protocol.Key]*manifest
+	takeOver sets.Set[string]
+	holdings map[protocol.Key]*holding
+
+	resolved   map[schema.GroupVersionKind]resolution
+	namespaces map[string]*fault
+	recordErr  error
+	// lingering says why each withdrawn object is still there.
+	lingering map[protocol.Key]string
+
+	abandoned bool
+	retry     bool
+	wakeIn    time.Duration
+}
+
+type resolution struct {
+	resource resource
+	fault    *fault
+}
+
+// run does the work in the order that takes access away soonest, and leaves no gap in a rename.
+func (p *pass) run(ctx context.Context) {
+	p.loadManifests()
+	p.loadHoldings()
+	p.recordErr = p.saveHoldings(ctx)
+
+	withdrawn := p.withdrawn(ctx)
+	renamed := p.pruneUnreplaced(ctx, withdrawn)
+
+	ordered := slices.SortedFunc(maps.Values(p.desired), func(a, b *manifest) int { return a.key.Compare(b.key) })
+	existing := slices.DeleteFunc(slices.Clone(ordered), func(m *manifest) bool { return p.holdings[m.key].uid == "" })
+	for _, m := range existing {
+		// A subject on its way out must not meet a role that the same edit widens.
+		if len(p.needsOf(m)) > 0 && p.edited(m) && !p.interrupted(ctx) {
+			p.narrow(ctx, m, false)
+		}
+	}
+	for _, m := range existing {
+		p.ensure(ctx, m)
+	}
+	for _, key := range withdrawn {
+		if successors, waited := renamed[key]; waited {
+			for _, m := range successors {
+				p.ensure(ctx, m)
+			}
+			p.prune(ctx, key)
+		}
+	}
+	for _, m := range ordered {
+		p.ensure(ctx, m)
+	}
+	for _, manifests := range p.manifests {
+		for _, m := range manifests {
+			p.ensure(ctx, m)
+			p.retry = p.retry || m.fault != nil && m.fault.retry
+		}
+	}
+	if p.recordErr = p.saveHoldings(ctx); p.recordErr != nil {
+		p.fail(p.recordErr)
+	}
+}
+
+// pruneUnreplaced prunes the bindings that nothing takes over from. It returns the rest of the
+// withdrawn objects, each with the manifests to apply before it goes.
+func (p *pass) pruneUnreplaced(ctx context.Context, withdrawn []protocol.Key) map[protocol.Key][]*manifest {
+	if len(withdrawn) == 0 {
+		return nil
+	}
+	later, successors := map[protocol.Key][]*manifest{}, p.successors()
+	for _, key := range withdrawn {
+		if !key.IsBinding() {
+			later[key] = nil
+			continue
+		}
+		r, _ := p.resolve(key.GroupKind().WithVersion(""))
+		if next := successors.of(key, p.handle(r, key).cached()); len(next) > 0 {
+			later[key] = next
+		} else {
+			p.prune(ctx, key)
+		}
+	}
+	return later
+}
+
+func (p *pass) loadManifests() {
+	for _, work := range p.works {
+		if work.DeletionTimestamp != nil {
+			continue
+		}
+		p.takeOver.Insert(protocol.SplitList(work.Annotations[protocol.TakeOverAnnotation])...)
+		for ordinal := range work.Spec.Workload.Manifests {
+			m := p.parse(work, ordinal)
+			p.manifests[work.UID] = append(p.manifests[work.UID], m)
+			switch first := p.desired[m.key]; {
+			case m.readOnly() || m.key.Name == "" || m.key == protocol.Placeholder:
+			case first != nil:
+				m.refusal = faultf(protocol.ReasonInvalid, "it repeats manifest %d of work %s", first.ordinal, first.work.Name)
+			default:
+				p.desired[m.key] = m
+			}
+		}
+	}
+}
+
+func (p *pass) work(uid types.UID) *workv1.ManifestWork {
+	for _, work := range p.works {
+		if work.UID == uid {
+			return work
+		}
+	}
+	return nil
+}
+
+// resolve looks a kind up, once a pass.
+func (p *pass) resolve(kind schema.GroupVersionKind) (resource, *fault) {
+	result, known := p.resolved[kind]
+	if !known {
+		var err error
+		if result.resource, err = p.watches.kinds.resolve(kind); meta.IsNoMatchError(err) {
+			result.fault = p.kindMissing(kind)
+		} else if err != nil {
+			result.fault = faultOf(err, result.resource)
+		}
+		p.resolved[kind] = result
+	}
+	return result.resource, result.fault
+}
+
+func (p *pass) kindMissing(kind schema.GroupVersionKind) *fault {
+	p.subscription.follow(apisTopic{})
+	if p.watches.kinds.changedLately() {
+		p.wakeAfter(250 * time.Millisecond)
+	}
+	return faultf(protocol.ReasonKindNotFound, "the cluster does not serve %s in %s; it is applied once it does", kind.Kind, kind.GroupVersion())
+}
+
+// await has the source looked at again when an object, with or without our label, changes or goes.
+func (p *pass) await(r resource, live *unstructured.Unstructured) {
+	seen, found := p.subscription.presence(r).Get(live.GetNamespace(), live.GetName())
+	// The watch may have started after the object was read.
+	p.retry = p.retry || !found || seen.ResourceVersion != live.GetResourceVersion()
+}
+
+// interrupted reports whether to stop early. A newer work may hold a revocation, which must not
+// wait for thousands of older grants.
+func (p *pass) interrupted(ctx context.Context) bool {
+	p.abandoned = p.abandoned || ctx.Err() != nil || p.superseded(p.source)
+	return p.abandoned
+}
+
+func (p *pass) fail(err error) {
+	p.retry = true
+	p.log.Error(err, "Will try again")
+}
+
+func (p *pass) wakeAfter(delay time.Duration) {
+	if p.wakeIn == 0 || delay < p.wakeIn {
+		p.wakeIn = delay
+	}
+}

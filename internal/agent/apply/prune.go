@@ -1,0 +1,155 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// withdrawn returns the held objects that must go, grants first. An object whose work is merely
+// missing stays until the source's works are all there, or the grace period has passed.
+func (p *pass) withdrawn(ctx context.Context) []protocol.Key {
+	var withdrawn, unclear []protocol.Key
+	complete := p.complete()
+	for key, held := range p.holdings {
+		switch {
+		case p.desired[key] != nil:
+		case p.offline && !key.IsRBAC(): // what was last seen leaves out Secrets
+		case complete || p.work(held.workUID) != nil:
+			withdrawn = append(withdrawn, key)
+		default:
+			unclear = append(unclear, key)
+		}
+	}
+	if p.graceOver(ctx, len(unclear) > 0) {
+		withdrawn = append(withdrawn, unclear...)
+	} else {
+		for _, key := range unclear {
+			p.lingering[key] = "it waits for the source's other works to arrive"
+		}
+	}
+	slices.SortFunc(withdrawn, func(a, b protocol.Key) int { return b.Compare(a) })
+	return withdrawn
+}
+
+// complete reports whether the works at hand are all that the source has.
+func (p *pass) complete() bool {
+	if p.offline || len(p.works) == 0 {
+		return false
+	}
+	present := map[string]bool{}
+	for _, work := range p.works {
+		present[work.Name] = true
+	}
+	for _, work := range p.works {
+		for _, part := range protocol.SplitList(work.Annotations[protocol.PartsAnnotation]) {
+			if work.DeletionTimestamp == nil && !present[part] {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (p *pass) graceOver(ctx context.Context, waiting bool) bool {
+	if !waiting || p.offline || p.hubWorks.Err() != nil {
+		p.memory.missingSince = time.Time{}
+		return false
+	}
+	if p.memory.missingSince.IsZero() {
+		p.memory.missingSince = time.Now()
+		p.log.Info("A work is missing from the hub; its objects stay for the grace period", "gracePeriod", p.options.GracePeriod.String())
+	}
+	if left := p.options.GracePeriod - time.Since(p.memory.missingSince); left > 0 {
+		p.wakeAfter(left)
+		return false
+	}
+	// A watch can die unnoticed, and this is about to take access away on its word alone.
+	listed, err := p.options.Works.List(ctx, metav1.ListOptions{})
+	if err != nil {
+		p.fail(err)
+		return false
+	}
+	for i := range listed.Items {
+		if work := &listed.Items[i]; sourceOf(work) == p.source && p.work(work.UID) == nil {
+			p.retry = true
+			return false
+		}
+	}
+	return true
+}
+
+// successors indexes the bindings yet to be created by the subjects that they will serve.
+type successors map[string][]*manifest
+
+func (p *pass) successors() successors {
+	index := successors{}
+	for key, m := range p.desired {
+		if key.IsBinding() && p.holdings[key].uid == "" {
+			for _, subject := range grantIDs(key, m.object) {
+				index[key.Namespace+"/"+subject] = append(index[key.Namespace+"/"+subject], m)
+			}
+		}
+	}
+	return index
+}
+
+// of returns the new bindings that take over from a withdrawn one.
+func (s successors) of(key protocol.Key, live *unstructured.Unstructured) []*manifest {
+	if !key.IsBinding() || live == nil {
+		return nil
+	}
+	var found []*manifest
+	for _, subject := range grantIDs(key, live) {
+		found = append(found, s[key.Namespace+"/"+subject]...)
+	}
+	return found
+}
+
+// prune deletes or releases one withdrawn object, if it is still ours.
+func (p *pass) prune(ctx context.Context, key protocol.Key) {
+	if p.interrupted(ctx) {
+		return
+	}
+	r, f := p.resolve(key.GroupKind().WithVersion(""))
+	var remaining *unstructured.Unstructured
+	if f == nil {
+		var err error
+		if remaining, err = p.letGo(ctx, r, key); err != nil {
+			f = faultOf(err, r)
+		}
+	}
+	switch {
+	case f != nil && f.reason != protocol.ReasonKindNotFound: // a kind takes its objects with it
+		p.lingering[key], p.retry = f.message, true
+	case remaining != nil:
+		p.lingering[key] = terminating(remaining).message
+		p.await(r, remaining)
+	default:
+		delete(p.holdings, key)
+		delete(p.memory.settled, key)
+		delete(p.memory.repairs, key)
+	}
+}
+
+func (p *pass) letGo(ctx context.Context, r resource, key protocol.Key) (remaining *unstructured.Unstructured, err error) {
+	h, held := p.handle(r, key), p.holdings[key]
+	live, err := h.find(ctx)
+	if err != nil || live == nil || !p.owns(key, live) {
+		return nil, err
+	}
+	if work := p.work(held.workUID); held.orphan || work != nil && orphans(work, r.Resource, key) {
+		if err := h.release(ctx, live); err != nil {
+			return nil, fmt.Errorf("releasing it: %w", err)
+		}
+		return nil, nil
+	}
+	p.log.V(1).Info("Deleting", "object", key.String())
+	return h.remove(ctx, live)
+}

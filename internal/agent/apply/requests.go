@@ -1,0 +1,165 @@
+package apply
+
+import (
+	"context"
+	"encoding/json"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// handle makes the requests for one object. Every write names the object that it expects to
+// find, so none can land on a stranger that has taken the name.
+type handle struct {
+	key    protocol.Key
+	client dynamic.ResourceInterface
+	owned  *ownedMirror
+}
+
+func (p *pass) handle(r resource, key protocol.Key) handle {
+	p.subscription.follow(key)
+	return handle{key, p.watches.dynamic.Resource(r.GroupVersionResource).Namespace(key.Namespace), p.subscription.owned(r)}
+}
+
+// cached returns the object if it carries our label and the watch is alive, else nil.
+func (h handle) cached() *unstructured.Unstructured {
+	if h.owned.Err() != nil {
+		return nil
+	}
+	live, _ := h.owned.Get(h.key.Namespace, h.key.Name)
+	return live
+}
+
+// get reads from the API server, and returns nil if the object does not exist.
+func (h handle) get(ctx context.Context) (*unstructured.Unstructured, error) {
+	live, err := h.client.Get(ctx, h.key.Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return live, nil
+}
+
+func (h handle) find(ctx context.Context) (*unstructured.Unstructured, error) {
+	if live := h.cached(); live != nil {
+		return live, nil
+	}
+	return h.get(ctx)
+}
+
+// create applies an object only if there is none, and otherwise fails with a Conflict: the API
+// server ignores a resource version when it creates, and no stored object has this one. A plain
+// create would record its fields under an operation that later applies cannot prune.
+func (h handle) create(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	object = object.DeepCopy()
+	object.SetResourceVersion("1")
+	return h.apply(ctx, object)
+}
+
+func (h handle) update(ctx context.Context, object, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	object = object.DeepCopy()
+	object.SetUID(live.GetUID())
+	return h.apply(ctx, object)
+}
+
+func (h handle) apply(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	return h.wrote(h.client.Apply(ctx, h.key.Name, object, metav1.ApplyOptions{FieldManager: protocol.FieldManager, Force: true}))
+}
+
+// patch merges fields and metadata into exactly the given state of the object.
+func (h handle) patch(ctx context.Context, live *unstructured.Unstructured, fields, metadata map[string]any) (*unstructured.Unstructured, error) {
+	if fields == nil {
+		fields = map[string]any{}
+	}
+	if metadata == nil {
+		metadata = map[string]any{}
+	}
+	metadata["uid"], metadata["resourceVersion"] = live.GetUID(), live.GetResourceVersion()
+	fields["metadata"] = metadata
+	body, err := json.Marshal(fields)
+	if err != nil {
+		return nil, err
+	}
+	return h.wrote(h.client.Patch(ctx, h.key.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: protocol.FieldManager}))
+}
+
+func (h handle) wrote(live *unstructured.Unstructured, err error) (*unstructured.Unstructured, error) {
+	if err != nil {
+		return nil, err
+	}
+	live.SetManagedFields(nil)
+	if live.GetLabels()[protocol.ManagedLabel] == "true" {
+		h.owned.Wrote(live)
+	} else {
+		h.owned.Removed(live)
+	}
+	return live, nil
+}
+
+// remove deletes an object, and returns it if it is still there afterwards. An RBAC object that
+// stays goes on granting, so it is emptied.
+func (h handle) remove(ctx context.Context, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if h.key.IsRBAC() && len(live.GetFinalizers()) == 0 {
+		// With no finalizer at this very version, success means gone, and saves a read.
+		if h.delete(ctx, live, ptr.To(live.GetResourceVersion())) == nil {
+			h.owned.Removed(live)
+			return nil, nil
+		}
+	}
+	var deleteErr error
+	if live.GetDeletionTimestamp() == nil {
+		deleteErr = h.delete(ctx, live, nil)
+	}
+	remaining, err := h.get(ctx)
+	switch {
+	case err != nil:
+		return live, err
+	case remaining == nil || remaining.GetUID() != live.GetUID():
+		h.owned.Removed(live)
+		return nil, nil
+	case h.key.IsRBAC() && (len(grantsOf(h.key, remaining)) > 0 || aggregates(remaining)):
+		if _, err := h.setGrants(ctx, remaining, []any{}); err != nil && deleteErr == nil && !apierrors.IsNotFound(err) {
+			return remaining, err
+		}
+	}
+	return remaining, deleteErr
+}
+
+func (h handle) delete(ctx context.Context, live *unstructured.Unstructured, version *string) error {
+	return h.client.Delete(ctx, h.key.Name, metav1.DeleteOptions{
+		Preconditions:     &metav1.Preconditions{UID: ptr.To(live.GetUID()), ResourceVersion: version},
+		PropagationPolicy: ptr.To(metav1.DeletePropagationBackground),
+	})
+}
+
+// setGrants cuts down an RBAC object's subjects or rules, without it counting as drift later.
+func (h handle) setGrants(ctx context.Context, live *unstructured.Unstructured, grants []any) (*unstructured.Unstructured, error) {
+	fields := map[string]any{grantField(h.key): grants}
+	if aggregates(live) {
+		fields[aggregationRuleField] = nil
+	}
+	return h.patch(ctx, live, fields, map[string]any{"annotations": map[string]any{hashAnnotation: "narrowed"}})
+}
+
+// release takes our marks off an object that is to stay.
+func (h handle) release(ctx context.Context, live *unstructured.Unstructured) error {
+	_, err := h.patch(ctx, live, nil, map[string]any{
+		"labels":      map[string]any{protocol.ManagedLabel: nil},
+		"annotations": map[string]any{protocol.OwnerAnnotation: nil, hashAnnotation: nil},
+	})
+	return client.IgnoreNotFound(err)
+}
+
+// remark puts our marks back without touching anything else.
+func (h handle) remark(ctx context.Context, object, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	return h.patch(ctx, live, nil, map[string]any{
+		"labels":      map[string]any{protocol.ManagedLabel: "true"},
+		"annotations": map[string]any{protocol.OwnerAnnotation: object.GetAnnotations()[protocol.OwnerAnnotation]},
+	})
+}

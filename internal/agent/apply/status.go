@@ -1,0 +1,166 @@
+package apply
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/text"
+)
+
+const (
+	maxMessageBytes = 700
+	// maxStatusBytes leaves room under etcd's 1.5 MiB for a spec at OCM's limit.
+	maxStatusBytes = 800 << 10
+	// namedInSummary is how many objects a work-level message names.
+	namedInSummary = 3
+)
+
+// verdict is a condition that is good unless it has a fault.
+type verdict struct {
+	conditionType string
+	good          metav1.ConditionStatus
+	goodReason    string
+	fault         *fault
+}
+
+// setVerdicts builds conditions, keeping the transition times of the previous ones.
+func setVerdicts(previous []metav1.Condition, generation int64, verdicts ...verdict) []metav1.Condition {
+	var conditions []metav1.Condition
+	for _, v := range verdicts {
+		condition := metav1.Condition{Type: v.conditionType, Status: v.good, Reason: v.goodReason, ObservedGeneration: generation}
+		if v.fault != nil {
+			condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, v.fault.reason, v.fault.message
+			if v.good == metav1.ConditionFalse {
+				condition.Status = metav1.ConditionTrue
+			}
+		}
+		if before := meta.FindStatusCondition(previous, v.conditionType); before != nil && before.Status == condition.Status {
+			condition.LastTransitionTime = before.LastTransitionTime
+		}
+		meta.SetStatusCondition(&conditions, condition)
+	}
+	return conditions
+}
+
+// faults returns what keeps a manifest from being applied, available and healthy.
+func (m *manifest) faults() (applied, available, degraded *fault) {
+	switch {
+	case m.live != nil:
+		available = healthOf(m.live)
+		if available != nil && available.reason != protocol.ReasonInProgress {
+			degraded = available
+		}
+	case m.fault != nil:
+		available = &fault{reason: m.fault.reason}
+	}
+	return m.fault.shortened(), available.shortened(), degraded.shortened()
+}
+
+func (f *fault) shortened() *fault {
+	if f == nil {
+		return nil
+	}
+	return &fault{reason: f.reason, message: text.Shorten(f.message, maxMessageBytes)}
+}
+
+// tally sums up one condition over a work's manifests.
+type tally []string
+
+func (t *tally) add(m *manifest, f *fault) {
+	if f != nil {
+		*t = append(*t, fmt.Sprintf("%s: %s", m.key, cmp.Or(f.message, f.reason)))
+	}
+}
+
+func (t tally) fault(reason string) *fault {
+	if len(t) == 0 {
+		return nil
+	}
+	return &fault{reason: reason, message: text.List(t, "; ", namedInSummary)}
+}
+
+// workStatus reports on each manifest of a work, and on what its source withdrew.
+func workStatus(work *workv1.ManifestWork, manifests []*manifest, unpruned *fault) workv1.ManifestWorkStatus {
+	previous := map[protocol.Key][]metav1.Condition{}
+	for _, entry := range work.Status.ResourceStatus.Manifests {
+		previous[protocol.KeyOfStatus(entry)] = entry.Conditions
+	}
+	var status workv1.ManifestWorkStatus
+	var unapplied, unavailable, unhealthy tally
+	for _, m := range manifests {
+		applied, available, degraded := m.faults()
+		unapplied.add(m, applied)
+		unavailable.add(m, available)
+		unhealthy.add(m, degraded)
+		status.ResourceStatus.Manifests = append(status.ResourceStatus.Manifests, workv1.ManifestCondition{
+			ResourceMeta: workv1.ManifestResourceMeta{
+				Ordinal: int32(m.ordinal), Group: m.key.Group, Version: m.object.GroupVersionKind().Version,
+				Kind: m.key.Kind, Resource: m.resource.Resource, Namespace: m.key.Namespace, Name: m.key.Name,
+			},
+			Conditions: setVerdicts(previous[m.key], work.Generation,
+				verdict{workv1.ManifestApplied, metav1.ConditionTrue, workv1.AppliedManifestComplete, applied},
+				verdict{workv1.ManifestAvailable, metav1.ConditionTrue, "ResourceAvailable", available},
+				verdict{workv1.ManifestDegraded, metav1.ConditionFalse, "Healthy", degraded}),
+		})
+	}
+	status.Conditions = setVerdicts(work.Status.Conditions, work.Generation,
+		verdict{workv1.WorkApplied, metav1.ConditionTrue, "AppliedManifestWorkComplete", unapplied.fault("AppliedManifestWorkFailed")},
+		verdict{workv1.WorkAvailable, metav1.ConditionTrue, "ResourcesAvailable", unavailable.fault("ResourcesNotAvailable")},
+		verdict{workv1.WorkDegraded, metav1.ConditionFalse, "Healthy", unhealthy.fault("ResourcesDegraded")},
+		prunedVerdict(unpruned))
+	status.ResourceStatus.Manifests = fitEntries(status.ResourceStatus.Manifests)
+	return status
+}
+
+func prunedVerdict(unpruned *fault) verdict {
+	return verdict{protocol.ConditionPruned, metav1.ConditionTrue, "NothingLeft", unpruned}
+}
+
+// fitEntries keeps the status of a very large hand-written work storable: failures first.
+func fitEntries(entries []workv1.ManifestCondition) []workv1.ManifestCondition {
+	size := func(value any) int { encoded, _ := json.Marshal(value); return len(encoded) }
+	if size(entries) <= maxStatusBytes {
+		return entries
+	}
+	var kept []workv1.ManifestCondition
+	room := maxStatusBytes
+	for _, wantFine := range []bool{false, true} {
+		for _, entry := range entries {
+			fine := meta.IsStatusConditionTrue(entry.Conditions, workv1.ManifestApplied) &&
+				meta.IsStatusConditionTrue(entry.Conditions, workv1.ManifestAvailable)
+			if fine != wantFine {
+				continue
+			}
+			if fine {
+				entry.Conditions = entry.Conditions[:1]
+			}
+			if room -= size(entry) + 1; room >= 0 {
+				kept = append(kept, entry)
+			}
+		}
+	}
+	slices.SortFunc(kept, func(a, b workv1.ManifestCondition) int {
+		return cmp.Compare(a.ResourceMeta.Ordinal, b.ResourceMeta.Ordinal)
+	})
+	return kept
+}
+
+// unpruned says what is left of the withdrawn objects, or nil if nothing is.
+func (p *pass) unpruned() *fault {
+	if err := p.records.Err(); err != nil {
+		return faultf("RecordsUnavailable", "the agent cannot read its OwnershipRecords: %v", err).shortened()
+	}
+	var left tally
+	for _, key := range slices.SortedFunc(maps.Keys(p.lingering), protocol.Key.Compare) {
+		left = append(left, text.Shorten(key.String()+": "+p.lingering[key], maxMessageBytes))
+	}
+	return left.fault("ObjectsRemain")
+}

@@ -1,0 +1,234 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+
+	"github.com/fleetward/fleetward/internal/mirror"
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// watchStartLimit bounds how long a pass waits for a new watch before it reads directly.
+const watchStartLimit = 10 * time.Second
+
+type (
+	// ownedMirror holds the objects of one kind that carry our label, grouped by source.
+	ownedMirror = mirror.Mirror[*unstructured.Unstructured]
+	// presenceMirror tells when any object of one kind comes, changes or goes.
+	presenceMirror = mirror.Mirror[*metav1.ObjectMeta]
+)
+
+// What a source can subscribe to: a protocol.Key, or one of these.
+type (
+	ownedTopic    resource
+	presenceTopic resource
+	// apisTopic fires when a CRD or APIService changes.
+	apisTopic struct{}
+)
+
+// theAgent subscribes to the watches that always run.
+const theAgent = ""
+
+// watches runs the managed cluster's watches for as long as a source needs them, and wakes the
+// sources that an event concerns.
+type watches struct {
+	ctx           context.Context
+	dynamic       dynamic.Interface
+	metadata      metadata.Interface
+	kinds         *kinds
+	wake          func(source string)
+	onAPIsChanged func()
+
+	mu          sync.Mutex
+	subscribers map[any]sets.Set[string]
+	topics      map[string]sets.Set[any]
+	running     map[any]runningMirror
+}
+
+type runningMirror struct {
+	mirror interface {
+		Run(context.Context)
+		Err() error
+		Wake()
+	}
+	stop context.CancelFunc
+}
+
+// start begins the watches that always run.
+func (w *watches) start(ctx context.Context) {
+	w.ctx = ctx
+	w.subscribers, w.topics, w.running = map[any]sets.Set[string]{}, map[string]sets.Set[any]{}, map[any]runningMirror{}
+	permanent := w.subscription(theAgent)
+	for _, r := range rbacResources {
+		permanent.owned(r)
+	}
+	for _, r := range []resource{namespaceResource, crdResource, apiServiceResource} {
+		permanent.presence(r)
+	}
+}
+
+// healthy returns why drift in RBAC objects would go unseen, or nil.
+func (w *watches) healthy() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, r := range rbacResources {
+		if err := w.running[ownedTopic(r)].mirror.Err(); err != nil {
+			return fmt.Errorf("watching %s: %w", r.Resource, err)
+		}
+	}
+	return nil
+}
+
+func (w *watches) publish(topic any) {
+	w.mu.Lock()
+	sources := w.subscribers[topic].UnsortedList()
+	w.mu.Unlock()
+	for _, source := range sources {
+		if source != theAgent {
+			w.wake(source)
+		}
+	}
+}
+
+// stateChanged wakes a mirror's users, except for a passing outage: they could only fail too.
+func (w *watches) stateChanged(topic any) func(error) {
+	return func(err error) {
+		if err == nil || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+			w.publish(topic)
+		}
+	}
+}
+
+func (w *watches) apisChanged() {
+	w.kinds.forget()
+	w.onAPIsChanged()
+	w.mu.Lock()
+	for _, running := range w.running {
+		running.mirror.Wake()
+	}
+	w.mu.Unlock()
+	w.publish(apisTopic{})
+}
+
+func (r resource) keyOf(object metav1.Object) protocol.Key {
+	return protocol.Key{Group: r.Group, Kind: r.kind, Namespace: object.GetNamespace(), Name: object.GetName()}
+}
+
+func (w *watches) newOwnedMirror(r resource) *ownedMirror {
+	owner := func(object *unstructured.Unstructured) string { return protocol.MarkedOwner(object, r.keyOf(object)) }
+	return mirror.New(w.dynamic.Resource(r.GroupVersionResource), mirror.Config[*unstructured.Unstructured]{
+		Name:          r.GroupResource().String(),
+		LabelSelector: protocol.ManagedLabel + "=true",
+		Convert:       mirror.Whole[*unstructured.Unstructured],
+		GroupBy:       owner,
+		OnState:       w.stateChanged(ownedTopic(r)),
+		OnChange: func(object *unstructured.Unstructured) {
+			w.publish(r.keyOf(object))
+			if source := owner(object); source != "" {
+				w.wake(source)
+			}
+		},
+	})
+}
+
+func (w *watches) newPresenceMirror(r resource) *presenceMirror {
+	return mirror.New(w.metadata.Resource(r.GroupVersionResource), mirror.Config[*metav1.ObjectMeta]{
+		Name:    r.GroupResource().String(),
+		Convert: mirror.Identity,
+		OnState: w.stateChanged(presenceTopic(r)),
+		OnChange: func(object *metav1.ObjectMeta) {
+			if r == crdResource || r == apiServiceResource {
+				w.apisChanged()
+			}
+			w.publish(r.keyOf(object))
+		},
+	})
+}
+
+// subscription collects what one pass over a source depends on. A pass subscribes before it
+// looks, so that no change falls between the two.
+type subscription struct {
+	watches *watches
+	source  string
+	topics  sets.Set[any]
+}
+
+func (w *watches) subscription(source string) *subscription {
+	return &subscription{watches: w, source: source, topics: sets.New[any]()}
+}
+
+func (s *subscription) follow(topic any) {
+	if s.topics.Has(topic) {
+		return
+	}
+	s.topics.Insert(topic)
+	w := s.watches
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.subscribers[topic] == nil {
+		w.subscribers[topic] = sets.New[string]()
+	}
+	w.subscribers[topic].Insert(s.source)
+	if w.topics[s.source] == nil {
+		w.topics[s.source] = sets.New[any]()
+	}
+	w.topics[s.source].Insert(topic)
+}
+
+func (s *subscription) owned(r resource) *ownedMirror {
+	return followMirror(s, ownedTopic(r), func() *ownedMirror { return s.watches.newOwnedMirror(r) })
+}
+
+func (s *subscription) presence(r resource) *presenceMirror {
+	return followMirror(s, presenceTopic(r), func() *presenceMirror { return s.watches.newPresenceMirror(r) })
+}
+
+func followMirror[T metav1.Object](s *subscription, topic any, create func() *mirror.Mirror[T]) *mirror.Mirror[T] {
+	first := !s.topics.Has(topic)
+	s.follow(topic)
+	w := s.watches
+	w.mu.Lock()
+	running, found := w.running[topic]
+	if !found {
+		ctx, stop := context.WithCancel(w.ctx)
+		running = runningMirror{mirror: create(), stop: stop}
+		w.running[topic] = running
+		go running.mirror.Run(ctx)
+	}
+	w.mu.Unlock()
+	followed := running.mirror.(*mirror.Mirror[T]) // a topic's type fixes its mirror's
+	if first {
+		_ = followed.Started(w.ctx, watchStartLimit) // callers check Err
+	}
+	return followed
+}
+
+// commit drops what earlier passes followed and this one did not, and stops unused watches.
+func (s *subscription) commit() {
+	w := s.watches
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for topic := range w.topics[s.source].Difference(s.topics) {
+		w.topics[s.source].Delete(topic)
+		if w.subscribers[topic].Delete(s.source).Len() > 0 {
+			continue
+		}
+		delete(w.subscribers, topic)
+		if running, found := w.running[topic]; found {
+			running.stop()
+			delete(w.running, topic)
+		}
+	}
+	if s.topics.Len() == 0 {
+		delete(w.topics, s.source)
+	}
+}

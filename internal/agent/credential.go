@@ -1,0 +1,95 @@
+package agent
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/fleetward/fleetward/internal/process"
+	"github.com/fleetward/fleetward/internal/text"
+)
+
+// credentialCheckInterval is how often the files are read. A mounted Secret changes by a symlink
+// swap, which file notifications report unreliably.
+const credentialCheckInterval = 2 * time.Second
+
+// hubCredential is the hub's kubeconfig, with the files that it names read in.
+type hubCredential struct {
+	kubeconfig, proxyCAFile string
+	config                  *rest.Config
+	digest                  string
+}
+
+func loadHubCredential(kubeconfig, proxyCAFile string) (hubCredential, error) {
+	config, err := readHubConfig(kubeconfig, proxyCAFile)
+	if err != nil {
+		return hubCredential{}, fmt.Errorf("loading the hub's kubeconfig %s: %w", kubeconfig, err)
+	}
+	raw, err := os.ReadFile(kubeconfig)
+	if err != nil {
+		return hubCredential{}, err
+	}
+	digest := text.Hash(string(raw), config.Host, config.BearerToken, string(config.CAData), string(config.CertData), string(config.KeyData))
+	return hubCredential{kubeconfig: kubeconfig, proxyCAFile: proxyCAFile, config: config, digest: digest}, nil
+}
+
+func readHubConfig(kubeconfig, proxyCAFile string) (*rest.Config, error) {
+	// The deferred loader would fall back on the pod's own cluster if the file were empty.
+	file, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: kubeconfig}).Load()
+	if err != nil {
+		return nil, err
+	}
+	config, err := clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
+	if err != nil {
+		return nil, err
+	}
+	if err := rest.LoadTLSFiles(config); err != nil {
+		return nil, err
+	}
+	config.CAFile, config.CertFile, config.KeyFile = "", "", ""
+	if len(config.CertData) > 0 {
+		// Catches a read that fell between the new certificate and the new key.
+		if _, err := tls.X509KeyPair(config.CertData, config.KeyData); err != nil {
+			return nil, err
+		}
+	}
+	if proxyCAFile != "" {
+		extra, err := os.ReadFile(proxyCAFile)
+		if err != nil {
+			return nil, err
+		}
+		config.CAData = slices.Concat(config.CAData, []byte("\n"), extra)
+	}
+	process.Tune(config)
+	_, err = rest.TLSConfigFor(config)
+	return config, err
+}
+
+// awaitChange returns once the files hold another usable credential, or ctx ends.
+func (c hubCredential) awaitChange(ctx context.Context) hubCredential {
+	log := logr.FromContextOrDiscard(ctx)
+	ticker := time.NewTicker(credentialCheckInterval)
+	defer ticker.Stop()
+	for reported := ""; ; {
+		select {
+		case <-ctx.Done():
+			return c
+		case <-ticker.C:
+		}
+		switch next, err := loadHubCredential(c.kubeconfig, c.proxyCAFile); {
+		case err != nil && err.Error() != reported:
+			reported = err.Error()
+			log.Error(err, "Keeping the current hub credential")
+		case err == nil && next.digest != c.digest:
+			log.Info("The hub credential changed; reconnecting")
+			return next
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package agent
+
+import (
+	"context"
+	"math"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coordinationapply "k8s.io/client-go/applyconfigurations/coordination/v1"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+const (
+	// missedBeats is how many intervals a Lease stays valid for.
+	missedBeats = 3
+	// healthCheckInterval paces a check that makes no request.
+	healthCheckInterval = 200 * time.Millisecond
+	failedBeatRetry     = 2 * time.Second
+)
+
+// heartbeat renews a Lease for as long as the agent's reports can be believed.
+type heartbeat struct {
+	config    *rest.Config
+	namespace string
+	interval  time.Duration
+	healthy   func() error
+}
+
+func (h *heartbeat) start(ctx context.Context, group *sync.WaitGroup) error {
+	client, err := coordinationclient.NewForConfig(h.config)
+	if err != nil {
+		return err
+	}
+	holder, err := os.Hostname()
+	if err != nil {
+		return err
+	}
+	group.Go(func() { h.run(ctx, client.Leases(h.namespace), holder) })
+	return nil
+}
+
+func (h *heartbeat) run(ctx context.Context, leases coordinationclient.LeaseInterface, holder string) {
+	failing := false
+	for pause := time.Duration(0); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		if h.healthy() != nil {
+			pause = healthCheckInterval
+			continue
+		}
+		err := h.renew(ctx, leases, holder)
+		if pause = h.interval; err != nil {
+			pause = min(h.interval, failedBeatRetry)
+		}
+		if err != nil && !failing && ctx.Err() == nil {
+			logr.FromContextOrDiscard(ctx).Error(err, "Cannot renew the Lease", "server", h.config.Host, "namespace", h.namespace)
+		}
+		failing = err != nil
+	}
+}
+
+func (h *heartbeat) renew(ctx context.Context, leases coordinationclient.LeaseInterface, holder string) error {
+	ctx, cancel := context.WithTimeout(ctx, missedBeats*h.interval)
+	defer cancel()
+	lease := coordinationapply.Lease(protocol.AddonName, h.namespace).
+		WithSpec(coordinationapply.LeaseSpec().
+			WithHolderIdentity(holder).
+			WithLeaseDurationSeconds(int32(math.Ceil(missedBeats * h.interval.Seconds()))).
+			WithRenewTime(metav1.NowMicro()))
+	_, err := leases.Apply(ctx, lease, metav1.ApplyOptions{FieldManager: protocol.FieldManager, Force: true})
+	return err
+}

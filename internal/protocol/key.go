@@ -1,0 +1,136 @@
+package protocol
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	workv1 "open-cluster-management.io/api/work/v1"
+)
+
+// The RBAC kinds.
+const (
+	KindRole               = "Role"
+	KindClusterRole        = "ClusterRole"
+	KindRoleBinding        = "RoleBinding"
+	KindClusterRoleBinding = "ClusterRoleBinding"
+)
+
+// Key identifies an object on a managed cluster, whatever its API version.
+type Key struct {
+	Group     string `json:"group,omitempty"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+}
+
+// Placeholder stands, read-only, in a work that has nothing else to hold: OCM refuses an empty
+// work, and without a work nobody would confirm that the last object is gone.
+var Placeholder = RBACKey(KindClusterRole, "", "fleetward:placeholder")
+
+// KeyOf returns an object's key.
+func KeyOf(object *unstructured.Unstructured) Key {
+	kind := object.GroupVersionKind()
+	return Key{Group: kind.Group, Kind: kind.Kind, Namespace: object.GetNamespace(), Name: object.GetName()}
+}
+
+// KeyOfStatus returns the key of the object that an entry of a work's status is about.
+func KeyOfStatus(entry workv1.ManifestCondition) Key {
+	about := entry.ResourceMeta
+	return Key{Group: about.Group, Kind: about.Kind, Namespace: about.Namespace, Name: about.Name}
+}
+
+// RBACKey returns the key of a role or binding.
+func RBACKey(kind, namespace, name string) Key {
+	return Key{Group: rbacv1.GroupName, Kind: kind, Namespace: namespace, Name: name}
+}
+
+// NamespaceKey returns the key of a namespace.
+func NamespaceKey(name string) Key { return Key{Kind: "Namespace", Name: name} }
+
+// GroupKind returns the key's group and kind.
+func (k Key) GroupKind() schema.GroupKind { return schema.GroupKind{Group: k.Group, Kind: k.Kind} }
+
+// IsRole reports whether the key is a Role's or a ClusterRole's.
+func (k Key) IsRole() bool {
+	return k.Group == rbacv1.GroupName && (k.Kind == KindRole || k.Kind == KindClusterRole)
+}
+
+// IsBinding reports whether the key is a RoleBinding's or a ClusterRoleBinding's.
+func (k Key) IsBinding() bool {
+	return k.Group == rbacv1.GroupName && (k.Kind == KindRoleBinding || k.Kind == KindClusterRoleBinding)
+}
+
+// IsRBAC reports whether the key is a role's or a binding's.
+func (k Key) IsRBAC() bool { return k.IsRole() || k.IsBinding() }
+
+// Path returns "namespace/name", or the name alone for a cluster-scoped object.
+func (k Key) Path() string {
+	if k.Namespace == "" {
+		return k.Name
+	}
+	return k.Namespace + "/" + k.Name
+}
+
+// String names the object for people.
+func (k Key) String() string { return k.Kind + " " + k.Path() }
+
+// Compare orders keys so that what others depend on comes first, and grants come last.
+func (k Key) Compare(other Key) int {
+	if order := cmp.Compare(k.rank(), other.rank()); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(k.Kind, other.Kind), cmp.Compare(k.Namespace, other.Namespace),
+		cmp.Compare(k.Name, other.Name), cmp.Compare(k.Group, other.Group))
+}
+
+func (k Key) rank() int {
+	switch {
+	case k.IsBinding():
+		return 4
+	case k.IsRole():
+		return 2
+	}
+	switch k.Kind {
+	case "Namespace", "CustomResourceDefinition":
+		return 0
+	case "ResourceQuota", "LimitRange":
+		return 1
+	case "ServiceAccount", "Secret", "ConfigMap":
+		return 2
+	}
+	return 3
+}
+
+// BoundRole returns the key of the role that a binding refers to.
+func BoundRole(binding *unstructured.Unstructured) Key {
+	kind, _, _ := unstructured.NestedString(binding.Object, "roleRef", "kind")
+	name, _, _ := unstructured.NestedString(binding.Object, "roleRef", "name")
+	if kind == KindRole {
+		return RBACKey(kind, binding.GetNamespace(), name)
+	}
+	return RBACKey(kind, "", name)
+}
+
+// SetNeeds writes a manifest's NeedsAnnotation.
+func SetNeeds(manifest *unstructured.Unstructured, needs []Key) {
+	encoded, _ := json.Marshal(needs) // a slice of plain strings always encodes
+	SetAnnotation(manifest, NeedsAnnotation, string(encoded))
+}
+
+// TakeNeeds reads a manifest's NeedsAnnotation and removes it.
+func TakeNeeds(manifest *unstructured.Unstructured) ([]Key, error) {
+	encoded, found := manifest.GetAnnotations()[NeedsAnnotation]
+	if !found {
+		return nil, nil
+	}
+	SetAnnotation(manifest, NeedsAnnotation, "")
+	var needs []Key
+	if err := json.Unmarshal([]byte(encoded), &needs); err != nil {
+		return nil, fmt.Errorf("annotation %s: %w", NeedsAnnotation, err)
+	}
+	return needs, nil
+}

@@ -1,0 +1,59 @@
+package protocol
+
+import (
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleetward/fleetward/internal/text"
+)
+
+// Marks on the objects that the agent owns.
+const (
+	// ManagedLabel lets the agent watch its own objects and no others.
+	ManagedLabel = "fleetward.io/managed"
+	// OwnerAnnotation is "<source> <seal>". The seal covers the object's name, so a copy that
+	// somebody saves under another name is not taken for ours.
+	OwnerAnnotation = "fleetward.io/owner"
+)
+
+// Mark labels and annotates an object as the source's.
+func Mark(object metav1.Object, key Key, source string) {
+	labels := object.GetLabels()
+	if labels == nil {
+		labels = map[string]string{}
+	}
+	labels[ManagedLabel] = "true"
+	object.SetLabels(labels)
+	SetAnnotation(object, OwnerAnnotation, source+" "+seal(key, source))
+}
+
+// MarkedOwner returns the source that an object is marked with, or "".
+func MarkedOwner(object metav1.Object, key Key) string {
+	source, mark, _ := strings.Cut(object.GetAnnotations()[OwnerAnnotation], " ")
+	if source == "" || mark != seal(key, source) {
+		return ""
+	}
+	return source
+}
+
+func seal(key Key, source string) string {
+	return text.Hash(source, key.Group, key.Kind, key.Namespace, key.Name)
+}
+
+// SetAnnotation sets an annotation, or removes it when the value is empty.
+func SetAnnotation(object metav1.Object, name, value string) {
+	annotations := object.GetAnnotations()
+	switch {
+	case value == "":
+		delete(annotations, name)
+	case annotations == nil:
+		annotations = map[string]string{name: value}
+	default:
+		annotations[name] = value
+	}
+	if len(annotations) == 0 {
+		annotations = nil
+	}
+	object.SetAnnotations(annotations)
+}

@@ -1,0 +1,70 @@
+// Package protocol is the contract between hub and agent. Its values are stored on users'
+// clusters, and the two sides may run different releases: add to it, never change it.
+package protocol
+
+import (
+	"strings"
+
+	"github.com/fleetward/fleetward/internal/text"
+)
+
+const (
+	// AddonName names the OCM addon, and the agent's Leases on both the hub and its own cluster.
+	AddonName = "fleetward"
+	// FieldManager is the name under which hub and agent write.
+	FieldManager = "fleetward"
+	// Finalizer holds sources, addons and the agent's works until their effects are undone.
+	Finalizer = "fleetward.io/cleanup"
+	// ClusterLabel marks a hub namespace as created for the agent of the cluster that it names.
+	ClusterLabel = "fleetward.io/cluster"
+)
+
+// Annotations on works.
+const (
+	// SourceAnnotation names what a work was rendered from, as "<kind>/<name>".
+	SourceAnnotation = "fleetward.io/source"
+	// PartsAnnotation lists all works of the source, so that the agent can tell an object that
+	// was withdrawn from one whose work has yet to arrive.
+	PartsAnnotation = "fleetward.io/parts"
+	// TakeOverAnnotation lists the klusterlet's works whose objects the agent may take over.
+	TakeOverAnnotation = "fleetward.io/take-over"
+)
+
+// NeedsAnnotation, on a manifest, lists objects of the same source that must be applied first.
+const NeedsAnnotation = "fleetward.io/needs"
+
+// ConditionPruned is True on an agent's work once all that its source withdrew is gone.
+const ConditionPruned = "Pruned"
+
+// Reasons that the agent gives for a manifest.
+const (
+	ReasonApplyFailed          = "ApplyFailed"
+	ReasonConflict             = "Conflict"
+	ReasonContested            = "Contested"
+	ReasonForbidden            = "Forbidden"
+	ReasonInProgress           = "InProgress"
+	ReasonInvalid              = "Invalid"
+	ReasonKindNotFound         = "KindNotFound"
+	ReasonNamespaceNotFound    = "NamespaceNotFound"
+	ReasonNamespaceTerminating = "NamespaceTerminating"
+	ReasonNotFound             = "NotFound"
+	ReasonTerminating          = "Terminating"
+	ReasonUnhealthy            = "Unhealthy"
+	ReasonUnsupported          = "Unsupported"
+	ReasonWaitingForDependency = "WaitingForDependency"
+)
+
+// AgentNamespace returns the hub namespace that holds the works of a cluster's agent.
+func AgentNamespace(cluster string) string {
+	const limit = 63
+	name := AddonName + "-" + cluster
+	if len(name) <= limit {
+		return name
+	}
+	return text.Name(name, text.Hash(cluster), limit)
+}
+
+// SplitList reads an annotation that holds comma-separated names.
+func SplitList(value string) []string {
+	return strings.FieldsFunc(value, func(r rune) bool { return r == ',' })
+}
