@@ -55,7 +55,7 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 	if err != nil {
 		return fmt.Errorf("connecting to the hub: %w", err)
 	}
-	return (&uninstaller{client: c, opts: opts, interval: pollInterval}).run(ctx)
+	return (&uninstaller{client: c, opts: opts}).run(ctx)
 }
 
 func newScheme() (*runtime.Scheme, error) {
@@ -64,9 +64,8 @@ func newScheme() (*runtime.Scheme, error) {
 }
 
 type uninstaller struct {
-	client   client.Client
-	opts     Options
-	interval time.Duration
+	client client.Client
+	opts   Options
 	// replicas is the hub's size before this run stopped it.
 	replicas int32
 }
@@ -110,7 +109,7 @@ func (u *uninstaller) runSteps(ctx context.Context, steps ...step) error {
 func (u *uninstaller) complete(ctx context.Context, s step) error {
 	logger := log.FromContext(ctx).WithValues("step", s.name)
 	obstacle := "no answer from the API server"
-	err := wait.PollUntilContextCancel(ctx, u.interval, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
 		pending, err := s.try(ctx)
 		if err == nil && len(pending) == 0 {
 			return true, nil

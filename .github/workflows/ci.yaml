@@ -1,0 +1,58 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v7
+        with:
+          # The tools need a Go at least as new as the product does.
+          go-version-file: hack/tools/go.mod
+          cache-dependency-path: "**/go.sum"
+      - run: bash .ci/run
+
+  e2e-kind:
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    env:
+      KIND_VERSION: v0.33.0
+      CLUSTERADM_VERSION: v1.3.1
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v7
+        with:
+          go-version-file: go.mod
+      - name: Install kind and clusteradm
+        shell: bash
+        run: |
+          go install "sigs.k8s.io/kind@$KIND_VERSION"
+          curl --fail --silent --show-error --location \
+            "https://github.com/open-cluster-management-io/clusteradm/releases/download/$CLUSTERADM_VERSION/clusteradm_linux_amd64.tar.gz" |
+            tar -xz -C "$(go env GOPATH)/bin" clusteradm
+      - name: Allow enough inotify instances for three clusters
+        run: sudo sysctl fs.inotify.max_user_instances=512 fs.inotify.max_user_watches=524288
+      - run: make e2e-kind
+      - if: failure()
+        uses: actions/upload-artifact@v7
+        with:
+          name: kind-logs
+          path: .sandbox/kind/logs
+          include-hidden-files: true
