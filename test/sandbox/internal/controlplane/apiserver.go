@@ -1,0 +1,142 @@
+// Package controlplane runs real Kubernetes control planes as processes on loopback.
+package controlplane
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"sync"
+
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fleetward/fleetward/test/sandbox/internal/kube"
+	"github.com/fleetward/fleetward/test/sandbox/internal/pki"
+	"github.com/fleetward/fleetward/test/sandbox/internal/process"
+	"github.com/fleetward/fleetward/test/sandbox/internal/tools"
+)
+
+// Plane is one kube-apiserver with its kube-controller-manager.
+type Plane struct {
+	Name string
+	// Dir holds its keys; other parts of the sandbox keep their files for this cluster there too.
+	Dir  string
+	Port int
+	CA   *pki.Authority
+	// Config, Kubeconfig and Client carry an administrator's credential.
+	Config     *rest.Config
+	Kubeconfig string
+	Client     client.Client
+
+	site *Site
+
+	mu                sync.Mutex
+	controllerManager *process.Process
+	knownCRDs         []string
+}
+
+// Start starts an API server. Its controllers wait for SyncControllers, so that CRDs can go first.
+func (s *Site) Start(ctx context.Context, name string) (*Plane, error) {
+	p := &Plane{Name: name, Dir: filepath.Join(s.Dir, "clusters", name), site: s}
+	var err error
+	if p.Port, err = s.Host.Port(); err != nil {
+		return nil, err
+	}
+	if err := p.writeFiles(); err != nil {
+		return nil, err
+	}
+	server, err := s.Host.Start(process.Spec{Name: name + "-kube-apiserver", Path: s.Tools[tools.APIServer], Args: p.apiServerArgs()})
+	if err != nil {
+		return nil, err
+	}
+	probe, err := discovery.NewDiscoveryClientForConfig(p.Config)
+	if err != nil {
+		return nil, err
+	}
+	err = server.Await(ctx, func(ctx context.Context) error {
+		return probe.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
+	})
+	if err != nil {
+		return nil, err
+	}
+	p.Client, err = kube.NewClient(p.Config)
+	return p, err
+}
+
+// User returns a credential for any user of this cluster, with no client-side rate limit.
+func (p *Plane) User(name string, groups ...string) (*rest.Config, error) {
+	pair, err := p.CA.Client(name, groups...)
+	if err != nil {
+		return nil, err
+	}
+	return &rest.Config{
+		Host:            "https://" + process.Address(p.Port),
+		TLSClientConfig: rest.TLSClientConfig{CAData: p.CA.Cert, CertData: pair.Cert, KeyData: pair.Key},
+		QPS:             -1,
+	}, nil
+}
+
+func (p *Plane) file(name string) string { return filepath.Join(p.Dir, name) }
+
+func (p *Plane) writeFiles() (err error) {
+	if p.CA, err = pki.NewAuthority(p.Name); err != nil {
+		return err
+	}
+	serving, err := p.CA.Server()
+	if err != nil {
+		return err
+	}
+	// Nothing is issued by this one. Servers built on k8s.io/apiserver complain if there is none.
+	frontProxy, err := pki.NewAuthority(p.Name + "-front-proxy")
+	if err != nil {
+		return err
+	}
+	_, tokenKey, err := pki.NewKey()
+	if err != nil {
+		return err
+	}
+	policy, err := auditPolicy(p.site.AuditGroups)
+	if err != nil {
+		return err
+	}
+	if p.Config, err = p.User("admin", "system:masters"); err != nil {
+		return err
+	}
+	p.Kubeconfig = p.file("admin.kubeconfig")
+	if err := kube.WriteKubeconfig(p.Kubeconfig, p.Config, p.Name, ""); err != nil {
+		return err
+	}
+	return kube.WriteFiles(p.Dir, map[string][]byte{
+		"ca.crt": p.CA.Cert, "ca.key": p.CA.Key,
+		"tls.crt": serving.Cert, "tls.key": serving.Key,
+		"front-proxy.crt":   frontProxy.Cert,
+		"token.key":         tokenKey,
+		"audit-policy.json": policy,
+	})
+}
+
+func (p *Plane) apiServerArgs() []string {
+	return []string{
+		"--bind-address=127.0.0.1",
+		"--advertise-address=127.0.0.1",
+		fmt.Sprintf("--secure-port=%d", p.Port),
+		// Endpoints may not hold a loopback address.
+		"--endpoint-reconciler-type=none",
+		"--service-cluster-ip-range=10.96.0.0/16",
+		"--etcd-servers=" + p.site.etcdURL,
+		"--etcd-prefix=/" + p.Name,
+		"--authorization-mode=RBAC",
+		"--client-ca-file=" + p.file("ca.crt"),
+		"--requestheader-client-ca-file=" + p.file("front-proxy.crt"),
+		"--tls-cert-file=" + p.file("tls.crt"),
+		"--tls-private-key-file=" + p.file("tls.key"),
+		"--service-account-issuer=https://kubernetes.default.svc",
+		"--service-account-key-file=" + p.file("token.key"),
+		"--service-account-signing-key-file=" + p.file("token.key"),
+		"--audit-policy-file=" + p.file("audit-policy.json"),
+		"--audit-log-path=" + p.auditLog(),
+		"--audit-log-maxsize=4096",
+		"--enable-priority-and-fairness=false",
+	}
+}

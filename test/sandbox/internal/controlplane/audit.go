@@ -1,0 +1,48 @@
+package controlplane
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+)
+
+// auditPolicy logs each request once: a watch when it opens, the rest when they are answered.
+func auditPolicy(groups []string) ([]byte, error) {
+	return json.Marshal(auditv1.Policy{
+		TypeMeta:   metav1.TypeMeta{APIVersion: auditv1.SchemeGroupVersion.String(), Kind: "Policy"},
+		OmitStages: []auditv1.Stage{auditv1.StageRequestReceived},
+		Rules: []auditv1.PolicyRule{
+			{Level: auditv1.LevelMetadata, UserGroups: groups, Verbs: []string{"watch"}, OmitStages: []auditv1.Stage{auditv1.StageResponseComplete}},
+			{Level: auditv1.LevelMetadata, UserGroups: groups},
+		},
+	})
+}
+
+func (p *Plane) auditLog() string { return p.site.Host.LogFile(p.Name + "-audit") }
+
+// AuditEvents returns the logged requests of one user.
+func (p *Plane) AuditEvents(user string) ([]auditv1.Event, error) {
+	log, err := os.Open(p.auditLog())
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+
+	var events []auditv1.Event
+	for decoder := json.NewDecoder(log); ; {
+		var event auditv1.Event
+		// The server may be halfway through writing the last line.
+		if err := decoder.Decode(&event); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return events, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if event.User.Username == user {
+			events = append(events, event)
+		}
+	}
+}

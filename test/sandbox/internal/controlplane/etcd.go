@@ -1,0 +1,61 @@
+package controlplane
+
+import (
+	"context"
+	"net"
+	"path/filepath"
+
+	"github.com/fleetward/fleetward/test/sandbox/internal/process"
+	"github.com/fleetward/fleetward/test/sandbox/internal/tools"
+)
+
+// Site is what the control planes of one fleet share.
+type Site struct {
+	Host  *process.Host
+	Tools map[string]string
+	// Dir holds their data and keys.
+	Dir string
+	// AuditGroups are the groups whose requests are logged.
+	AuditGroups []string
+
+	etcdURL string
+}
+
+// StartEtcd starts the one etcd in which every plane has a prefix.
+func (s *Site) StartEtcd(ctx context.Context) error {
+	clientPort, err := s.Host.Port()
+	if err != nil {
+		return err
+	}
+	peerPort, err := s.Host.Port()
+	if err != nil {
+		return err
+	}
+	s.etcdURL = "http://" + process.Address(clientPort)
+	peerURL := "http://" + process.Address(peerPort)
+
+	etcd, err := s.Host.Start(process.Spec{Name: "etcd", Path: s.Tools[tools.Etcd], Args: []string{
+		"--data-dir=" + filepath.Join(s.Dir, "etcd"),
+		"--listen-client-urls=" + s.etcdURL,
+		"--advertise-client-urls=" + s.etcdURL,
+		"--listen-peer-urls=" + peerURL,
+		"--initial-advertise-peer-urls=" + peerURL,
+		"--initial-cluster=default=" + peerURL,
+		"--unsafe-no-fsync",
+	}})
+	if err != nil {
+		return err
+	}
+	return etcd.Await(ctx, Listening(clientPort))
+}
+
+// Listening checks that something accepts connections on a loopback port.
+func Listening(port int) func(context.Context) error {
+	return func(ctx context.Context) error {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", process.Address(port))
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	}
+}
