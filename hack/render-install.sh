@@ -7,7 +7,7 @@ chart=$1
 output=$2
 
 # kubectl would run the pre-delete hook at once, so it is left out.
-rendered=$("${HELM:-helm}" template fleetward "$chart" --namespace fleetward --no-hooks)
+rendered=$("${HELM:-helm}" template fleetward "$chart" --namespace fleetward --set uninstall.hook=false)
 
 {
   cat <<'YAML'

@@ -16,10 +16,11 @@ import (
 	"open-cluster-management.io/addon-framework/pkg/utils"
 	addonclient "open-cluster-management.io/api/client/addon/clientset/versioned"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/fleetward/fleetward/internal/protocol"
 )
 
 const (
-	addonName = "fleetward"
 	agentName = "fleetward-agent"
 
 	// An upgrade rewrites a work and a status for each cluster. At client-go's default
@@ -78,9 +79,9 @@ type agentAddon struct {
 // GetAgentAddonOptions implements agent.AgentAddon.
 func (a *agentAddon) GetAgentAddonOptions() agent.AgentAddonOptions {
 	return agent.AgentAddonOptions{
-		AddonName: addonName,
+		AddonName: protocol.AddonName,
 		Registration: &agent.RegistrationOption{
-			Configurations:  agent.KubeClientSignerConfigurations(addonName, agentName),
+			Configurations:  agent.KubeClientSignerConfigurations(protocol.AddonName, agentName),
 			CSRApproveCheck: approveCSR,
 		},
 		HealthProber:          &agent.HealthProber{Type: agent.HealthProberTypeLease},

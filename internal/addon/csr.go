@@ -15,11 +15,13 @@ import (
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/fleetward/fleetward/internal/protocol"
 )
 
 // klusterletDNSName is put into every addon's request by the klusterlet. It means nothing
 // in a client certificate, and is the only alternative name that is let through.
-const klusterletDNSName = addonName + ".addon.open-cluster-management.io"
+const klusterletDNSName = protocol.AddonName + ".addon.open-cluster-management.io"
 
 // approveCSR replaces the framework's approver, which lets cluster10 pass for cluster1 and
 // accepts one group of the requester's choosing. It ignores whether the addon is being
@@ -78,9 +80,9 @@ func parseRequest(data []byte) (*x509.CertificateRequest, error) {
 }
 
 func checkIdentity(cluster string, request *x509.CertificateRequest) error {
-	subject, groups := request.Subject, agent.DefaultGroups(cluster, addonName)
+	subject, groups := request.Subject, agent.DefaultGroups(cluster, protocol.AddonName)
 	switch {
-	case subject.CommonName != agent.DefaultUser(cluster, addonName, agentName):
+	case subject.CommonName != agent.DefaultUser(cluster, protocol.AddonName, agentName):
 		return fmt.Errorf("common name %q is not the agent's", subject.CommonName)
 	case !sets.New(subject.Organization...).Equal(sets.New(groups...)):
 		return fmt.Errorf("organizations %q are not exactly the agent's", subject.Organization)

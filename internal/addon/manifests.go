@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/manifests"
 	"github.com/fleetward/fleetward/manifests/crds"
 )
@@ -86,7 +87,7 @@ func load(name string, into client.Object) error {
 	if err := yaml.UnmarshalStrict(data, into); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	into.SetLabels(labels.Merge(into.GetLabels(), labels.Set{"app.kubernetes.io/name": addonName}))
+	into.SetLabels(labels.Merge(into.GetLabels(), labels.Set{"app.kubernetes.io/name": protocol.AddonName}))
 	return nil
 }
 
@@ -118,7 +119,7 @@ func (b *bundle) setOptions(cluster string, opts Options) {
 	}
 }
 
-// objects lists the bundle in the order in which the klusterlet should apply it.
+// objects lists the bundle. The framework keeps no order: the klusterlet retries whatever comes too early.
 func (b *bundle) objects() []runtime.Object {
 	var objects []runtime.Object
 	if namespace := b.deployment.Namespace; namespace != defaultNamespace {

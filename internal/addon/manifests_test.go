@@ -42,7 +42,7 @@ func newFixture(spec configSpec) fixture {
 	}}
 	return fixture{addon: addon, agentAddon: &agentAddon{
 		opts:    Options{Image: testImage},
-		configs: utils.NewAddOnDeploymentConfigGetter(addonfake.NewSimpleClientset(config)),
+		configs: utils.NewAddOnDeploymentConfigGetter(addonfake.NewClientset(config)),
 	}}
 }
 

@@ -10,17 +10,19 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fleetward/fleetward/internal/protocol"
 )
 
 var (
 	// v1alpha1 is the stored version, which works while OCM's conversion webhook is down.
 	addonKind = schema.GroupVersionKind{Group: addonv1alpha1.GroupName, Version: "v1alpha1", Kind: "ManagedClusterAddOn"}
-	ourAddons = client.MatchingFields{metav1.ObjectNameField: addonName}
+	ourAddons = client.MatchingFields{metav1.ObjectNameField: protocol.AddonName}
 )
 
 // stopPlacements keeps OCM from enabling the addon again as soon as it is disabled.
 func (u *uninstaller) stopPlacements(ctx context.Context) ([]string, error) {
-	addon := &addonv1alpha1.ClusterManagementAddOn{ObjectMeta: metav1.ObjectMeta{Name: addonName}}
+	addon := &addonv1alpha1.ClusterManagementAddOn{ObjectMeta: metav1.ObjectMeta{Name: protocol.AddonName}}
 	manual := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"installStrategy":{"type":"Manual","placements":null}}}`))
 	return nil, ignoreAbsent(u.client.Patch(ctx, addon, manual))
 }
@@ -43,7 +45,7 @@ func (u *uninstaller) disableAddons(ctx context.Context) ([]string, error) {
 		pending = append(pending, name)
 	}
 
-	namespaces, err := u.list(ctx, corev1.SchemeGroupVersion.WithKind("Namespace"), client.HasLabels{clusterLabel})
+	namespaces, err := u.list(ctx, corev1.SchemeGroupVersion.WithKind("Namespace"), client.HasLabels{protocol.ClusterLabel})
 	for _, namespace := range namespaces {
 		pending = append(pending, nameOf(&namespace))
 	}

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	"github.com/fleetward/fleetward/internal/protocol"
 )
 
 // removeFinalizers keeps permissions, and addons enabled at the last moment, deletable without
@@ -33,7 +34,7 @@ func (u *uninstaller) release(ctx context.Context, kind schema.GroupVersionKind,
 	for _, obj := range objects {
 		// The lock keeps the patch from dropping a finalizer that somebody else has just added.
 		patch := client.MergeFromWithOptions(obj.DeepCopy(), client.MergeFromWithOptimisticLock{})
-		if !controllerutil.RemoveFinalizer(&obj, finalizer) {
+		if !controllerutil.RemoveFinalizer(&obj, protocol.Finalizer) {
 			continue
 		}
 		name := nameOf(&obj)

@@ -19,10 +19,6 @@ import (
 )
 
 const (
-	addonName    = "fleetward"
-	finalizer    = "fleetward.io/cleanup"
-	clusterLabel = "fleetward.io/cluster"
-
 	pollInterval = time.Second
 	// epilogueTimeout bounds what still has to be done after a timeout or a signal.
 	epilogueTimeout = 10 * time.Second

@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	"github.com/fleetward/fleetward/internal/protocol"
 )
 
 const otherFinalizer = "example.com/other"
@@ -40,16 +41,16 @@ type hub struct {
 }
 
 func held(namespace, name string, finalizers ...string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: namespace, Name: name, Finalizers: append(finalizers, finalizer)}
+	return metav1.ObjectMeta{Namespace: namespace, Name: name, Finalizers: append(finalizers, protocol.Finalizer)}
 }
 
 func withHub(t *testing.T, test func(*hub)) {
 	synctest.Test(t, func(t *testing.T) {
 		h := &hub{
 			Gomega:     NewWithT(t),
-			management: &addonv1alpha1.ClusterManagementAddOn{ObjectMeta: metav1.ObjectMeta{Name: addonName}},
-			addon:      &addonv1alpha1.ManagedClusterAddOn{ObjectMeta: held("cluster1", addonName)},
-			namespace:  &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "fleetward-cluster1", Labels: map[string]string{clusterLabel: "cluster1"}}},
+			management: &addonv1alpha1.ClusterManagementAddOn{ObjectMeta: metav1.ObjectMeta{Name: protocol.AddonName}},
+			addon:      &addonv1alpha1.ManagedClusterAddOn{ObjectMeta: held("cluster1", protocol.AddonName)},
+			namespace:  &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "fleetward-cluster1", Labels: map[string]string{protocol.ClusterLabel: "cluster1"}}},
 			permission: &rbacv1alpha1.ClusterPermission{ObjectMeta: held("cluster1", "team", otherFinalizer)},
 			deployment: &appsv1.Deployment{
 				ObjectMeta: metav1.ObjectMeta{Namespace: "fleetward", Name: "hub"},
@@ -124,9 +125,9 @@ func TestEachStepWaitsForTheOneBefore(t *testing.T) {
 		h.Expect(h.replicas()).To(Equal(2), "the hub still has a namespace to remove")
 		h.Expect(h.client.Delete(h.ctx, h.namespace)).To(Succeed())
 		h.settle(h.permission)
-		h.Expect(h.permission.Finalizers).To(ContainElement(finalizer), "the hub's pods still run")
+		h.Expect(h.permission.Finalizers).To(ContainElement(protocol.Finalizer), "the hub's pods still run")
 
-		late := &addonv1alpha1.ManagedClusterAddOn{ObjectMeta: held("cluster2", addonName)}
+		late := &addonv1alpha1.ManagedClusterAddOn{ObjectMeta: held("cluster2", protocol.AddonName)}
 		h.Expect(h.client.Create(h.ctx, late)).To(Succeed())
 		h.stopPods()
 		h.Expect(<-done).To(Succeed())

@@ -51,7 +51,9 @@ addon:
   deploymentConfig: {}
 
 uninstall:
-  # How long the pre-delete hook may take. Keep it above leaveTimeout, and below Helm's --timeout.
+  # The pre-delete hook hands permissions back to the klusterlet. Without it, run `hub uninstall` yourself.
+  hook: true
+  # How long the hook may take. Keep it above leaveTimeout, and below Helm's --timeout.
   timeout: 10m
 
 # Both need the Prometheus Operator's CRDs.

@@ -57,11 +57,3 @@ securityContext:
     drop: [ALL]
 terminationMessagePolicy: FallbackToLogsOnError
 {{- end }}
-
-{{/* The hook's rights are hooks too, so they exist only during an uninstall. */}}
-{{- define "fleetward.hookMetadata" -}}
-labels: {{- include "fleetward.labels" . | nindent 2 }}
-annotations:
-  helm.sh/hook: pre-delete
-  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
-{{- end }}

@@ -1,15 +1,20 @@
+{{- if .Values.uninstall.hook }}
+{{- /*
+The hook's rights are ordinary objects of the release. As hooks, Helm would delete them when its own
+timeout ends, and a Job that is still running could then neither finish nor restart the hub.
+*/}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: fleetward-uninstall
   namespace: {{ .Release.Namespace }}
-  {{- include "fleetward.hookMetadata" . | nindent 2 }}
+  labels: {{- include "fleetward.labels" . | nindent 4 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: fleetward:uninstall
-  {{- include "fleetward.hookMetadata" . | nindent 2 }}
+  labels: {{- include "fleetward.labels" . | nindent 4 }}
 rules:
   - apiGroups: [addon.open-cluster-management.io]
     resources: [clustermanagementaddons]
@@ -31,7 +36,7 @@ kind: Role
 metadata:
   name: fleetward:uninstall
   namespace: {{ .Release.Namespace }}
-  {{- include "fleetward.hookMetadata" . | nindent 2 }}
+  labels: {{- include "fleetward.labels" . | nindent 4 }}
 rules:
   - apiGroups: [apps]
     resources: [deployments]
@@ -50,8 +55,7 @@ metadata:
   {{- if eq . "Role" }}
   namespace: {{ $.Release.Namespace }}
   {{- end }}
-  {{- include "fleetward.hookMetadata" $ | nindent 2 }}
-    helm.sh/hook-weight: "1"
+  labels: {{- include "fleetward.labels" $ | nindent 4 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: {{ . }}
@@ -67,8 +71,10 @@ kind: Job
 metadata:
   name: fleetward-uninstall
   namespace: {{ .Release.Namespace }}
-  {{- include "fleetward.hookMetadata" . | nindent 2 }}
-    helm.sh/hook-weight: "2"
+  labels: {{- include "fleetward.labels" . | nindent 4 }}
+  annotations:
+    helm.sh/hook: pre-delete
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
     # The log says what could not be confirmed.
     helm.sh/hook-output-log-policy: hook-succeeded,hook-failed
 spec:
@@ -95,3 +101,4 @@ spec:
             requests:
               cpu: 10m
               memory: 64Mi
+{{- end }}
