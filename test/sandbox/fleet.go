@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -12,13 +11,11 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/fleetward/fleetward/test/sandbox/internal/controlplane"
 	"github.com/fleetward/fleetward/test/sandbox/internal/ocm"
-	"github.com/fleetward/fleetward/test/sandbox/internal/process"
 	"github.com/fleetward/fleetward/test/sandbox/internal/realocm"
 	"github.com/fleetward/fleetward/test/sandbox/internal/standin"
 	"github.com/fleetward/fleetward/test/sandbox/internal/tools"
@@ -116,36 +113,6 @@ func (f *Fleet) prepare(ctx context.Context) error {
 	f.site = &controlplane.Site{AuditGroups: []string{"system:serviceaccounts", "system:open-cluster-management:addon:" + product}}
 	f.site.Tools, err = tools.Find(ctx, f.options.Progress, tools.All...)
 	return err
-}
-
-// claimDir takes the fleet's directory, and clears it of what an earlier fleet left.
-func (f *Fleet) claimDir(ctx context.Context) (err error) {
-	if f.options.Dir == "" {
-		if f.options.Dir, err = os.MkdirTemp("", "fleetward-"); err != nil {
-			return err
-		}
-		f.onStop(func() error { return os.RemoveAll(f.options.Dir) })
-	}
-	dir := f.options.Dir
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	lock := flock.New(filepath.Join(dir, "lock"))
-	if locked, err := lock.TryLock(); !locked {
-		return errors.Join(fmt.Errorf("a fleet is already running in %s", dir), err)
-	}
-	f.onStop(lock.Unlock)
-
-	f.site.Dir = filepath.Join(dir, "state")
-	if err := errors.Join(process.KillOrphans(ctx, dir), os.RemoveAll(f.site.Dir)); err != nil {
-		return err
-	}
-	f.onStop(func() error { return os.RemoveAll(f.site.Dir) })
-	if f.site.Host, err = process.NewHost(dir); err != nil {
-		return err
-	}
-	f.onStop(f.site.Host.Close)
-	return nil
 }
 
 // start brings up all clusters at once. The managed ones wait for the hub only to join it.

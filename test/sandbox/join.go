@@ -3,7 +3,6 @@ package sandbox
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -134,11 +133,10 @@ func (f *Fleet) startNode(ctx context.Context, plane, hub *controlplane.Plane) (
 func (f *Fleet) newCluster(name string, node *node) (*Cluster, error) {
 	cluster := &Cluster{
 		Name:       name,
-		Kubeconfig: filepath.Join(f.options.Dir, name+".kubeconfig"),
+		Kubeconfig: filepath.Join(f.options.Dir, name+kubeconfigSuffix),
 		Config:     rest.CopyConfig(node.plane.Config),
 		fleet:      f,
 		node:       node,
 	}
-	f.onStop(func() error { return os.RemoveAll(cluster.Kubeconfig) })
 	return cluster, kube.WriteKubeconfig(cluster.Kubeconfig, cluster.Config, name, "")
 }

@@ -152,6 +152,19 @@ func Run(ctx context.Context, env []string, path string, args ...string) (string
 	return output, nil
 }
 
+// Foreground runs a command on this process's terminal, and passes the end of ctx on as SIGTERM.
+func Foreground(ctx context.Context, cmd *exec.Cmd) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+
+	dieWithParent(cmd.SysProcAttr)
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(syscall.SIGTERM) })()
+	return cmd.Wait()
+}
+
 func command(ctx context.Context, path string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, path, args...)
 	// In a group of its own a child misses the terminal's Ctrl-C, so the fleet can stop in order.

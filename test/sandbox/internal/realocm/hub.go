@@ -37,12 +37,20 @@ type Hub struct {
 	binDir string
 }
 
-// Check fails unless the programs are in binDir and it is safe to run them.
-func Check(binDir string) error {
+// CheckPrograms fails unless all Programs are in binDir.
+func CheckPrograms(binDir string) error {
 	for _, name := range Programs {
 		if _, err := exec.LookPath(filepath.Join(binDir, name)); err != nil {
 			return fmt.Errorf("OCM's binaries are incomplete: %w", err)
 		}
+	}
+	return nil
+}
+
+// Check fails unless the programs are in binDir and it is safe to run them.
+func Check(binDir string) error {
+	if err := CheckPrograms(binDir); err != nil {
+		return err
 	}
 	if err := netns.RequireLoopbackOnly(); err != nil {
 		return fmt.Errorf("OCM's webhook servers listen on every interface, and %w: run under `sandbox isolate --`", err)

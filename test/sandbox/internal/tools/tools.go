@@ -84,10 +84,12 @@ func (c cache) find(ctx context.Context, names []string) (map[string]string, err
 		}
 		paths[name] = path
 	}
-	if len(c.missing(cached)) == 0 {
-		return paths, nil
+	if len(c.missing(cached)) > 0 {
+		if err := c.fill(ctx, cached); err != nil {
+			return nil, err
+		}
 	}
-	return paths, c.fill(ctx, cached)
+	return paths, nil
 }
 
 // onPath lets kubectl follow kube-apiserver: a kubectl from elsewhere may be of another version,

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/fleetward/fleetward/test/sandbox"
+)
+
+const (
+	threeBindings       = "examples/clusterpermission/three-bindings.yaml"
+	waitingForNamespace = "examples/clusterpermission/waiting-for-namespace.yaml"
+	managed             = "cluster1"
+)
+
+func demo(ctx context.Context, args []string) (err error) {
+	options := sandbox.Options{Clusters: []string{managed}, Progress: os.Stdout}
+	if err := parse(binaryFlags("demo", &options), args); err != nil {
+		return err
+	}
+	if _, err := os.Stat(threeBindings); err != nil {
+		return fmt.Errorf("run the demo from the root of the repository: %w", err)
+	}
+	fleet, err := sandbox.Start(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		fmt.Println("\n==> Stopping the fleet")
+		err = errors.Join(err, fleet.Stop())
+	}()
+
+	for _, act := range script {
+		if err := act.play(ctx, fleet); err != nil {
+			return err
+		}
+	}
+	fmt.Println("\nEverything went as expected. `make up` starts a fleet that stays.")
+	return nil
+}
+
+func onHub(command string, expect ...string) step     { return step{sandbox.HubName, command, expect} }
+func onCluster(command string, expect ...string) step { return step{managed, command, expect} }
+
+var script = []act{
+	{"Grant three roles in one namespace of cluster1, with one ClusterPermission on the hub", []step{
+		onCluster("create namespace storefront"),
+		onHub("apply -f " + threeBindings),
+		onHub("-n cluster1 wait --for=condition=Ready --timeout=60s clusterpermission/support-team"),
+		onHub("-n cluster1 get clusterpermissions", "support-team", "3/3"),
+	}},
+	{"None of the three bindings has a name, and all three land", []step{
+		onCluster("-n storefront get rolebindings", "ClusterRole/view", "ClusterRole/edit", "ClusterRole/admin"),
+	}},
+	{"The cluster's own API server says who may do what", []step{
+		onCluster("-n storefront auth can-i list pods --as dana@example.com", "yes"),
+		onCluster("-n storefront auth can-i delete pods --as dana@example.com", "no"),
+		onCluster("-n storefront auth can-i create deployments --as robin@example.com --as-group release-managers", "yes"),
+		onCluster("-n storefront auth can-i create rolebindings --as sam@example.com", "yes"),
+		onCluster("-n default auth can-i list pods --as sam@example.com", "no"),
+	}},
+	{"A binding into a namespace that does not exist fails, and the hub says why", []step{
+		onHub("apply -f " + waitingForNamespace),
+		onHub("-n cluster1 wait --for=jsonpath=" + readyField("reason") + "=ApplyFailed --timeout=60s clusterpermission/billing-readers"),
+		onHub("-n cluster1 get clusterpermissions", "billing-readers", "False"),
+		onHub("-n cluster1 get clusterpermission/billing-readers -o jsonpath="+readyField("message"), `"billing"`),
+	}},
+	{"It heals as soon as the namespace arrives", []step{
+		onCluster("create namespace billing"),
+		onHub("-n cluster1 wait --for=condition=Ready --timeout=60s clusterpermission/billing-readers"),
+		onCluster("-n billing get rolebindings", "billing-readers"),
+	}},
+	{"Deleting a permission returns once its access is gone", []step{
+		onHub("-n cluster1 delete --timeout=60s clusterpermissions support-team billing-readers"),
+		onCluster("-n storefront get rolebindings", "No resources found"),
+		onCluster("-n billing get rolebindings", "No resources found"),
+		onCluster("-n storefront auth can-i list pods --as dana@example.com", "no"),
+	}},
+}
+
+func readyField(name string) string { return `{.status.conditions[?(@.type=="Ready")].` + name + "}" }
