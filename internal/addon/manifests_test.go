@@ -1,6 +1,8 @@
 package addon
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -13,9 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	psa "k8s.io/pod-security-admission/api"
 	"k8s.io/pod-security-admission/policy"
-	"open-cluster-management.io/addon-framework/pkg/utils"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
-	addonfake "open-cluster-management.io/api/client/addon/clientset/versioned/fake"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -23,6 +23,18 @@ import (
 type configSpec = addonv1beta1.AddOnDeploymentConfigSpec
 
 const testImage = "example.com/fleetward/fleetward:v1"
+
+// onlyConfig is a hub that holds a single AddOnDeploymentConfig.
+type onlyConfig struct {
+	config *addonv1beta1.AddOnDeploymentConfig
+}
+
+func (o onlyConfig) Get(_ context.Context, namespace, name string) (*addonv1beta1.AddOnDeploymentConfig, error) {
+	if namespace != o.config.Namespace || name != o.config.Name {
+		return nil, fmt.Errorf("%q not found", name)
+	}
+	return o.config, nil
+}
 
 // fixture is the addon on cluster1, with an AddOnDeploymentConfig.
 type fixture struct {
@@ -42,7 +54,7 @@ func newFixture(spec configSpec) fixture {
 	}}
 	return fixture{addon: addon, agentAddon: &agentAddon{
 		opts:    Options{Image: testImage},
-		configs: utils.NewAddOnDeploymentConfigGetter(addonfake.NewClientset(config)),
+		configs: onlyConfig{config},
 	}}
 }
 
