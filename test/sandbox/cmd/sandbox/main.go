@@ -14,7 +14,7 @@ import (
 	"github.com/fleetward/fleetward/test/sandbox/internal/tools"
 )
 
-const usage = `Usage:
+const usage = `usage:
   sandbox up [flags]          start a fleet and leave it running
   sandbox down [--dir DIR]    stop it
   sandbox demo [flags]        show a ClusterPermission at work on a temporary fleet
