@@ -24,7 +24,7 @@ func main() {
 			if faults := validation.IsDNS1123Label(options.ClusterName); len(faults) > 0 {
 				return fmt.Errorf("--cluster-name %q: %s", options.ClusterName, strings.Join(faults, "; "))
 			}
-			if err := process.RequirePositive(map[string]time.Duration{"grace-period": options.GracePeriod, "heartbeat": options.Heartbeat}); err != nil {
+			if err := process.RequirePositive(command.Flags()); err != nil {
 				return err
 			}
 			ctx, config, namespace, err := shared.Start(command.Context())

@@ -7,10 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"go.uber.org/zap/zapcore"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -74,13 +74,13 @@ func Tune(config *rest.Config) {
 }
 
 // RequirePositive refuses a duration flag that is zero or less.
-func RequirePositive(flags map[string]time.Duration) error {
+func RequirePositive(flags *pflag.FlagSet) error {
 	var errs []error
-	for name, value := range flags {
-		if value <= 0 {
-			errs = append(errs, fmt.Errorf("--%s is %s; want more than zero", name, value))
+	flags.Visit(func(flag *pflag.Flag) {
+		if value, err := flags.GetDuration(flag.Name); err == nil && value <= 0 {
+			errs = append(errs, fmt.Errorf("--%s is %s; want more than zero", flag.Name, value))
 		}
-	}
+	})
 	return errors.Join(errs...)
 }
 

@@ -36,23 +36,40 @@ const NeedsAnnotation = "fleetward.io/needs"
 // ConditionPruned is True on an agent's work once all that its source withdrew is gone.
 const ConditionPruned = "Pruned"
 
-// Reasons that the agent gives for a manifest.
+// Reasons why a manifest is not in force.
 const (
-	ReasonApplyFailed          = "ApplyFailed"
-	ReasonConflict             = "Conflict"
-	ReasonContested            = "Contested"
-	ReasonForbidden            = "Forbidden"
-	ReasonInProgress           = "InProgress"
-	ReasonInvalid              = "Invalid"
-	ReasonKindNotFound         = "KindNotFound"
-	ReasonNamespaceNotFound    = "NamespaceNotFound"
-	ReasonNamespaceTerminating = "NamespaceTerminating"
-	ReasonNotFound             = "NotFound"
-	ReasonTerminating          = "Terminating"
-	ReasonUnhealthy            = "Unhealthy"
-	ReasonUnsupported          = "Unsupported"
-	ReasonWaitingForDependency = "WaitingForDependency"
+	ReasonApplyFailed             = "ApplyFailed"
+	ReasonConflictWithLocalObject = "ConflictWithLocalObject"
+	ReasonConflictWithSource      = "ConflictWithSource"
+	ReasonContested               = "Contested"
+	ReasonDeliveryFailed          = "DeliveryFailed"
+	ReasonForbidden               = "Forbidden"
+	ReasonInProgress              = "InProgress"
+	ReasonInvalid                 = "Invalid"
+	ReasonKindNotFound            = "KindNotFound"
+	ReasonNamespaceNotFound       = "NamespaceNotFound"
+	ReasonNamespaceTerminating    = "NamespaceTerminating"
+	ReasonNotFound                = "NotFound"
+	ReasonTerminating             = "Terminating"
+	ReasonUnhealthy               = "Unhealthy"
+	ReasonUnsupported             = "Unsupported"
+	ReasonWaitingForDependency    = "WaitingForDependency"
 )
+
+// Reasons lists the constants above.
+var Reasons = []string{
+	ReasonApplyFailed, ReasonConflictWithLocalObject, ReasonConflictWithSource, ReasonContested, ReasonDeliveryFailed,
+	ReasonForbidden, ReasonInProgress, ReasonInvalid, ReasonKindNotFound, ReasonNamespaceNotFound, ReasonNamespaceTerminating,
+	ReasonNotFound, ReasonTerminating, ReasonUnhealthy, ReasonUnsupported, ReasonWaitingForDependency,
+}
+
+// ReasonReadOnly is the reason for Applied=True when the object is only observed, and so not ours.
+const ReasonReadOnly = "ReadOnly"
+
+// IsConflict reports whether a reason means that the object is somebody else's.
+func IsConflict(reason string) bool {
+	return reason == ReasonConflictWithLocalObject || reason == ReasonConflictWithSource
+}
 
 // AgentNamespace returns the hub namespace that holds the works of a cluster's agent.
 func AgentNamespace(cluster string) string {

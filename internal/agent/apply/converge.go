@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	workv1 "open-cluster-management.io/api/work/v1"
 
+	"github.com/fleetward/fleetward/internal/grants"
 	"github.com/fleetward/fleetward/internal/protocol"
 )
 
@@ -52,7 +53,7 @@ func (p *pass) write(ctx context.Context, h handle, m *manifest, live *unstructu
 	drifted := held.uid != "" && (appliedHash == "" || appliedHash == m.hash())
 	held.uid, m.live = live.GetUID(), live
 
-	if m.key.IsRBAC() && live.GetDeletionTimestamp() != nil || m.strategy != workv1.UpdateStrategyTypeCreateOnly && rebinds(m.key, m.object, live) {
+	if m.key.IsRBAC() && live.GetDeletionTimestamp() != nil || m.strategy != workv1.UpdateStrategyTypeCreateOnly && grants.Rebinds(m.key, m.object, live) {
 		return p.replace(ctx, h, m, live, drifted)
 	}
 	if !p.inSync(m, live) {
@@ -75,9 +76,9 @@ func (p *pass) update(ctx context.Context, h handle, m *manifest, live *unstruct
 	if m.strategy == workv1.UpdateStrategyTypeCreateOnly {
 		return h.remark(ctx, m.object, live)
 	}
-	if m.key.IsRole() && aggregates(live) && !aggregates(m.object) {
+	if m.key.IsRole() && grants.Aggregates(live) && !grants.Aggregates(m.object) {
 		// An apply cannot remove a field that somebody else set.
-		if _, err := h.patch(ctx, live, map[string]any{aggregationRuleField: nil}, nil); err != nil {
+		if _, err := h.patch(ctx, live, map[string]any{grants.AggregationRuleField: nil}, nil); err != nil {
 			return nil, err
 		}
 	}
@@ -108,7 +109,7 @@ func (p *pass) create(ctx context.Context, h handle, m *manifest, drifted bool) 
 
 // replace is for a new roleRef, which cannot be edited, and for an RBAC object being deleted.
 func (p *pass) replace(ctx context.Context, h handle, m *manifest, live *unstructured.Unstructured, drifted bool) (*fault, error) {
-	if live.GetDeletionTimestamp() != nil && !rebinds(m.key, m.object, live) {
+	if live.GetDeletionTimestamp() != nil && !grants.Rebinds(m.key, m.object, live) {
 		p.await(m.resource, live)
 		return terminating(live), nil
 	}

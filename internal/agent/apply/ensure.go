@@ -6,6 +6,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	workv1 "open-cluster-management.io/api/work/v1"
 
+	"github.com/fleetward/fleetward/internal/grants"
 	"github.com/fleetward/fleetward/internal/protocol"
 )
 
@@ -61,7 +62,7 @@ func (p *pass) unmetNeed(ctx context.Context, m *manifest) (unmet *fault, mispla
 		switch {
 		case need.fault != nil:
 			unmet = faultf(protocol.ReasonWaitingForDependency, "it waits for %s: %s", key, need.fault.message)
-			if need.fault.reason == protocol.ReasonConflict {
+			if protocol.IsConflict(need.fault.reason) {
 				return unmet, true
 			}
 		case need.live == nil:
@@ -84,11 +85,11 @@ func (p *pass) narrow(ctx context.Context, m *manifest, misplaced bool) {
 		live, err = h.get(ctx)
 	}
 	if live != nil && p.owns(m.key, live) {
-		if m.key.IsBinding() && (misplaced || rebinds(m.key, m.object, live)) {
+		if m.key.IsBinding() && (misplaced || grants.Rebinds(m.key, m.object, live)) {
 			if live, err = h.remove(ctx, live); live == nil {
 				held.uid, m.live = "", nil
 			}
-		} else if kept, fewer := narrowed(m.key, m.object, live); fewer {
+		} else if kept, fewer := grants.Narrowed(m.key, m.object, live); fewer {
 			_, err = h.setGrants(ctx, live, kept)
 		}
 	}
@@ -128,4 +129,3 @@ func (p *pass) watchFault(err error, r resource) *fault {
 	}
 	return nil
 }
-

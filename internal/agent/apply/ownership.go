@@ -45,7 +45,7 @@ func (p *pass) isPredecessor(owner metav1.OwnerReference) bool {
 
 func conflict(key protocol.Key, live *unstructured.Unstructured) *fault {
 	if owner := protocol.MarkedOwner(live, key); owner != "" {
-		return faultf(protocol.ReasonConflict, "the name is held by %s", owner)
+		return faultf(protocol.ReasonConflictWithSource, "the name is held by %s", owner)
 	}
-	return faultf(protocol.ReasonConflict, "an object of this name exists and Fleetward did not create it; it is left untouched")
+	return faultf(protocol.ReasonConflictWithLocalObject, "an object of this name exists and Fleetward did not create it; it is left untouched")
 }

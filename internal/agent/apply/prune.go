@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fleetward/fleetward/internal/grants"
 	"github.com/fleetward/fleetward/internal/protocol"
 )
 
@@ -92,7 +93,7 @@ func (p *pass) successors() successors {
 	index := successors{}
 	for key, m := range p.desired {
 		if key.IsBinding() && p.holdings[key].uid == "" {
-			for _, subject := range grantIDs(key, m.object) {
+			for _, subject := range grants.IDs(key, m.object) {
 				index[key.Namespace+"/"+subject] = append(index[key.Namespace+"/"+subject], m)
 			}
 		}
@@ -106,7 +107,7 @@ func (s successors) of(key protocol.Key, live *unstructured.Unstructured) []*man
 		return nil
 	}
 	var found []*manifest
-	for _, subject := range grantIDs(key, live) {
+	for _, subject := range grants.IDs(key, live) {
 		found = append(found, s[key.Namespace+"/"+subject]...)
 	}
 	return found

@@ -12,6 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fleetward/fleetward/internal/grants"
 	"github.com/fleetward/fleetward/internal/protocol"
 )
 
@@ -123,7 +124,7 @@ func (h handle) remove(ctx context.Context, live *unstructured.Unstructured) (*u
 	case remaining == nil || remaining.GetUID() != live.GetUID():
 		h.owned.Removed(live)
 		return nil, nil
-	case h.key.IsRBAC() && (len(grantsOf(h.key, remaining)) > 0 || aggregates(remaining)):
+	case h.key.IsRBAC() && (len(grants.Of(h.key, remaining)) > 0 || grants.Aggregates(remaining)):
 		if _, err := h.setGrants(ctx, remaining, []any{}); err != nil && deleteErr == nil && !apierrors.IsNotFound(err) {
 			return remaining, err
 		}
@@ -139,10 +140,10 @@ func (h handle) delete(ctx context.Context, live *unstructured.Unstructured, ver
 }
 
 // setGrants cuts down an RBAC object's subjects or rules, without it counting as drift later.
-func (h handle) setGrants(ctx context.Context, live *unstructured.Unstructured, grants []any) (*unstructured.Unstructured, error) {
-	fields := map[string]any{grantField(h.key): grants}
-	if aggregates(live) {
-		fields[aggregationRuleField] = nil
+func (h handle) setGrants(ctx context.Context, live *unstructured.Unstructured, kept []any) (*unstructured.Unstructured, error) {
+	fields := map[string]any{grants.Field(h.key): kept}
+	if grants.Aggregates(live) {
+		fields[grants.AggregationRuleField] = nil
 	}
 	return h.patch(ctx, live, fields, map[string]any{"annotations": map[string]any{hashAnnotation: "narrowed"}})
 }

@@ -97,6 +97,10 @@ func workStatus(work *workv1.ManifestWork, manifests []*manifest, unpruned *faul
 	var unapplied, unavailable, unhealthy tally
 	for _, m := range manifests {
 		applied, available, degraded := m.faults()
+		appliedReason := workv1.AppliedManifestComplete
+		if m.readOnly() {
+			appliedReason = protocol.ReasonReadOnly
+		}
 		unapplied.add(m, applied)
 		unavailable.add(m, available)
 		unhealthy.add(m, degraded)
@@ -106,7 +110,7 @@ func workStatus(work *workv1.ManifestWork, manifests []*manifest, unpruned *faul
 				Kind: m.key.Kind, Resource: m.resource.Resource, Namespace: m.key.Namespace, Name: m.key.Name,
 			},
 			Conditions: setVerdicts(previous[m.key], work.Generation,
-				verdict{workv1.ManifestApplied, metav1.ConditionTrue, workv1.AppliedManifestComplete, applied},
+				verdict{workv1.ManifestApplied, metav1.ConditionTrue, appliedReason, applied},
 				verdict{workv1.ManifestAvailable, metav1.ConditionTrue, "ResourceAvailable", available},
 				verdict{workv1.ManifestDegraded, metav1.ConditionFalse, "Healthy", degraded}),
 		})

@@ -1,0 +1,72 @@
+// The hub turns ClusterPermissions into ManifestWorks, and runs the Fleetward addon.
+package main
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fleetward/fleetward/internal/hub"
+	"github.com/fleetward/fleetward/internal/process"
+	"github.com/fleetward/fleetward/internal/uninstall"
+	"github.com/fleetward/fleetward/internal/version"
+)
+
+func main() {
+	var shared process.Flags
+	var options hub.Options
+	command := &cobra.Command{
+		Use:   "hub",
+		Short: "Run Fleetward's controllers on an Open Cluster Management hub",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := process.RequirePositive(command.Flags()); err != nil {
+				return err
+			}
+			ctx, config, namespace, err := shared.Start(command.Context())
+			if err != nil {
+				return err
+			}
+			options.LeaderElectionNamespace = cmp.Or(options.LeaderElectionNamespace, namespace)
+			options.MetricsAddress, options.ProbeAddress, options.Agent.LogLevel = shared.MetricsAddress, shared.ProbeAddress, shared.LogLevel
+			return hub.Run(ctx, config, options)
+		},
+	}
+	shared.Add(command)
+	flags := command.Flags()
+	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "act only while holding the leader's Lease")
+	flags.StringVar(&options.LeaderElectionNamespace, "leader-election-namespace", "", "namespace of that Lease (default: the pod's, else the kubeconfig's)")
+	flags.DurationVar(&options.LeaseDuration, "leader-election-lease-duration", 15*time.Second, "how long after a leader dies another replica takes over")
+	flags.DurationVar(&options.Agent.GracePeriod, "grace-period", time.Hour, "how long a source, work, addon or cluster that is merely missing changes nothing")
+	flags.DurationVar(&options.LeaveTimeout, "leave-timeout", 5*time.Minute, "how long a disabled addon or a deleted cluster waits for the cluster to confirm")
+	flags.StringVar(&options.Agent.Image, "agent-image", "fleetward/fleetward:"+version.String(), "image of the agent")
+	flags.StringVar(&options.Agent.ImagePullPolicy, "agent-image-pull-policy", "IfNotPresent", "pull policy of that image")
+	flags.DurationVar(&options.Agent.Heartbeat, "agent-heartbeat", 20*time.Second, "interval between an agent's signs of life; it is silent after three")
+	command.AddCommand(uninstallCommand(&shared))
+	process.Main(command)
+}
+
+func uninstallCommand(shared *process.Flags) *cobra.Command {
+	var options uninstall.Options
+	command := &cobra.Command{
+		Use:   "uninstall",
+		Short: "Hand every permission back to the klusterlet, stop the hub, and remove its finalizers",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := process.RequirePositive(command.Flags()); err != nil {
+				return err
+			}
+			ctx, config, _, err := shared.Start(command.Context())
+			if err != nil {
+				return err
+			}
+			return uninstall.Run(ctx, config, options)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&options.Namespace, "namespace", "fleetward", "namespace of the hub's Deployment")
+	flags.StringVar(&options.Deployment, "deployment", "fleetward-hub", "name of the hub's Deployment")
+	flags.DurationVar(&options.Timeout, "timeout", 10*time.Minute, "how long to wait in all; keep it above the hub's --leave-timeout")
+	return command
+}

@@ -1,0 +1,96 @@
+// Package hub wires up the process that runs on the hub cluster.
+package hub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	"github.com/fleetward/fleetward/internal/addon"
+	"github.com/fleetward/fleetward/internal/events"
+	"github.com/fleetward/fleetward/pkg/clusterpermission"
+	"github.com/fleetward/fleetward/pkg/work"
+)
+
+// Options are the hub's flags.
+type Options struct {
+	MetricsAddress, ProbeAddress string
+	LeaderElect                  bool
+	LeaderElectionNamespace      string
+	LeaseDuration                time.Duration
+	LeaveTimeout                 time.Duration
+	// Agent's GracePeriod is the hub's too.
+	Agent addon.Options
+}
+
+// Run runs the hub until ctx ends.
+func Run(ctx context.Context, config *rest.Config, options Options) error {
+	mgr, err := setUp(ctx, config, options)
+	if meta.IsNoMatchError(err) {
+		return fmt.Errorf("%w; the cluster must be an Open Cluster Management hub with Fleetward's CRDs", err)
+	}
+	if err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+func setUp(ctx context.Context, config *rest.Config, options Options) (manager.Manager, error) {
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, workv1.Install, clusterv1.Install, addonv1alpha1.Install, rbacv1alpha1.AddToScheme)
+	if err := kinds.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	mgr, err := manager.New(config, manager.Options{
+		Scheme:                        scheme,
+		Cache:                         work.CacheOptions(),
+		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
+		HealthProbeBindAddress:        options.ProbeAddress,
+		LeaderElection:                options.LeaderElect,
+		LeaderElectionID:              "fleetward-hub",
+		LeaderElectionNamespace:       options.LeaderElectionNamespace,
+		LeaderElectionReleaseOnCancel: true,
+		LeaseDuration:                 &options.LeaseDuration,
+		RenewDeadline:                 ptr.To(options.LeaseDuration * 2 / 3),
+		RetryPeriod:                   ptr.To(options.LeaseDuration * 2 / 15),
+	})
+	if err != nil {
+		return nil, err
+	}
+	recorder, err := events.NewRecorder(ctx, config, scheme, "fleetward-hub")
+	if err != nil {
+		return nil, err
+	}
+	deliverer, err := work.NewDeliverer(ctx, mgr, work.Options{GracePeriod: options.Agent.GracePeriod, LeaveTimeout: options.LeaveTimeout, Events: recorder})
+	if err != nil {
+		return nil, err
+	}
+	return mgr, errors.Join(
+		clusterpermission.AddController(ctx, mgr, deliverer, recorder),
+		addon.AddToManager(mgr, options.Agent),
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("cache", func(request *http.Request) error {
+			ctx, cancel := context.WithTimeout(request.Context(), 500*time.Millisecond)
+			defer cancel()
+			if !mgr.GetCache().WaitForCacheSync(ctx) {
+				return errors.New("still reading the hub")
+			}
+			return nil
+		}),
+	)
+}

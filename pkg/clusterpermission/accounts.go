@@ -1,0 +1,69 @@
+package clusterpermission
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/metadata"
+
+	"github.com/fleetward/fleetward/internal/mirror"
+)
+
+var accountResource = schema.GroupVersionResource{Group: accountGroup, Version: "v1beta1", Resource: "managedserviceaccounts"}
+
+// accounts watches ManagedServiceAccounts, whose CRD may be absent, and may come and go.
+type accounts struct {
+	mirror, crd *mirror.Mirror[*metav1.ObjectMeta]
+	// known is set once the hub has said which accounts there are, or that there can be none.
+	known   atomic.Bool
+	changed func(namespace string)
+}
+
+func newAccounts(client metadata.Interface) *accounts {
+	a := &accounts{}
+	a.mirror = mirror.New(client.Resource(accountResource), mirror.Config[*metav1.ObjectMeta]{
+		Name:     accountResource.GroupResource().String(),
+		Convert:  mirror.Identity,
+		GroupBy:  func(account *metav1.ObjectMeta) string { return account.Namespace },
+		OnChange: func(account *metav1.ObjectMeta) { a.changed(account.Namespace) },
+	})
+	a.crd = mirror.New(client.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")), mirror.Config[*metav1.ObjectMeta]{
+		Name:          "customresourcedefinitions",
+		FieldSelector: "metadata.name=" + accountResource.GroupResource().String(),
+		Convert:       mirror.Identity,
+		OnChange:      func(*metav1.ObjectMeta) { a.mirror.Wake() },
+	})
+	return a
+}
+
+// start watches until ctx ends, and calls changed with the namespace of each account that changes.
+func (a *accounts) start(ctx context.Context, changed func(namespace string)) {
+	a.changed = changed
+	go a.mirror.Run(ctx)
+	go a.crd.Run(ctx)
+}
+
+// in returns the accounts of a namespace. One that is being deleted no longer counts.
+func (a *accounts) in(ctx context.Context, namespace string) (sets.Set[string], error) {
+	if !a.known.Load() {
+		// A hub that may not read accounts binds none, rather than hold up the permission's other entries.
+		if err := a.mirror.Started(ctx, 10*time.Second); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+			return nil, fmt.Errorf("listing ManagedServiceAccounts: %w", err)
+		}
+		a.known.Store(true)
+	}
+	names := sets.New[string]()
+	for _, account := range a.mirror.Group(namespace) {
+		if account.DeletionTimestamp == nil {
+			names.Insert(account.Name)
+		}
+	}
+	return names, nil
+}

@@ -1,0 +1,177 @@
+package clusterpermission
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	pathvalidation "k8s.io/apimachinery/pkg/api/validation/path"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/pkg/work"
+)
+
+// maxGivenName is far above real use, and keeps a name from filling a status.
+const maxGivenName = 1024
+
+// bindingEntry is a binding entry of either kind, in one shape.
+type bindingEntry struct {
+	rbacv1alpha1.RoleBinding
+	path        *field.Path
+	clusterWide bool
+}
+
+// bindingEntries returns the entries that count.
+func bindingEntries(spec *rbacv1alpha1.ClusterPermissionSpec) []bindingEntry {
+	var entries []bindingEntry
+	addClusterWide := func(path *field.Path, binding *rbacv1alpha1.ClusterRoleBinding) {
+		entry := bindingEntry{path: path, clusterWide: true, RoleBinding: rbacv1alpha1.RoleBinding{
+			Name: binding.Name, Subject: binding.Subject, Subjects: binding.Subjects,
+			RoleRef: rbacv1alpha1.RoleRef{Kind: protocol.KindClusterRole},
+		}}
+		if ref := binding.RoleRef; ref != nil {
+			entry.RoleRef = rbacv1alpha1.RoleRef{APIGroup: ref.APIGroup, Kind: ref.Kind, Name: ref.Name}
+		}
+		entries = append(entries, entry)
+	}
+	for i := range spec.ClusterRoleBindings {
+		addClusterWide(specPath.Child("clusterRoleBindings").Index(i), &spec.ClusterRoleBindings[i])
+	}
+	if len(entries) == 0 && spec.ClusterRoleBinding != nil {
+		addClusterWide(specPath.Child("clusterRoleBinding"), spec.ClusterRoleBinding)
+	}
+	for i, binding := range spec.RoleBindings {
+		entries = append(entries, bindingEntry{RoleBinding: binding, path: specPath.Child("roleBindings").Index(i)})
+	}
+	return entries
+}
+
+// grant is a checked entry. One that is not valid still counts for naming, so that a slip in it
+// does not rename its neighbours.
+type grant struct {
+	bindingEntry
+	role     role
+	subjects []rbacv1.Subject
+	valid    bool
+}
+
+// role is a binding's role, within the binding's scope.
+type role struct{ kind, name string }
+
+func (r *renderer) renderBindings() {
+	spec := &r.Permission.Spec
+	if spec.ClusterRoleBinding != nil && len(spec.ClusterRoleBindings) > 0 {
+		r.warn(specPath.Child("clusterRoleBinding"), "is ignored, because clusterRoleBindings has entries")
+	}
+	scopes := map[string][]*grant{}
+	for _, entry := range bindingEntries(spec) {
+		namespaces, placed := clusterWide, true
+		if !entry.clusterWide {
+			namespaces, placed = r.namespacesOf(entry.path, entry.Namespace, entry.NamespaceSelector)
+		}
+		g := &grant{bindingEntry: entry, role: role{entry.RoleRef.Kind, cmp.Or(entry.RoleRef.Name, r.name)}}
+		refersToRole := r.validRoleRef(entry)
+		named := entry.Name == "" || r.validName(entry.path.Child("name"), entry.Name)
+		g.subjects, g.valid = r.subjectsOf(entry)
+		if !placed || !refersToRole || !named || !r.afford(entry.path, entry.RoleBinding, namespaces) {
+			continue
+		}
+		for _, namespace := range namespaces {
+			scopes[namespace] = append(scopes[namespace], g)
+		}
+	}
+	for _, namespace := range slices.Sorted(maps.Keys(scopes)) {
+		byName := nameBindings(r.name, scopes[namespace])
+		for _, name := range slices.Sorted(maps.Keys(byName)) {
+			r.renderBinding(namespace, name, byName[name])
+		}
+	}
+}
+
+// renderBinding merges the entries that share a name in a scope.
+func (r *renderer) renderBinding(namespace, name string, entries []*grant) {
+	key, bound := protocol.RBACKey(protocol.KindRoleBinding, namespace, name), entries[0].role
+	if namespace == "" {
+		key.Kind = protocol.KindClusterRoleBinding
+	}
+	if at := slices.IndexFunc(entries, func(g *grant) bool { return g.role != bound }); at >= 0 {
+		for _, g := range entries {
+			other := entries[0]
+			if g.role == bound {
+				other = entries[at]
+			}
+			r.fault(g.path.Child("name"), ReasonInvalidEntry, "%s also names %s, with another role", other.path, key)
+		}
+		return
+	}
+
+	roleKey := protocol.RBACKey(bound.kind, "", bound.name)
+	if bound.kind == protocol.KindRole {
+		roleKey.Namespace = namespace
+	}
+	var subjects [][]rbacv1.Subject
+	var path *field.Path
+	for _, g := range entries {
+		if g.valid && r.mayBind(g, roleKey) {
+			subjects, path = append(subjects, g.subjects), cmp.Or(path, g.path)
+		}
+	}
+	if subjects == nil {
+		return
+	}
+	var needs []work.Key
+	if r.ownRoles[roleKey] {
+		needs = append(needs, roleKey)
+	}
+	// Both kinds of binding have this shape.
+	binding := &rbacv1.RoleBinding{RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: bound.kind, Name: bound.name}, Subjects: union(subjects)}
+	if r.add(key, binding, path, needs...) {
+		r.check(roleKey)
+	}
+}
+
+// mayBind keeps a binding that means the permission's own role off any other of that name.
+func (r *renderer) mayBind(g *grant, roleKey work.Key) bool {
+	rendered, defined := r.ownRoles[roleKey]
+	switch path := g.path.Child("roleRef"); {
+	case rendered:
+	case defined || r.strayRole && g.role == role{protocol.KindRole, r.name}:
+		r.fault(path, ReasonRoleNotDefined, "the permission's own %s was refused, so nobody is bound to that name", roleKey)
+		return false
+	case g.RoleRef.Name == "":
+		r.fault(path, ReasonRoleNotDefined, "it names no role, and the permission does not define %s", roleKey)
+		return false
+	}
+	return true
+}
+
+func (r *renderer) validRoleRef(entry bindingEntry) bool {
+	path, ref := entry.path.Child("roleRef"), entry.RoleRef
+	switch {
+	case ref.APIGroup != "" && ref.APIGroup != rbacv1.GroupName:
+		r.fault(path.Child("apiGroup"), ReasonInvalidEntry, "%q is not %s", ref.APIGroup, rbacv1.GroupName)
+	case entry.clusterWide && ref.Kind != protocol.KindClusterRole:
+		r.fault(path.Child("kind"), ReasonInvalidEntry, "%q is not ClusterRole, the only kind that can be bound cluster-wide", ref.Kind)
+	case ref.Kind != protocol.KindRole && ref.Kind != protocol.KindClusterRole:
+		r.fault(path.Child("kind"), ReasonInvalidEntry, "%q is not Role or ClusterRole", ref.Kind)
+	default:
+		return ref.Name == "" || r.validName(path.Child("name"), ref.Name)
+	}
+	return false
+}
+
+func (r *renderer) validName(path *field.Path, name string) bool {
+	if len(name) > maxGivenName {
+		r.fault(path, ReasonLimitExceeded, "the name has %d bytes, and the limit is %d", len(name), maxGivenName)
+		return false
+	}
+	faults := pathvalidation.IsValidPathSegmentName(name)
+	if len(faults) > 0 {
+		r.fault(path, ReasonInvalidEntry, "%q %s", name, strings.Join(faults, ", and "))
+	}
+	return len(faults) == 0
+}

@@ -1,0 +1,73 @@
+package clusterpermission
+
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// Limits on one permission, with every entry counted once for each namespace that it goes to.
+const (
+	maxEntries = 20_000
+	maxBytes   = 16 << 20
+)
+
+type budget struct{ entries, bytes int }
+
+// clusterWide is the scope of an entry that has no namespace.
+var clusterWide = []string{""}
+
+// namespacesOf returns the namespaces that an entry goes to, or false if it does not say.
+func (r *renderer) namespacesOf(path *field.Path, namespace string, selector *metav1.LabelSelector) ([]string, bool) {
+	switch {
+	case namespace == "" && selector == nil:
+		r.fault(path.Child("namespace"), ReasonInvalidEntry, "set namespace or namespaceSelector")
+		return nil, false
+	case namespace != "" && selector != nil:
+		r.fault(path.Child("namespaceSelector"), ReasonInvalidEntry, "set namespace or namespaceSelector, not both")
+		return nil, false
+	case selector != nil:
+		return r.selectNamespaces(path.Child("namespaceSelector"), selector)
+	}
+	if faults := validation.IsDNS1123Label(namespace); len(faults) > 0 {
+		r.fault(path.Child("namespace"), ReasonInvalidEntry, "%q is not a namespace name: %s", namespace, strings.Join(faults, "; "))
+		return nil, false
+	}
+	return []string{namespace}, true
+}
+
+func (r *renderer) selectNamespaces(path *field.Path, spec *metav1.LabelSelector) ([]string, bool) {
+	selector, err := selectorOf(spec)
+	if err != nil {
+		r.fault(path, ReasonInvalidEntry, "%v", err)
+		return nil, false
+	}
+	names, known := r.selected[selector.String()]
+	if !known {
+		for name, namespaceLabels := range r.Namespaces {
+			if selector.Matches(namespaceLabels) {
+				names = append(names, name)
+			}
+		}
+		slices.Sort(names)
+		r.selected[selector.String()] = names
+	}
+	if len(names) == 0 {
+		r.warn(path, "matches no namespace on the hub")
+	}
+	return names, true
+}
+
+// afford charges an entry to the permission's limits, and refuses one that would pass them.
+func (r *renderer) afford(path *field.Path, entry any, namespaces []string) bool {
+	after := budget{r.spent.entries + len(namespaces), r.spent.bytes + jsonSize(entry)*len(namespaces)}
+	if after.entries > maxEntries || after.bytes > maxBytes {
+		r.fault(path, ReasonLimitExceeded, "with this entry the permission would pass %d objects or %d MiB; split it", maxEntries, maxBytes>>20)
+		return false
+	}
+	r.spent = after
+	return true
+}

@@ -1,0 +1,196 @@
+package work
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/tools/record"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// ReasonUnconfirmed is the reason of the Event raised when the hub stops waiting for a cluster.
+const ReasonUnconfirmed = "Unconfirmed"
+
+// Options configure a Deliverer.
+type Options struct {
+	// GracePeriod is how long a missing source, addon or cluster changes nothing.
+	GracePeriod time.Duration
+	// LeaveTimeout is how long a deleted addon or cluster is waited for.
+	LeaveTimeout time.Duration
+	Events       record.EventRecorder
+}
+
+// Deliverer delivers the objects of every source, and keeps each agent's namespace on the hub.
+type Deliverer struct {
+	options Options
+	client  client.Client
+	live    client.Reader
+	cache   cache.Cache
+
+	mu          sync.Mutex
+	clusters    map[string]*clusterState
+	subscribers map[string]*subscriber
+}
+
+// CacheOptions are the options that the manager's cache must have.
+func CacheOptions() cache.Options {
+	return cache.Options{
+		DefaultTransform: cache.TransformStripManagedFields(),
+		ByObject: map[client.Object]cache.ByObject{
+			&workv1.ManifestWork{}: {Transform: trimWork},
+			&rbacv1.Role{}:         {Field: fields.OneTermEqualSelector("metadata.name", agentRoleName)},
+			&rbacv1.RoleBinding{}:  {Field: fields.OneTermEqualSelector("metadata.name", agentRoleName)},
+			&coordinationv1.Lease{}: {
+				Field:     fields.OneTermEqualSelector("metadata.name", protocol.AddonName),
+				Transform: func(lease any) (any, error) { return lease, nil }, // heardUntil reads managed fields
+			},
+		},
+	}
+}
+
+// NewDeliverer adds delivery to a manager.
+func NewDeliverer(ctx context.Context, mgr manager.Manager, options Options) (*Deliverer, error) {
+	d := &Deliverer{
+		options:     options,
+		client:      client.WithFieldOwner(mgr.GetClient(), protocol.FieldManager),
+		live:        mgr.GetAPIReader(),
+		cache:       mgr.GetCache(),
+		clusters:    map[string]*clusterState{},
+		subscribers: map[string]*subscriber{},
+	}
+	if err := indexWorks(ctx, mgr.GetFieldIndexer()); err != nil {
+		return nil, fmt.Errorf("indexing ManifestWorks: %w", err)
+	}
+	return d, d.addClusterController(mgr)
+}
+
+// ApplierFor returns the applier that a delivery would aim at now.
+func (d *Deliverer) ApplierFor(ctx context.Context, cluster string, last Applier) (Applier, error) {
+	v, err := d.observe(ctx, cluster)
+	return routeFor(v.standing, last == Agent).target, err
+}
+
+// Deliver takes one step toward the request. The Result is nil only if nothing could be read;
+// an error beside a Result asks for a retry.
+func (d *Deliverer) Deliver(ctx context.Context, request Request) (*Result, error) {
+	id, state := request.identity(), d.stateOf(request.Cluster)
+	state.mu.Lock()
+	delete(state.sourceMissingSince, id)
+	state.mu.Unlock()
+	return d.deliver(ctx, request)
+}
+
+func (d *Deliverer) deliver(ctx context.Context, request Request) (*Result, error) {
+	id, state := request.identity(), d.stateOf(request.Cluster)
+	state.delivering.RLock()
+	defer state.delivering.RUnlock()
+
+	v, err := d.observe(ctx, request.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	s := situation{request: request, standing: v.standing, now: time.Now()}
+	if s.agentWorks, s.klusterletWorks, err = state.worksOf(ctx, id, v.standing); err != nil {
+		return nil, err
+	}
+	viaKlusterlet := routeFor(v.standing, len(s.agentWorks) > 0 || request.LastApplier == Agent).target == Klusterlet
+	if viaKlusterlet {
+		state.claiming.Lock()
+		defer state.claiming.Unlock()
+		state.setContender(id, true) // before the look, so that no change after it is missed
+		if s.rivals, err = state.works.rivals(ctx, id); err != nil {
+			return nil, err
+		}
+	}
+
+	p := newPlan(s)
+	state.setContender(id, p.contested)
+	err = p.carryOut(ctx, state.works)
+	result := p.fold()
+	if v.cluster == missing && len(s.agentWorks)+len(s.klusterletWorks) > 0 {
+		result.RequeueAfter = v.changesIn // no object is left whose events would bring us back
+	}
+	if result.Unconfirmed != "" {
+		d.reportUnconfirmed(ctx, v, result.Unconfirmed)
+	}
+	return &result, err
+}
+
+// DeliverMissing is for a source that does not exist. Its works stay for the grace period, since
+// it may be on its way back from a backup. It returns when to call again; zero for never.
+func (d *Deliverer) DeliverMissing(ctx context.Context, cluster, kind, name string) (time.Duration, error) {
+	request := Request{Cluster: cluster, Kind: kind, Name: name, Deleting: true, Revoking: true}
+	id, state := request.identity(), d.stateOf(cluster)
+	v, err := d.observe(ctx, cluster)
+	if err != nil {
+		return 0, err
+	}
+	agentWorks, klusterletWorks, err := state.worksOf(ctx, id, v.standing)
+	if err != nil {
+		return 0, err
+	}
+	state.setContender(id, false)
+	state.mu.Lock()
+	since, timed := state.sourceMissingSince[id]
+	if !timed {
+		since = time.Now()
+	}
+	nothingLeft := len(agentWorks)+len(klusterletWorks) == 0
+	if state.sourceMissingSince[id] = since; nothingLeft {
+		delete(state.sourceMissingSince, id)
+	}
+	state.mu.Unlock()
+
+	if nothingLeft {
+		return 0, nil
+	}
+	// The agent's works cannot outstay the agent, and without their source nothing can be handed back.
+	urgent := v.detaching() || v.agentLeaving() && len(agentWorks) > 0
+	if left := d.options.GracePeriod - time.Since(since); left > 0 && !urgent {
+		return left, nil
+	}
+	result, err := d.deliver(ctx, request)
+	if result == nil {
+		return 0, err
+	}
+	return result.RequeueAfter, err
+}
+
+func (s *clusterState) worksOf(ctx context.Context, id identity, current standing) (agent, klusterlet []*workv1.ManifestWork, err error) {
+	if current.namespace != namespaceForeign {
+		if agent, err = s.works.list(ctx, protocol.AgentNamespace(id.cluster), id.stem()); err != nil {
+			return nil, nil, err
+		}
+	}
+	klusterlet, err = s.works.list(ctx, id.cluster, id.stem())
+	return agent, klusterlet, err
+}
+
+func (s *clusterState) setContender(id identity, contends bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if contends {
+		s.contenders.Insert(id)
+	} else {
+		s.contenders.Delete(id)
+	}
+}
+
+func (d *Deliverer) reportUnconfirmed(ctx context.Context, v view, message string) {
+	log.FromContext(ctx).Info(message)
+	if v.managedCluster != nil {
+		d.options.Events.Event(v.managedCluster, corev1.EventTypeWarning, ReasonUnconfirmed, message)
+	}
+}

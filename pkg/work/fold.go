@@ -1,0 +1,156 @@
+package work
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+func sortedKeys(keys []Key) []Key {
+	slices.SortFunc(keys, Key.Compare)
+	return slices.Compact(keys)
+}
+
+// fold reads the result off a plan that has been carried out. A report counts only if it is
+// about the very spec that the plan wants.
+func (p *plan) fold() Result {
+	result := Result{Applier: p.route.target, RequeueAfter: p.requeueAfter, Unconfirmed: p.unconfirmed()}
+	target := p.klusterlet
+	if p.route.target == Agent {
+		target = p.agent
+	}
+	current := map[*part]bool{}
+	for _, s := range []*side{p.agent, p.klusterlet} {
+		for _, part := range s.parts {
+			current[part] = part.acked() && !part.deleting() && !part.remove && !part.specChanges()
+			p.foldPart(s, part, current[part], &result)
+		}
+	}
+	if !p.request.Deleting {
+		for _, object := range p.request.Objects {
+			status := p.foldObject(target, object, current)
+			status.Key, status.ReadOnly = object.Key(), object.ReadOnly
+			result.Objects = append(result.Objects, status)
+		}
+	}
+
+	works := len(p.agent.parts) + len(p.klusterlet.parts)
+	// An agent whose namespace is yet to be restored may still hold objects.
+	agentUntold := p.route.target == Agent && len(p.agent.parts) == 0 && !p.request.Revoking && !p.route.failure
+	result.Gone = p.request.Deleting && works == 0 && !agentUntold
+	result.Revoking = p.request.Deleting && !agentUntold && (p.request.Revoking || !p.agent.refused())
+
+	if obstacle := p.route.obstacle; obstacle != nil && p.route.failure {
+		result.Failures = slices.Insert(result.Failures, 0, *obstacle)
+	} else if obstacle != nil {
+		result.Waits = slices.Insert(result.Waits, 0, *obstacle)
+	}
+	result.Silence = p.silence()
+	return result
+}
+
+// refused reports whether any of the side's writes failed.
+func (s *side) refused() bool {
+	return slices.ContainsFunc(s.parts, func(p *part) bool { return p.failure != nil })
+}
+
+func (p *plan) silence() *Problem {
+	switch {
+	case p.standing.unreachable != "":
+		return &Problem{ReasonClusterUnreachable, fmt.Sprintf("cluster %s is unreachable: %s", p.request.Cluster, p.standing.unreachable)}
+	case p.standing.agentSilent && len(p.agent.parts) > 0:
+		return &Problem{ReasonAgentSilent, fmt.Sprintf("the agent on %s is not reporting to the hub", p.request.Cluster)}
+	}
+	return nil
+}
+
+func (p *plan) foldPart(s *side, part *part, current bool, result *Result) {
+	wait := func(reason, format string, args ...any) {
+		if problem := (Problem{reason, fmt.Sprintf(format, args...)}); !slices.Contains(result.Waits, problem) {
+			result.Waits = append(result.Waits, problem)
+		}
+	}
+	applier := strings.ToLower(string(s.applier))
+	var pruned *metav1.Condition
+	if part.work != nil && s.applier == Agent {
+		if pruned = meta.FindStatusCondition(part.work.Status.Conditions, protocol.ConditionPruned); pruned != nil && pruned.ObservedGeneration != part.work.Generation {
+			pruned = nil
+		}
+	}
+	switch {
+	case part.failure != nil && !isRace(part.failure):
+		result.Failures = append(result.Failures, Problem{protocol.ReasonDeliveryFailed,
+			fmt.Sprintf("writing ManifestWork %s/%s: %v", s.namespace, part.name, part.failure)})
+	case pruned != nil && pruned.Status != metav1.ConditionTrue:
+		if problem := (Problem{ReasonRemovalBlocked, "not yet removed: " + pruned.Message}); !slices.Contains(result.Failures, problem) {
+			result.Failures = append(result.Failures, problem)
+		}
+	case s.applier != p.route.target && !p.request.Deleting && !p.route.revoke:
+		wait(ReasonHandingOver, "the %s is handing over to the %s", applier, strings.ToLower(string(p.route.target)))
+	case part.deleting() || part.remove:
+		wait(ReasonProgressing, "the %s has yet to confirm that the objects of ManifestWork %s/%s are gone%s",
+			applier, s.namespace, part.name, otherFinalizers(part))
+	case !current || s.applier == Agent && pruned == nil || part.failure != nil:
+		wait(ReasonProgressing, "the %s has yet to report on the latest change", applier)
+	}
+}
+
+func otherFinalizers(part *part) string {
+	if part.work == nil {
+		return ""
+	}
+	others := slices.DeleteFunc(slices.Clone(part.work.Finalizers), isApplierFinalizer)
+	if len(others) == 0 {
+		return ""
+	}
+	return ", and the work is held by finalizer " + strings.Join(others, ", ")
+}
+
+func isApplierFinalizer(name string) bool {
+	return name == protocol.Finalizer || name == workv1.ManifestWorkFinalizer
+}
+
+func (p *plan) foldObject(target *side, object Object, current map[*part]bool) ObjectStatus {
+	key := object.Key()
+	if status, withheld := p.withheld[key]; withheld {
+		return status
+	}
+	home := target.homes[key]
+	if home == nil || !current[home] {
+		return ObjectStatus{State: Pending}
+	}
+	applied, available := home.report(key, workv1.ManifestApplied), home.report(key, workv1.ManifestAvailable)
+	failed := func(reason, message string) ObjectStatus {
+		return ObjectStatus{State: Failed, Problem: Problem{reason, message}}
+	}
+	switch degraded := home.report(key, workv1.ManifestDegraded); {
+	case applied.Status == metav1.ConditionFalse && target.applier == Agent:
+		return failed(applied.Reason, applied.Message)
+	case applied.Status == metav1.ConditionFalse:
+		return failed(klusterletReason(key, applied.Message), applied.Message)
+	case applied.Status != metav1.ConditionTrue:
+		return ObjectStatus{State: Pending}
+	case degraded.Status == metav1.ConditionTrue:
+		return failed(degraded.Reason, degraded.Message)
+	case object.ReadOnly && target.applier == Klusterlet && available.Status == metav1.ConditionFalse:
+		return failed(protocol.ReasonNotFound, "it does not exist")
+	// The klusterlet polls for Available, long after it applies.
+	case available.Status == metav1.ConditionTrue || available.Status == "" && !object.ReadOnly:
+		return ObjectStatus{State: Applied}
+	}
+	return ObjectStatus{State: Pending, Problem: Problem{ReasonProgressing, cmp.Or(available.Message, "it has not been seen on the cluster yet")}}
+}
+
+func klusterletReason(key Key, message string) string {
+	if strings.Contains(message, fmt.Sprintf("namespaces %q not found", key.Namespace)) {
+		return protocol.ReasonNamespaceNotFound
+	}
+	return protocol.ReasonApplyFailed
+}

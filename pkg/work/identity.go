@@ -1,0 +1,59 @@
+package work
+
+import (
+	"regexp"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/text"
+)
+
+// maxStemLength keeps a work's name, with its number, well under the 188 that the klusterlet takes.
+const maxStemLength = 120
+
+// A work is named "<stem>-<number>". No UID goes into it, so that it survives a hub restore.
+var partName = regexp.MustCompile(`^([a-z]+-.*-[0-9a-f]{10})-[0-9]+$`)
+
+// identity says whose a work is.
+type identity struct{ cluster, kind, name string }
+
+func (r *Request) identity() identity { return identity{r.Cluster, r.Kind, r.Name} }
+
+func (id identity) stem() string {
+	return text.Name(strings.ToLower(id.kind)+"-"+id.name, text.Hash(id.cluster, id.kind, id.name), maxStemLength)
+}
+
+// identify reads a work's identity. The cluster must agree with the namespace, since an agent can
+// edit the works in its own and must not speak for another cluster.
+func identify(work *workv1.ManifestWork) (identity, bool) {
+	kind, name, found := strings.Cut(work.Annotations[protocol.SourceAnnotation], "/")
+	cluster := work.Labels[protocol.ClusterLabel]
+	if found && cluster != "" && (work.Namespace == cluster || work.Namespace == protocol.AgentNamespace(cluster)) {
+		return identity{cluster, kind, name}, true
+	}
+	// OCM's cluster-permission controller names its work "<permission>-<five characters of its UID>".
+	owner := metav1.GetControllerOfNoCopy(work)
+	if owner == nil || owner.APIVersion != rbacv1alpha1.GroupVersion.String() || owner.Kind != "ClusterPermission" {
+		return identity{}, false
+	}
+	suffix, named := strings.CutPrefix(work.Name, owner.Name+"-")
+	return identity{work.Namespace, owner.Kind, owner.Name}, named && len(suffix) == 5
+}
+
+// stemOf returns the stem of the source that a work belongs to, or "". The name comes first: it
+// is the one thing that cannot be edited away.
+func stemOf(work *workv1.ManifestWork) string {
+	id, identified := identify(work)
+	match := partName.FindStringSubmatch(work.Name)
+	switch {
+	case match != nil && !(identified && metav1.GetControllerOfNoCopy(work) != nil):
+		return match[1]
+	case identified:
+		return id.stem()
+	}
+	return ""
+}

@@ -1,0 +1,271 @@
+package work
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// mode is what an applier is to do with a manifest. It is stored as the update strategy, so the
+// works themselves are the only state of a handover.
+type mode workv1.UpdateStrategyType
+
+const (
+	modeApply mode = ""
+	// modeInherit applies an object that the klusterlet may not own yet. Entering or leaving it
+	// makes a new generation, and so a fresh apply.
+	modeInherit = mode(workv1.UpdateStrategyTypeUpdate)
+	// modeProbe only asks whether the object exists.
+	modeProbe = mode(workv1.UpdateStrategyTypeReadOnly)
+	// modeClaim makes the klusterlet own an object unchanged, so that dropping it next deletes it.
+	modeClaim = mode(workv1.UpdateStrategyTypeCreateOnly)
+)
+
+// entry is one manifest of a work.
+type entry struct {
+	key    Key
+	raw    []byte
+	object *unstructured.Unstructured
+	mode   mode
+	orphan bool
+}
+
+func newEntry(object *unstructured.Unstructured, m mode) entry {
+	raw, _ := json.Marshal(object.Object) // unstructured content always encodes
+	return entry{key: protocol.KeyOf(object), raw: raw, object: object, mode: m}
+}
+
+// stub returns an entry that names an object and grants nothing.
+func stub(key Key, apiVersion string, m mode) entry {
+	object := &unstructured.Unstructured{}
+	object.SetAPIVersion(apiVersion)
+	object.SetKind(key.Kind)
+	object.SetNamespace(key.Namespace)
+	object.SetName(key.Name)
+	if key.IsBinding() {
+		object.Object["roleRef"] = map[string]any{"apiGroup": rbacv1.GroupName, "kind": protocol.KindClusterRole, "name": protocol.Placeholder.Name}
+	}
+	return newEntry(object, m)
+}
+
+func (e entry) asStub(m mode) entry { return stub(e.key, e.object.GetAPIVersion(), m) }
+
+func rbacStub(key Key, m mode) entry { return stub(key, rbacv1.SchemeGroupVersion.String(), m) }
+
+func (e entry) writes() bool { return e.mode == modeApply || e.mode == modeInherit }
+
+func (e entry) equal(other entry) bool {
+	return e.mode == other.mode && e.orphan == other.orphan && e.sameContent(other)
+}
+
+func (e entry) sameContent(other entry) bool {
+	return bytes.Equal(e.raw, other.raw) || other.object != nil && equality.Semantic.DeepEqual(e.object.Object, other.object.Object)
+}
+
+// part is one work of a source: as it is on the hub, and as the plan wants it.
+type part struct {
+	name string
+	// work is nil until the part is created.
+	work    *workv1.ManifestWork
+	entries map[Key]entry
+	// irregular is set when the spec holds something that entries does not capture.
+	irregular bool
+	reports   map[Key][]metav1.Condition
+
+	next map[Key]entry
+	// replaced notes when each object was last dropped in order to be added again.
+	replaced map[string]int64
+	// remove deletes the work; force also takes its finalizers off.
+	remove, force bool
+	// failure is why the last write was refused.
+	failure error
+}
+
+// replacedAnnotation stores part.replaced.
+const replacedAnnotation = "fleetward.io/replaced"
+
+func newPart(name string) *part {
+	return &part{name: name, next: map[Key]entry{}, replaced: map[string]int64{}}
+}
+
+func readPart(work *workv1.ManifestWork) *part {
+	p := newPart(work.Name)
+	p.work, p.entries, p.reports = work, map[Key]entry{}, map[Key][]metav1.Condition{}
+	// An annotation that does not parse costs one more drop and add.
+	if json.Unmarshal([]byte(work.Annotations[replacedAnnotation]), &p.replaced) != nil || p.replaced == nil {
+		p.replaced = map[string]int64{}
+	}
+	modes := modesOf(work)
+	orphaned := map[workv1.ResourceIdentifier]bool{}
+	if option := work.Spec.DeleteOption; option != nil && option.SelectivelyOrphan != nil {
+		for _, rule := range option.SelectivelyOrphan.OrphaningRules {
+			orphaned[workv1.ResourceIdentifier(rule)] = true
+		}
+	}
+	for _, manifest := range work.Spec.Workload.Manifests {
+		object := &unstructured.Unstructured{}
+		if object.UnmarshalJSON(manifest.Raw) != nil {
+			p.irregular = true
+			continue
+		}
+		unstructured.RemoveNestedField(object.Object, "metadata", "creationTimestamp")
+		key := protocol.KeyOf(object)
+		if _, repeated := p.entries[key]; repeated {
+			p.irregular = true // the klusterlet creates the first of them
+			continue
+		}
+		id := identifier(key)
+		p.entries[key] = entry{key: key, raw: manifest.Raw, object: object, mode: modes[id], orphan: orphaned[id]}
+	}
+	configs, deleteOption := optionsOf(sortedEntries(p.entries))
+	p.irregular = p.irregular || work.Spec.Executor != nil || !equality.Semantic.DeepEqual(work.Spec.DeleteOption, deleteOption) ||
+		!slices.EqualFunc(work.Spec.ManifestConfigs, configs, func(a, b workv1.ManifestConfigOption) bool {
+			a.FeedbackScrapeType = "" // defaulted by some versions of the CRD
+			return equality.Semantic.DeepEqual(a, b)
+		})
+	for _, status := range work.Status.ResourceStatus.Manifests {
+		if key := protocol.KeyOfStatus(status); p.reports[key] == nil {
+			p.reports[key] = status.Conditions
+		}
+	}
+	return p
+}
+
+func modesOf(work *workv1.ManifestWork) map[workv1.ResourceIdentifier]mode {
+	modes := map[workv1.ResourceIdentifier]mode{}
+	for _, config := range work.Spec.ManifestConfigs {
+		if config.UpdateStrategy != nil {
+			modes[config.ResourceIdentifier] = mode(config.UpdateStrategy.Type)
+		}
+	}
+	return modes
+}
+
+// identifier guesses the plural, which is exact for the RBAC kinds that get options.
+func identifier(key Key) workv1.ResourceIdentifier {
+	plural, _ := meta.UnsafeGuessKindToResource(key.GroupKind().WithVersion(""))
+	return workv1.ResourceIdentifier{Group: key.Group, Resource: plural.Resource, Namespace: key.Namespace, Name: key.Name}
+}
+
+func sortedEntries(entries map[Key]entry) []entry {
+	return slices.SortedFunc(maps.Values(entries), func(a, b entry) int { return a.key.Compare(b.key) })
+}
+
+func optionsOf(entries []entry) ([]workv1.ManifestConfigOption, *workv1.DeleteOption) {
+	var configs []workv1.ManifestConfigOption
+	var rules []workv1.OrphaningRule
+	for _, e := range entries {
+		if e.mode != modeApply {
+			configs = append(configs, workv1.ManifestConfigOption{
+				ResourceIdentifier: identifier(e.key),
+				UpdateStrategy:     &workv1.UpdateStrategy{Type: workv1.UpdateStrategyType(e.mode)},
+			})
+		}
+		if e.orphan {
+			rules = append(rules, workv1.OrphaningRule(identifier(e.key)))
+		}
+	}
+	if len(rules) == 0 {
+		return configs, nil
+	}
+	return configs, &workv1.DeleteOption{
+		PropagationPolicy: workv1.DeletePropagationPolicyTypeSelectivelyOrphan,
+		SelectivelyOrphan: &workv1.SelectivelyOrphan{OrphaningRules: rules},
+	}
+}
+
+func specOf(entries map[Key]entry) workv1.ManifestWorkSpec {
+	var spec workv1.ManifestWorkSpec
+	sorted := sortedEntries(entries)
+	for _, e := range sorted {
+		spec.Workload.Manifests = append(spec.Workload.Manifests, workv1.Manifest{RawExtension: runtime.RawExtension{Raw: e.raw}})
+	}
+	spec.ManifestConfigs, spec.DeleteOption = optionsOf(sorted)
+	return spec
+}
+
+func (p *part) deleting() bool { return p.work != nil && p.work.DeletionTimestamp != nil }
+
+// acked reports whether the applier has reported on the work's current spec.
+func (p *part) acked() bool {
+	if p.work == nil {
+		return false
+	}
+	applied := meta.FindStatusCondition(p.work.Status.Conditions, workv1.WorkApplied)
+	return applied != nil && applied.ObservedGeneration == p.work.Generation
+}
+
+// specChanges reports whether the plan makes a new generation of the work.
+func (p *part) specChanges() bool {
+	return p.work == nil || p.irregular || !maps.EqualFunc(p.next, p.entries, entry.equal)
+}
+
+// report returns the applier's last condition of a type for an object, empty if there is none.
+func (p *part) report(key Key, conditionType string) metav1.Condition {
+	if condition := meta.FindStatusCondition(p.reports[key], conditionType); condition != nil {
+		return *condition
+	}
+	return metav1.Condition{}
+}
+
+// applied reports whether the applier has applied an object as the work now has it.
+func (p *part) applied(key Key) bool {
+	return p.acked() && p.entries[key].mode != modeProbe && p.report(key, workv1.ManifestApplied).Status == metav1.ConditionTrue
+}
+
+// side is all works of a source for one applier, in the order of their names.
+type side struct {
+	applier   Applier
+	namespace string
+	parts     []*part
+	// homes maps each object to the live part that carries it.
+	homes map[Key]*part
+}
+
+func newSide(applier Applier, namespace string, works []*workv1.ManifestWork) *side {
+	s := &side{applier: applier, namespace: namespace, homes: map[Key]*part{}}
+	for _, work := range works {
+		s.parts = append(s.parts, readPart(work))
+	}
+	slices.SortFunc(s.parts, func(a, b *part) int { return strings.Compare(a.name, b.name) })
+	for _, p := range s.live() {
+		for key, e := range p.entries {
+			if home := s.homes[key]; home == nil || home.entries[key].mode == modeProbe && e.mode != modeProbe {
+				s.homes[key] = p
+			}
+		}
+	}
+	return s
+}
+
+func (s *side) live() []*part { return slices.DeleteFunc(slices.Clone(s.parts), (*part).deleting) }
+
+// held returns an object's entry and part; the part is nil if the side does not hold it.
+func (s *side) held(key Key) (entry, *part) {
+	if home := s.homes[key]; home != nil {
+		return home.entries[key], home
+	}
+	return entry{}, nil
+}
+
+// leaving returns a part that holds an object and is being deleted, or nil.
+func (s *side) leaving(key Key) *part {
+	for _, p := range s.parts {
+		if e, found := p.entries[key]; found && p.deleting() && e.mode != modeProbe {
+			return p
+		}
+	}
+	return nil
+}

@@ -1,0 +1,174 @@
+package work
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// situation is all that a plan depends on.
+type situation struct {
+	request                     Request
+	standing                    standing
+	agentWorks, klusterletWorks []*workv1.ManifestWork
+	// rivals returns the klusterlet works of other sources that write an object.
+	rivals func(Key) []*workv1.ManifestWork
+	now    time.Time
+}
+
+// plan is what each of a source's works should become. Making one needs no client and no clock.
+type plan struct {
+	situation
+	route             route
+	agent, klusterlet *side
+	// objects is what the cluster should hold, in dependency order.
+	objects []Object
+	// withheld explains the objects that the target is not asked to apply.
+	withheld map[Key]ObjectStatus
+	// contested is set when another source's works decide what this one may hold.
+	contested    bool
+	requeueAfter time.Duration
+}
+
+func newPlan(s situation) *plan {
+	p := &plan{
+		situation:  s,
+		route:      routeFor(s.standing, len(s.agentWorks) > 0 || s.request.LastApplier == Agent),
+		agent:      newSide(Agent, protocol.AgentNamespace(s.request.Cluster), s.agentWorks),
+		klusterlet: newSide(Klusterlet, s.request.Cluster, s.klusterletWorks),
+		withheld:   map[Key]ObjectStatus{},
+	}
+	if !s.request.Deleting && !p.route.revoke {
+		p.objects = slices.SortedFunc(slices.Values(s.request.Objects), func(a, b Object) int { return a.Key().Compare(b.Key()) })
+	}
+	// Both sides are decided on the works as they are, before either is packed.
+	forAgent, forKlusterlet := p.agentEntries(), p.klusterletEntries()
+	handedBack := p.route.target == Klusterlet && len(p.agent.parts) > 0 && p.finishHandBack(forAgent, forKlusterlet)
+
+	stem := s.request.identity().stem()
+	p.agent.pack(forAgent, p.opens(Agent), stem)
+	p.klusterlet.pack(forKlusterlet, p.opens(Klusterlet), stem)
+	p.closeAgentParts(handedBack, stem)
+	p.closeKlusterletParts()
+	return p
+}
+
+func (p *plan) opens(applier Applier) bool { return p.route.open && p.route.target == applier }
+
+func (p *plan) agentEntries() map[Key]entry {
+	want := map[Key]entry{}
+	if p.route.evict {
+		return want
+	}
+	for _, object := range p.objects {
+		want[object.Key()] = agentEntry(object)
+	}
+	return want
+}
+
+func agentEntry(object Object) entry {
+	if len(object.Needs) == 0 {
+		return plainEntry(object)
+	}
+	object.Manifest = object.Manifest.DeepCopy()
+	protocol.SetNeeds(object.Manifest, object.Needs)
+	return plainEntry(object)
+}
+
+func plainEntry(object Object) entry {
+	if object.ReadOnly {
+		return newEntry(object.Manifest, modeProbe)
+	}
+	return newEntry(object.Manifest, modeApply)
+}
+
+// closeAgentParts deletes the parts that are done with, and keeps one for a source with no objects.
+func (p *plan) closeAgentParts(handedBack bool, stem string) {
+	live := p.agent.live()
+	for _, part := range live {
+		part.remove = handedBack || len(part.next) == 0
+	}
+	staying := slices.ContainsFunc(live, func(part *part) bool { return !part.remove })
+	// With no work to delete, as after a restore, the agent would not hear of a deletion.
+	unannounced := p.request.Deleting && !p.request.Revoking && len(p.agent.parts) == 0
+	if p.opens(Agent) && (unannounced || !p.request.Deleting && !staying) {
+		if len(live) == 0 {
+			live = append(live, p.agent.addPart(stem))
+		}
+		live[0].next[protocol.Placeholder] = rbacStub(protocol.Placeholder, modeProbe)
+		live[0].remove = p.request.Deleting
+	}
+	if p.route.giveUp {
+		for _, part := range p.agent.parts {
+			part.remove, part.force = true, true
+		}
+	}
+}
+
+func (p *plan) closeKlusterletParts() {
+	for _, part := range p.klusterlet.parts {
+		switch {
+		case p.route.revoke && p.route.giveUp:
+			part.remove, part.force = true, true
+		case part.deleting() || len(part.next) > 0:
+		case len(part.replaced) > 0:
+			part.next[protocol.Placeholder] = rbacStub(protocol.Placeholder, modeProbe)
+		default:
+			part.remove = true
+		}
+	}
+}
+
+// build returns the work that a part should become, with the given entries.
+func (p *plan) build(s *side, part *part, entries map[Key]entry) *workv1.ManifestWork {
+	work := &workv1.ManifestWork{ObjectMeta: p.metadata(s, part)}
+	work.Spec = specOf(entries)
+	return work
+}
+
+func (p *plan) metadata(s *side, part *part) metav1.ObjectMeta {
+	meta := metav1.ObjectMeta{Namespace: s.namespace, Name: part.name}
+	if part.work != nil {
+		meta = *part.work.ObjectMeta.DeepCopy()
+	}
+	metav1.SetMetaDataLabel(&meta, protocol.ClusterLabel, p.request.Cluster)
+	protocol.SetAnnotation(&meta, protocol.SourceAnnotation, p.request.source())
+
+	if s.applier == Klusterlet {
+		var replaced []byte
+		if len(part.replaced) > 0 {
+			replaced, _ = json.Marshal(part.replaced) // a map of numbers always encodes
+		}
+		protocol.SetAnnotation(&meta, replacedAnnotation, string(replaced))
+		if owner := p.request.Owner; owner != nil && !slices.ContainsFunc(meta.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == owner.UID }) {
+			// A restored work may still point at the source's old UID.
+			meta.OwnerReferences = append(slices.DeleteFunc(meta.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == owner.Kind }), *owner)
+		}
+		return meta
+	}
+
+	if !slices.Contains(meta.Finalizers, protocol.Finalizer) {
+		meta.Finalizers = append(meta.Finalizers, protocol.Finalizer)
+	}
+	var parts, predecessors []string
+	for _, sibling := range s.live() {
+		if !sibling.remove {
+			parts = append(parts, sibling.name)
+		}
+	}
+	if p.route.target == Agent {
+		for _, predecessor := range p.klusterlet.parts {
+			predecessors = append(predecessors, predecessor.name)
+		}
+	}
+	slices.Sort(parts)
+	protocol.SetAnnotation(&meta, protocol.PartsAnnotation, strings.Join(parts, ","))
+	protocol.SetAnnotation(&meta, protocol.TakeOverAnnotation, strings.Join(predecessors, ","))
+	return meta
+}

@@ -1,0 +1,183 @@
+package work
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fleetward/fleetward/internal/metrics"
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// clusterState is what the hub keeps in memory about one cluster. A restart loses only timers,
+// and so errs toward waiting.
+type clusterState struct {
+	works *store
+	// delivering is shared by deliveries, and exclusive while the agent's namespace is removed.
+	delivering sync.RWMutex
+	// claiming makes one source at a time claim names on the klusterlet's route.
+	claiming sync.Mutex
+
+	mu           sync.Mutex
+	last         standing
+	missingSince time.Time
+	disabled     bool
+	// contenders are the sources whose plans depend on other sources' works.
+	contenders sets.Set[identity]
+	// sourceMissingSince times the sources that have works and no object.
+	sourceMissingSince map[identity]time.Time
+}
+
+// view is a cluster's standing, and the objects that it was read from; nil where there is none.
+type view struct {
+	standing
+	managedCluster *clusterv1.ManagedCluster
+	managedAddon   *addonv1alpha1.ManagedClusterAddOn
+	agentNamespace *corev1.Namespace
+	// changesIn is when a timer next changes the standing.
+	changesIn time.Duration
+}
+
+func (d *Deliverer) stateOf(cluster string) *clusterState {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.clusters[cluster] == nil {
+		d.clusters[cluster] = &clusterState{
+			works:              &store{cached: d.client, live: d.live, unseen: map[types.NamespacedName]unseenWrite{}},
+			contenders:         sets.New[identity](),
+			sourceMissingSince: map[identity]time.Time{},
+		}
+	}
+	return d.clusters[cluster]
+}
+
+// find reads an object from the cache, and returns nil if there is none.
+func find[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, reader client.Reader, namespace, name string, errs *[]error) P {
+	object := P(new(T))
+	if err := reader.Get(ctx, types.NamespacedName{Namespace: namespace, Name: name}, object); err != nil {
+		*errs = append(*errs, client.IgnoreNotFound(err))
+		return nil
+	}
+	return object
+}
+
+// observe reads a cluster's standing. Whoever first sees it change wakes the cluster's sources.
+func (d *Deliverer) observe(ctx context.Context, cluster string) (view, error) {
+	state := d.stateOf(cluster)
+	state.mu.Lock()
+	defer state.mu.Unlock()
+
+	var errs []error
+	namespace := protocol.AgentNamespace(cluster)
+	v := view{
+		managedCluster: find[clusterv1.ManagedCluster](ctx, d.client, "", cluster, &errs),
+		managedAddon:   find[addonv1alpha1.ManagedClusterAddOn](ctx, d.client, cluster, protocol.AddonName, &errs),
+		agentNamespace: find[corev1.Namespace](ctx, d.client, "", namespace, &errs),
+	}
+	namesake := find[clusterv1.ManagedCluster](ctx, d.client, "", namespace, &errs)
+	lease := find[coordinationv1.Lease](ctx, d.client, namespace, protocol.AddonName, &errs)
+	if err := errors.Join(errs...); err != nil {
+		return view{}, err
+	}
+
+	t := timing{heardUntil: heardUntil(lease)}
+	v.name, v.namespace = cluster, namespaceStateOf(cluster, v.agentNamespace, namesake != nil)
+	if v.managedAddon != nil {
+		v.addon, t.deletedAt = presenceOf(v.managedAddon, t.deletedAt)
+	}
+	if v.managedCluster != nil {
+		v.cluster, t.deletedAt = presenceOf(v.managedCluster, t.deletedAt)
+		v.unreachable = whyUnreachable(v.managedCluster)
+	}
+
+	now := time.Now()
+	if v.cluster != missing && v.addon != missing {
+		state.missingSince = time.Time{}
+	} else if state.missingSince.IsZero() || (v.cluster == missing) != (state.last.cluster == missing) {
+		state.missingSince = now
+	}
+	state.disabled = v.addon == deleting || v.addon == missing && state.disabled && v.cluster == present
+	t.missingSince, v.disabled = state.missingSince, state.disabled && v.namespace != namespaceReady
+	v.changesIn = v.applyTimers(t, d.options, now)
+
+	if v.standing != state.last {
+		metrics.SilentAgents.Add(v.silentAgents() - state.last.silentAgents())
+		if state.last.name != "" {
+			d.wakeCluster(ctx, cluster)
+		}
+		state.last = v.standing
+	}
+	return v, nil
+}
+
+func (s standing) silentAgents() float64 {
+	if s.addon == present && s.agentSilent {
+		return 1
+	}
+	return 0
+}
+
+func presenceOf(object client.Object, deletedAt time.Time) (presence, time.Time) {
+	if at := object.GetDeletionTimestamp(); at != nil {
+		return deleting, at.Time
+	}
+	return present, deletedAt
+}
+
+func namespaceStateOf(cluster string, namespace *corev1.Namespace, reserved bool) namespaceState {
+	switch {
+	case namespace == nil && !reserved:
+		return namespaceMissing
+	case namespace == nil || namespace.Labels[protocol.ClusterLabel] != cluster:
+		return namespaceForeign
+	case reserved:
+		return namespaceTaken
+	case namespace.DeletionTimestamp != nil:
+		return namespaceTerminating
+	}
+	return namespaceReady
+}
+
+func whyUnreachable(cluster *clusterv1.ManagedCluster) string {
+	available := meta.FindStatusCondition(cluster.Status.Conditions, clusterv1.ManagedClusterConditionAvailable)
+	switch {
+	case !cluster.Spec.HubAcceptsClient:
+		return "the hub does not accept it"
+	case available == nil:
+		return "it has not joined"
+	case available.Status != metav1.ConditionTrue:
+		return cmp.Or(available.Message, available.Reason)
+	}
+	return ""
+}
+
+// heardUntil goes by the time that the hub's API server gave the last renewal, where it can: the
+// agent's clock may be anywhere.
+func heardUntil(lease *coordinationv1.Lease) time.Time {
+	if lease == nil || lease.Spec.RenewTime == nil {
+		return time.Time{}
+	}
+	renewed := lease.Spec.RenewTime.Time
+	for _, writer := range lease.ManagedFields {
+		if writer.Manager == protocol.FieldManager && writer.Time != nil {
+			renewed = writer.Time.Add(time.Second) // that time is rounded down
+		}
+	}
+	return renewed.Add(time.Duration(ptr.Deref(lease.Spec.LeaseDurationSeconds, 0)) * time.Second)
+}

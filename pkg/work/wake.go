@@ -1,0 +1,110 @@
+package work
+
+import (
+	"context"
+
+	"k8s.io/client-go/util/workqueue"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// Subscription tells a Deliverer how to reach the controller of one kind of source.
+type Subscription struct {
+	Kind string
+	// Request returns the reconcile request for a source on a cluster.
+	Request func(cluster, name string) reconcile.Request
+	// Targeting returns the requests for all sources that aim at a cluster.
+	Targeting func(ctx context.Context, cluster string) []reconcile.Request
+}
+
+type subscriber struct {
+	Subscription
+	// queue is nil until the controller starts, which reconciles everything anyway.
+	queue workqueue.TypedInterface[reconcile.Request]
+}
+
+// Subscribe returns what a source's controller must watch to learn when to deliver again.
+func (d *Deliverer) Subscribe(subscription Subscription) []source.Source {
+	s := &subscriber{Subscription: subscription}
+	d.mu.Lock()
+	d.subscribers[s.Kind] = s
+	d.mu.Unlock()
+
+	clusters := source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		s.queue = queue
+		return nil
+	})
+	works := source.Kind(d.cache, &workv1.ManifestWork{}, handler.TypedEnqueueRequestsFromMapFunc(
+		func(_ context.Context, work *workv1.ManifestWork) []reconcile.Request {
+			return s.requests(d.concernedBy(work))
+		}))
+	return []source.Source{clusters, works}
+}
+
+func (s *subscriber) requests(sources []identity) []reconcile.Request {
+	var requests []reconcile.Request
+	for _, id := range sources {
+		if id.kind == s.Kind {
+			requests = append(requests, s.Request(id.cluster, id.name))
+		}
+	}
+	return requests
+}
+
+// concernedBy returns a work's source, and the sources that may be waiting for a name that it holds.
+func (d *Deliverer) concernedBy(work *workv1.ManifestWork) []identity {
+	id, identified := identify(work)
+	if !identified {
+		return nil
+	}
+	if work.Namespace != id.cluster {
+		return []identity{id}
+	}
+	state := d.stateOf(id.cluster)
+	state.mu.Lock()
+	defer state.mu.Unlock()
+	return append(state.contenders.UnsortedList(), id)
+}
+
+func (d *Deliverer) serves(kind string) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.subscribers[kind] != nil
+}
+
+// wakeCluster has every source that aims at a cluster, or still has works there, delivered again.
+func (d *Deliverer) wakeCluster(ctx context.Context, cluster string) {
+	var sources []identity
+	for _, namespace := range []string{cluster, protocol.AgentNamespace(cluster)} {
+		var works workv1.ManifestWorkList
+		if err := d.client.List(ctx, &works, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+			log.FromContext(ctx).Error(err, "Cannot list works", "namespace", namespace)
+		}
+		for i := range works.Items {
+			if id, identified := identify(&works.Items[i]); identified {
+				sources = append(sources, id)
+			}
+		}
+	}
+	var started []subscriber
+	d.mu.Lock()
+	for _, s := range d.subscribers {
+		if s.queue != nil {
+			started = append(started, *s)
+		}
+	}
+	d.mu.Unlock()
+	for _, s := range started {
+		for _, request := range append(s.Targeting(ctx, cluster), s.requests(sources)...) {
+			s.queue.Add(request)
+		}
+	}
+}

@@ -1,0 +1,141 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"github.com/fleetward/fleetward/internal/grants"
+	"github.com/fleetward/fleetward/internal/retry"
+)
+
+// writer is the hub's API server, as far as a plan needs it.
+type writer interface {
+	// save creates or updates a work, and leaves the stored result in it.
+	save(context.Context, *workv1.ManifestWork) error
+	remove(context.Context, *workv1.ManifestWork) error
+	// release takes the appliers' finalizers off a work.
+	release(context.Context, *workv1.ManifestWork) error
+}
+
+// errKlusterletNotReady keeps the agent's works until the klusterlet's can stand in for them.
+var errKlusterletNotReady = errors.New("the klusterlet's works must be written first")
+
+// isRace reports whether a write failed only because our view was out of date.
+func isRace(err error) bool {
+	return retry.IsRace(err) || errors.Is(err, errKlusterletNotReady)
+}
+
+// carryOut makes every write of the plan. One that fails holds up no other work's removals.
+func (p *plan) carryOut(ctx context.Context, hub writer) error {
+	sides := []*side{p.agent, p.klusterlet}
+	if p.route.target == Klusterlet {
+		slices.Reverse(sides)
+	}
+	var errs []error
+	for _, s := range sides {
+		// An object that moves must arrive before it leaves.
+		parts := slices.Clone(s.parts)
+		slices.SortStableFunc(parts, func(a, b *part) int { return a.writeOrder() - b.writeOrder() })
+		for _, part := range parts {
+			if s == p.agent && part.force && !p.route.revoke && p.klusterlet.refused() {
+				part.failure = errKlusterletNotReady
+				continue
+			}
+			if part.failure = p.write(ctx, hub, s, part); part.failure != nil {
+				errs = append(errs, fmt.Errorf("ManifestWork %s/%s: %w", s.namespace, part.name, part.failure))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (p *part) writeOrder() int {
+	switch {
+	case p.work == nil:
+		return 0
+	case p.remove:
+		return 3
+	}
+	for key := range p.next {
+		if _, held := p.entries[key]; !held {
+			return 1
+		}
+	}
+	return 2
+}
+
+func (p *plan) write(ctx context.Context, hub writer, s *side, part *part) error {
+	work := part.work
+	if part.force {
+		// Finalizers first: an agent that saw the deletion would remove what is being handed back.
+		work = work.DeepCopy()
+		if err := hub.release(ctx, work); err != nil || part.deleting() {
+			return err
+		}
+		return hub.remove(ctx, work)
+	}
+	if part.deleting() {
+		return nil
+	}
+	switch metadata := p.metadata(s, part); {
+	case len(part.next) == 0:
+		// After somebody's edit, deleting it as it is could orphan the objects or go unseen.
+		if len(part.entries) > 0 && (part.irregular || !slices.Equal(metadata.Finalizers, work.Finalizers)) {
+			work = p.build(s, part, part.entries)
+			if err := hub.save(ctx, work); err != nil {
+				return err
+			}
+		}
+	case part.specChanges():
+		work = p.build(s, part, part.next)
+		if err := hub.save(ctx, work); err != nil {
+			return p.writeRemovalsAlone(ctx, hub, s, part, err)
+		}
+	case !equality.Semantic.DeepEqual(metadata, work.ObjectMeta):
+		work = &workv1.ManifestWork{ObjectMeta: metadata, Spec: work.Spec}
+		if err := hub.save(ctx, work); err != nil {
+			return err
+		}
+	}
+	if part.remove {
+		return hub.remove(ctx, work)
+	}
+	return nil
+}
+
+// writeRemovalsAlone answers a refusal, such as an admission policy's, by writing only what takes
+// access away. It returns the refusal.
+func (p *plan) writeRemovalsAlone(ctx context.Context, hub writer, s *side, part *part, refusal error) error {
+	refused := apierrors.IsInvalid(refusal) || apierrors.IsForbidden(refusal) || apierrors.IsBadRequest(refusal) ||
+		apierrors.IsRequestEntityTooLargeError(refusal)
+	if part.work == nil || !refused {
+		return refusal
+	}
+	kept := map[Key]entry{}
+	for key, held := range part.entries {
+		want, wanted := part.next[key]
+		if !wanted {
+			continue
+		}
+		kept[key] = held
+		if remaining, fewer := grants.Narrowed(key, want.object, held.object); fewer && key.IsRBAC() && want.writes() {
+			narrow := held.object.DeepCopy()
+			narrow.Object[grants.Field(key)] = remaining
+			kept[key] = newEntry(narrow, held.mode)
+		}
+	}
+	switch {
+	case len(kept) == 0:
+		return errors.Join(refusal, hub.remove(ctx, part.work))
+	case maps.EqualFunc(kept, part.entries, entry.equal):
+		return refusal
+	}
+	return errors.Join(refusal, hub.save(ctx, p.build(s, part, kept)))
+}
