@@ -63,7 +63,7 @@ var script = []act{
 	}},
 	{"A binding into a namespace that does not exist fails, and the hub says why", []step{
 		onHub("apply -f " + waitingForNamespace),
-		onHub("-n cluster1 wait --for=jsonpath=" + readyField("reason") + "=ApplyFailed --timeout=60s clusterpermission/billing-readers"),
+		onHub("-n cluster1 wait --for=jsonpath=" + readyField("reason") + "=NamespaceNotFound --timeout=60s clusterpermission/billing-readers"),
 		onHub("-n cluster1 get clusterpermissions", "billing-readers", "False"),
 		onHub("-n cluster1 get clusterpermission/billing-readers -o jsonpath="+readyField("message"), `"billing"`),
 	}},

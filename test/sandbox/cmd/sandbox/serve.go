@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"os"
 	"strings"
+	"time"
 
 	"k8s.io/client-go/rest"
 
@@ -52,8 +54,22 @@ func serve(ctx context.Context, args []string) (err error) {
 		}
 	}
 	fmt.Println(readyLine)
-	<-ctx.Done()
+	awaitEnd(ctx, pidFile(options.Dir))
 	return nil
+}
+
+// awaitEnd also returns if the pid file goes, as with `git clean`: down could not find this fleet again.
+func awaitEnd(ctx context.Context, pidFile string) {
+	for ticks := time.Tick(time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			if _, err := os.Stat(pidFile); errors.Is(err, fs.ErrNotExist) {
+				return
+			}
+		}
+	}
 }
 
 func inheritedListeners() ([]net.Listener, error) {
