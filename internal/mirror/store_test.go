@@ -1,0 +1,100 @@
+package mirror
+
+import (
+	"testing"
+
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+func TestOthersChangesAreAnnouncedWithBothStates(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.send(watch.Modified, "a@3")
+		r.want("a@3", "a@1 a@3")
+		r.send(watch.Deleted, "a@4")
+		r.want("", "a@3 a@4")
+		if _, found := r.Get("shop", "a"); found || len(r.Groups()) > 0 {
+			t.Errorf("the object or its group is still there: %v", r.Groups())
+		}
+	})
+}
+
+func TestLateEventsDoNotUndoOurWrite(t *testing.T) {
+	withRig(t, func(_ *testing.T, r *rig) {
+		r.Wrote(itemOf("a@10"))
+		r.want("a@10", "")
+		r.send(watch.Modified, "a@9") // after "10" as text, before it as a number
+		r.send(watch.Modified, "a@10")
+		r.want("a@10", "")
+		r.send(watch.Modified, "a@11")
+		r.want("a@11", "a@10 a@11")
+	})
+}
+
+func TestALateReplyDoesNotUndoWhatCameAfter(t *testing.T) {
+	withRig(t, func(_ *testing.T, r *rig) {
+		r.send(watch.Deleted, "a@4")
+		r.Wrote(itemOf("a@3"))
+		r.Wrote(itemOf("b@6"))
+		r.Wrote(itemOf("b@5"))
+		r.want("b@6", "a@1 a@4")
+	})
+}
+
+func TestLateEventsDoNotUndoOurRemoval(t *testing.T) {
+	withRig(t, func(_ *testing.T, r *rig) {
+		r.Removed(itemOf("a@1"))
+		r.send(watch.Modified, "a@3")
+		r.want("", "")
+		r.Wrote(itemOf("a'@5"))
+		r.send(watch.Deleted, "a@4")
+		r.Removed(itemOf("a@1"))
+		r.want("a'@5", "")
+	})
+}
+
+// Taking our label off removes an object from the watch, and somebody may put it back.
+func TestARemovedObjectCanReturn(t *testing.T) {
+	withRig(t, func(_ *testing.T, r *rig) {
+		r.Removed(itemOf("a@1"))
+		r.send(watch.Deleted, "a@3")
+		r.send(watch.Added, "a@4")
+		r.want("a@4", "a@4")
+	})
+}
+
+func TestARelistAnnouncesWhatWasMissed(t *testing.T) {
+	withRig(t, func(t *testing.T, r *rig) {
+		r.Wrote(itemOf("edited@3"))
+		r.Wrote(itemOf("gone@4"))
+		r.serve("9", "a@1", "edited@7", "new@8")
+		r.expireWatch()
+		r.want("a@1 edited@7 new@8", "edited@3 edited@7 gone@4 new@8")
+		for _, options := range r.lists {
+			// A list from the server's cache could bring back a revoked grant.
+			if options.ResourceVersion != "" || options.LabelSelector != "ours" {
+				t.Errorf("listed with %+v", options)
+			}
+		}
+	})
+}
+
+func TestAListOnItsWayDoesNotUndoOurWrite(t *testing.T) {
+	withRig(t, func(_ *testing.T, r *rig) {
+		r.duringList = func() {
+			r.Wrote(itemOf("a@3"))
+			r.Wrote(itemOf("b@4"))
+		}
+		r.expireWatch()
+		r.want("a@3 b@4", "")
+	})
+}
+
+func TestARestoredServerIsBelieved(t *testing.T) {
+	withRig(t, func(_ *testing.T, r *rig) {
+		r.Wrote(itemOf("a@50"))
+		r.expireWatch()
+		r.want("a@1", "a@1 a@50")
+		r.Wrote(itemOf("a@3"))
+		r.want("a@3", "")
+	})
+}
