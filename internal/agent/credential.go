@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -19,6 +20,8 @@ import (
 // credentialCheckInterval is how often the files are read. A mounted Secret changes by a symlink
 // swap, which file notifications report unreliably.
 const credentialCheckInterval = 2 * time.Second
+
+const systemRoots = "/etc/ssl/certs/ca-certificates.crt"
 
 // hubCredential is the hub's kubeconfig, with the files that it names read in.
 type hubCredential struct {
@@ -64,6 +67,12 @@ func readHubConfig(kubeconfig, proxyCAFile string) (*rest.Config, error) {
 		extra, err := os.ReadFile(proxyCAFile)
 		if err != nil {
 			return nil, err
+		}
+		if len(config.CAData) == 0 {
+			// Naming any CA turns off the system's, which this hub's certificate relies on.
+			if config.CAData, err = os.ReadFile(cmp.Or(os.Getenv("SSL_CERT_FILE"), systemRoots)); err != nil {
+				return nil, fmt.Errorf("it names no CA, and the system's cannot be read: %w", err)
+			}
 		}
 		config.CAData = slices.Concat(config.CAData, []byte("\n"), extra)
 	}

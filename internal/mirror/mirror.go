@@ -135,7 +135,9 @@ func (m *Mirror[T]) Run(ctx context.Context) {
 
 func (m *Mirror[T]) listAndWatch(ctx context.Context) error {
 	m.mu.Lock()
-	m.ahead.Clear() // the list will include every write so far, even on a server that was rolled back
+	// The list will include every write so far, even on a server that was rolled back.
+	m.ahead.Clear()
+	m.removed.Clear()
 	m.mu.Unlock()
 
 	reflector := cache.NewReflectorWithOptions(listThenWatch{m.source}, nil, feed[T]{m}, cache.ReflectorOptions{Name: m.config.Name})

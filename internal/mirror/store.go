@@ -173,7 +173,14 @@ func (f feed[T]) replace(listed map[types.NamespacedName]T, version string) (cha
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.seenVersion = version
-	f.removed.Clear()
+	stillListed := sets.New[types.UID]()
+	for name, object := range listed {
+		if f.removed.Has(object.GetUID()) { // removed while the list was on its way
+			stillListed.Insert(object.GetUID())
+			delete(listed, name)
+		}
+	}
+	f.removed = stillListed
 	for name, held := range f.objects {
 		fresh, found := listed[name]
 		switch {

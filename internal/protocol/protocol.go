@@ -30,7 +30,7 @@ const (
 	TakeOverAnnotation = "fleetward.io/take-over"
 )
 
-// NeedsAnnotation, on a manifest, lists objects of the same source that must be applied first.
+// NeedsAnnotation is for a manifest, and lists objects of the same source that must be applied first.
 const NeedsAnnotation = "fleetward.io/needs"
 
 // ConditionPruned is True on an agent's work once all that its source withdrew is gone.

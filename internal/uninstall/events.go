@@ -9,16 +9,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-)
 
-const reasonUnconfirmed = "Unconfirmed"
+	"github.com/fleetward/fleetward/pkg/work"
+)
 
 // reportUnconfirmed repeats what the hub gave up on, so that whoever uninstalls gets to see it.
 func (u *uninstaller) reportUnconfirmed(ctx context.Context, since time.Time) {
 	logger := log.FromContext(ctx)
 	var events corev1.EventList
-	if err := u.client.List(ctx, &events, client.MatchingFields{"type": corev1.EventTypeWarning, "reason": reasonUnconfirmed}); err != nil {
-		logger.Error(err, "Cannot tell whether every cluster confirmed: look for Events with reason "+reasonUnconfirmed)
+	if err := u.client.List(ctx, &events, client.MatchingFields{"type": corev1.EventTypeWarning, "reason": work.ReasonUnconfirmed}); err != nil {
+		logger.Error(err, "Cannot tell whether every cluster confirmed: look for Events with reason "+work.ReasonUnconfirmed)
 		return
 	}
 	// Event times may be whole seconds.
@@ -26,7 +26,7 @@ func (u *uninstaller) reportUnconfirmed(ctx context.Context, since time.Time) {
 	for i := range events.Items {
 		if event := &events.Items[i]; !lastSeen(event).Before(since) {
 			about := event.InvolvedObject
-			logger.Info(reasonUnconfirmed, "kind", about.Kind, "object", path.Join(about.Namespace, about.Name), "message", event.Message)
+			logger.Info(work.ReasonUnconfirmed, "kind", about.Kind, "object", path.Join(about.Namespace, about.Name), "message", event.Message)
 		}
 	}
 }

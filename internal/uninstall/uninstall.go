@@ -16,6 +16,8 @@ import (
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 )
 
 const (
@@ -56,7 +58,7 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	return scheme, errors.Join(clientgoscheme.AddToScheme(scheme), addonv1alpha1.Install(scheme))
+	return scheme, errors.Join(clientgoscheme.AddToScheme(scheme), addonv1alpha1.Install(scheme), rbacv1alpha1.AddToScheme(scheme))
 }
 
 type uninstaller struct {
@@ -64,6 +66,7 @@ type uninstaller struct {
 	opts   Options
 	// replicas is the hub's size before this run stopped it.
 	replicas int32
+	settleBy time.Time
 }
 
 // A step is repeated until it succeeds with nothing pending.
@@ -77,7 +80,9 @@ func (u *uninstaller) run(ctx context.Context) error {
 	err := u.runSteps(ctx,
 		step{"stopping installation by Placement", u.stopPlacements},
 		step{"disabling the addon", u.disableAddons},
+		step{"finishing changes under way", u.awaitChanges},
 		step{"stopping the hub", u.stopHub},
+		step{"withdrawing statuses", u.retireStatuses},
 		step{"removing finalizers", u.removeFinalizers},
 	)
 

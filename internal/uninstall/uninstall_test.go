@@ -182,10 +182,10 @@ func TestUnconfirmedEventsAreReported(t *testing.T) {
 	withHub(t, func(h *hub) {
 		before, after := time.Now().Add(-time.Minute), time.Now().Add(time.Second)
 		for name, event := range map[string]corev1.Event{
-			"new-core":   {Reason: reasonUnconfirmed, LastTimestamp: metav1.NewTime(after)},
-			"new-single": {Reason: reasonUnconfirmed, EventTime: metav1.NewMicroTime(after)},
-			"new-series": {Reason: reasonUnconfirmed, EventTime: metav1.NewMicroTime(before), Series: &corev1.EventSeries{LastObservedTime: metav1.NewMicroTime(after)}},
-			"earlier":    {Reason: reasonUnconfirmed, LastTimestamp: metav1.NewTime(before)},
+			"new-core":   {Reason: "Unconfirmed", LastTimestamp: metav1.NewTime(after)},
+			"new-single": {Reason: "Unconfirmed", EventTime: metav1.NewMicroTime(after)},
+			"new-series": {Reason: "Unconfirmed", EventTime: metav1.NewMicroTime(before), Series: &corev1.EventSeries{LastObservedTime: metav1.NewMicroTime(after)}},
+			"earlier":    {Reason: "Unconfirmed", LastTimestamp: metav1.NewTime(before)},
 			"unrelated":  {Reason: "BackOff", LastTimestamp: metav1.NewTime(after)},
 		} {
 			event.Namespace, event.Name, event.Type, event.Message = "default", name, corev1.EventTypeWarning, name

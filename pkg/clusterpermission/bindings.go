@@ -77,7 +77,9 @@ func (r *renderer) renderBindings() {
 		refersToRole := r.validRoleRef(entry)
 		named := entry.Name == "" || r.validName(entry.path.Child("name"), entry.Name)
 		g.subjects, g.valid = r.subjectsOf(entry)
-		if !placed || !refersToRole || !named || !r.afford(entry.path, entry.RoleBinding, namespaces) {
+		g.valid = g.valid && refersToRole
+		// A slip in a role must not pass for a second role under one name.
+		if !placed || !named || !refersToRole && entry.Name != "" || !r.afford(entry.path, entry.RoleBinding, namespaces) {
 			continue
 		}
 		for _, namespace := range namespaces {
@@ -113,14 +115,13 @@ func (r *renderer) renderBinding(namespace, name string, entries []*grant) {
 	if bound.kind == protocol.KindRole {
 		roleKey.Namespace = namespace
 	}
-	var subjects [][]rbacv1.Subject
-	var path *field.Path
+	var shares []share[rbacv1.Subject]
 	for _, g := range entries {
 		if g.valid && r.mayBind(g, roleKey) {
-			subjects, path = append(subjects, g.subjects), cmp.Or(path, g.path)
+			shares = append(shares, share[rbacv1.Subject]{g.path, g.subjects})
 		}
 	}
-	if subjects == nil {
+	if shares == nil {
 		return
 	}
 	var needs []work.Key
@@ -128,8 +129,10 @@ func (r *renderer) renderBinding(namespace, name string, entries []*grant) {
 		needs = append(needs, roleKey)
 	}
 	// Both kinds of binding have this shape.
-	binding := &rbacv1.RoleBinding{RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: bound.kind, Name: bound.name}, Subjects: union(subjects)}
-	if r.add(key, binding, path, needs...) {
+	build := func(subjects []rbacv1.Subject) any {
+		return &rbacv1.RoleBinding{RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: bound.kind, Name: bound.name}, Subjects: subjects}
+	}
+	if add(r, key, shares, build, needs...) {
 		r.check(roleKey)
 	}
 }

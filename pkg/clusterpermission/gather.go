@@ -61,7 +61,7 @@ func (r *reconciler) gather(ctx context.Context, permission *rbacv1alpha1.Cluste
 }
 
 func accountNamespace(addon *addonv1alpha1.ManagedClusterAddOn) string {
-	return cmp.Or(addon.Status.Namespace, addon.Spec.InstallNamespace)
+	return cmp.Or(addon.Status.Namespace, addon.Spec.InstallNamespace) //nolint:staticcheck // older addons set only this field
 }
 
 func isOpenShift(cluster *clusterv1.ManagedCluster) bool {

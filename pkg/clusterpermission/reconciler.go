@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -57,7 +58,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	requeueAfter, err := r.reconcile(ctx, permission)
 	if err != nil && !retry.IsRace(err) && permission.Status.ObservedGeneration != permission.Generation {
 		// Otherwise only the log would say why nothing happens.
-		err = errors.Join(err, r.reportStandstill(ctx, permission, "HubError", err.Error()))
+		err = errors.Join(err, r.reportStandstill(ctx, permission, ReasonHubError, err.Error()))
 	}
 	return retry.Result(requeueAfter, err)
 }
@@ -151,6 +152,10 @@ func (r *reconciler) report(ctx context.Context, fold statusFold) error {
 func (r *reconciler) reportStandstill(ctx context.Context, permission *rbacv1alpha1.ClusterPermission, reason, message string) error {
 	problem := work.Summarize([]work.Problem{{Reason: reason, Message: message}})
 	status := *permission.Status.DeepCopy()
+	if reason != ReasonIncumbentRunning {
+		// Beside our Ready, a stopped incumbent's last words would look like new ones.
+		status.Conditions = slices.DeleteFunc(status.Conditions, func(c metav1.Condition) bool { return c.ObservedGeneration == 0 })
+	}
 	ready := condition(rbacv1alpha1.ConditionTypeReady, metav1.ConditionFalse, problem.Reason, problem.Message)
 	ready.ObservedGeneration = permission.Generation
 	meta.SetStatusCondition(&status.Conditions, ready)

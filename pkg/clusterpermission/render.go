@@ -2,6 +2,7 @@
 package clusterpermission
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -106,23 +107,47 @@ func (r *renderer) warn(path *field.Path, message string) {
 	r.result.Warnings = append(r.result.Warnings, path.String()+" "+message)
 }
 
-// add renders one object, unless its name or size forbids it.
-func (r *renderer) add(key work.Key, content any, path *field.Path, needs ...work.Key) bool {
+// share is one entry's part in an object: its subjects, or its rules.
+type share[T any] struct {
+	path  *field.Path
+	items []T
+}
+
+// add renders the object that some entries make together, unless its name forbids it. If it is
+// too large, the largest entries are refused until the rest fit.
+func add[T any](r *renderer, key work.Key, shares []share[T], build func([]T) any, needs ...work.Key) bool {
 	if reserved(key, r.OpenShift) {
 		advice := "give the binding another name"
 		if key.IsRole() {
 			advice = "it takes the permission's name, so rename the permission"
 		}
-		r.fault(path, ReasonReservedName, "the name of %s belongs to the cluster; %s", key, advice)
+		r.fault(shares[0].path, ReasonReservedName, "the name of %s belongs to the cluster; %s", key, advice)
 		return false
 	}
-	manifest := manifestOf(key, content)
-	if size := jsonSize(manifest.Object); size > work.MaxObjectBytes {
-		r.fault(path, ReasonLimitExceeded, "%s would take %d bytes, and the limit is %d", key, size, work.MaxObjectBytes)
-		return false
+	for len(shares) > 0 {
+		manifest := manifestOf(key, build(union(shares)))
+		size := jsonSize(manifest.Object)
+		if size <= work.MaxObjectBytes {
+			r.objects[key] = work.Object{Manifest: manifest, Needs: needs}
+			return true
+		}
+		shares = largestFirst(shares)
+		for excess := size - work.MaxObjectBytes; excess > 0 && len(shares) > 0; shares = shares[1:] {
+			r.fault(shares[0].path, ReasonLimitExceeded, "with this entry %s would take %d bytes, and the limit is %d", key, size, work.MaxObjectBytes)
+			excess -= jsonSize(shares[0].items)
+		}
 	}
-	r.objects[key] = work.Object{Manifest: manifest, Needs: needs}
-	return true
+	return false
+}
+
+func largestFirst[T any](shares []share[T]) []share[T] {
+	encoded := make(map[*field.Path]string, len(shares))
+	for _, s := range shares {
+		encoded[s.path] = encode(s.items)
+	}
+	return slices.SortedStableFunc(slices.Values(shares), func(a, b share[T]) int {
+		return cmp.Or(len(encoded[b.path])-len(encoded[a.path]), cmp.Compare(encoded[a.path], encoded[b.path]))
+	})
 }
 
 // manifestOf names a pointer to a typed role or binding.
@@ -150,25 +175,23 @@ func encode(value any) string {
 
 func jsonSize(value any) int { return len(encode(value)) }
 
-// union merges lists in an order that does not depend on theirs. A single list stays as it is,
-// less its repeats.
-func union[T any](lists [][]T) []T {
-	if len(lists) > 1 {
-		encoded := make(map[string][]T, len(lists))
-		for _, list := range lists {
-			encoded[encode(list)] = list
-		}
-		lists = nil
-		for _, id := range slices.Sorted(maps.Keys(encoded)) {
-			lists = append(lists, encoded[id])
-		}
+// union merges shares in an order that does not depend on theirs. A single one stays as it is.
+func union[T any](shares []share[T]) []T {
+	if len(shares) == 1 {
+		return shares[0].items
+	}
+	lists := make(map[string][]T, len(shares))
+	for _, s := range shares {
+		lists[encode(s.items)] = s.items
 	}
 	var merged []T
 	seen := sets.New[string]()
-	for _, item := range slices.Concat(lists...) {
-		if id := encode(item); !seen.Has(id) {
-			seen.Insert(id)
-			merged = append(merged, item)
+	for _, list := range slices.Sorted(maps.Keys(lists)) {
+		for _, item := range lists[list] {
+			if id := encode(item); !seen.Has(id) {
+				seen.Insert(id)
+				merged = append(merged, item)
+			}
 		}
 	}
 	return merged

@@ -14,10 +14,10 @@ func (r *renderer) renderRoles() {
 	if role := r.Permission.Spec.ClusterRole; role != nil {
 		path, key := specPath.Child("clusterRole"), protocol.RBACKey(protocol.KindClusterRole, "", r.name)
 		r.ownRoles[key] = r.validRules(path, role.Rules, false) && r.afford(path, role, clusterWide) &&
-			r.add(key, &rbacv1.ClusterRole{Rules: role.Rules}, path)
+			add(r, key, []share[rbacv1.PolicyRule]{{path, role.Rules}}, buildRole)
 	}
 
-	rules, firstPath := map[string][][]rbacv1.PolicyRule{}, map[string]*field.Path{}
+	rules := map[string][]share[rbacv1.PolicyRule]{}
 	for i, role := range r.Permission.Spec.Roles {
 		path := specPath.Child("roles").Index(i)
 		namespaces, placed := r.namespacesOf(path, role.Namespace, role.NamespaceSelector)
@@ -28,22 +28,19 @@ func (r *renderer) renderRoles() {
 		}
 		for _, namespace := range namespaces {
 			r.ownRoles[protocol.RBACKey(protocol.KindRole, namespace, r.name)] = false
-			if !valid {
-				continue
-			}
-			if rules[namespace] = append(rules[namespace], role.Rules); firstPath[namespace] == nil {
-				firstPath[namespace] = path
+			if valid {
+				rules[namespace] = append(rules[namespace], share[rbacv1.PolicyRule]{path, role.Rules})
 			}
 		}
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(rules)) {
-		key, merged := protocol.RBACKey(protocol.KindRole, namespace, r.name), rules[namespace][0]
-		if len(rules[namespace]) > 1 {
-			merged = union(rules[namespace])
-		}
-		r.ownRoles[key] = r.add(key, &rbacv1.Role{Rules: merged}, firstPath[namespace])
+		key := protocol.RBACKey(protocol.KindRole, namespace, r.name)
+		r.ownRoles[key] = add(r, key, rules[namespace], buildRole)
 	}
 }
+
+// buildRole serves both kinds of role, which have one shape.
+func buildRole(rules []rbacv1.PolicyRule) any { return &rbacv1.Role{Rules: rules} }
 
 // validRules makes the API server's checks here, where a fault can be named by its place in the spec.
 func (r *renderer) validRules(path *field.Path, rules []rbacv1.PolicyRule, namespaced bool) bool {

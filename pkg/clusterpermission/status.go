@@ -17,6 +17,7 @@ import (
 const (
 	ReasonApplied          = "Applied"
 	ReasonDeleting         = "Deleting"
+	ReasonHubError         = "HubError"
 	ReasonIncumbentRunning = "IncumbentRunning"
 	ReasonNoBindings       = "NoBindings"
 )

@@ -27,6 +27,9 @@ func (r *renderer) subjectsOf(entry bindingEntry) (subjects []rbacv1.Subject, va
 	if entry.Subject != nil && len(entry.Subjects) > 0 {
 		r.warn(entry.path.Child("subject"), "is ignored, because subjects has entries")
 	}
+	if len(entry.stated()) == 0 {
+		r.warn(entry.path.Child("subjects"), "is empty, so the entry binds nobody")
+	}
 	valid = true
 	for i, subject := range entry.stated() {
 		path := entry.path.Child("subject")

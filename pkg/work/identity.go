@@ -12,8 +12,11 @@ import (
 	"github.com/fleetward/fleetward/internal/text"
 )
 
-// maxStemLength keeps a work's name, with its number, well under the 188 that the klusterlet takes.
-const maxStemLength = 120
+const (
+	// maxNameLength is the longest name of a work that the klusterlet takes.
+	maxNameLength = 188
+	maxStemLength = 120
+)
 
 // A work is named "<stem>-<number>". No UID goes into it, so that it survives a hub restore.
 var partName = regexp.MustCompile(`^([a-z]+-.*-[0-9a-f]{10})-[0-9]+$`)
@@ -27,6 +30,23 @@ func (id identity) stem() string {
 	return text.Name(strings.ToLower(id.kind)+"-"+id.name, text.Hash(id.cluster, id.kind, id.name), maxStemLength)
 }
 
+// incumbentSuffix is how much of a permission's UID OCM's cluster-permission controller, the
+// incumbent, puts into the name of its work.
+const incumbentSuffix = 5
+
+func isPermission(owner *metav1.OwnerReference) bool {
+	return owner != nil && owner.APIVersion == rbacv1alpha1.GroupVersion.String() && owner.Kind == "ClusterPermission"
+}
+
+// incumbentName returns the name that the incumbent would give a source's work, or "". The
+// klusterlet's first work takes it, so that going back leaves no second work to keep access alive.
+func incumbentName(owner *metav1.OwnerReference) string {
+	if !isPermission(owner) || len(owner.UID) < incumbentSuffix || len(owner.Name)+1+incumbentSuffix > maxNameLength {
+		return ""
+	}
+	return owner.Name + "-" + string(owner.UID[:incumbentSuffix])
+}
+
 // identify reads a work's identity. The cluster must agree with the namespace, since an agent can
 // edit the works in its own and must not speak for another cluster.
 func identify(work *workv1.ManifestWork) (identity, bool) {
@@ -35,13 +55,12 @@ func identify(work *workv1.ManifestWork) (identity, bool) {
 	if found && cluster != "" && (work.Namespace == cluster || work.Namespace == protocol.AgentNamespace(cluster)) {
 		return identity{cluster, kind, name}, true
 	}
-	// OCM's cluster-permission controller names its work "<permission>-<five characters of its UID>".
 	owner := metav1.GetControllerOfNoCopy(work)
-	if owner == nil || owner.APIVersion != rbacv1alpha1.GroupVersion.String() || owner.Kind != "ClusterPermission" {
+	if !isPermission(owner) {
 		return identity{}, false
 	}
 	suffix, named := strings.CutPrefix(work.Name, owner.Name+"-")
-	return identity{work.Namespace, owner.Kind, owner.Name}, named && len(suffix) == 5
+	return identity{work.Namespace, owner.Kind, owner.Name}, named && len(suffix) == incumbentSuffix
 }
 
 // stemOf returns the stem of the source that a work belongs to, or "". The name comes first: it

@@ -29,7 +29,7 @@ func replacedID(key Key) string { return text.Hash(key.Group, key.Kind, key.Name
 
 // pack spreads the wanted entries over the side's parts. An object stays where it is; a new one
 // is placed only if the side is open. Afterwards homes tells where each wanted entry went.
-func (s *side) pack(want map[Key]entry, open bool, stem string) {
+func (s *side) pack(want map[Key]entry, open bool) {
 	before := s.homes
 	s.homes = map[Key]*part{}
 	for _, p := range s.live() {
@@ -48,7 +48,7 @@ func (s *side) pack(want map[Key]entry, open bool, stem string) {
 	if !open {
 		return
 	}
-	packer := s.newPacker(want, stem)
+	packer := s.newPacker(want)
 	for _, e := range sortedEntries(want) {
 		if s.homes[e.key] == nil {
 			packer.place(e)
@@ -80,15 +80,14 @@ func (s *side) evictGrown(p *part, open bool) {
 
 type packer struct {
 	side  *side
-	stem  string
 	parts []*part
 	sizes map[*part]int
 	// losing lists, by namespace, the parts that are dropping an object there.
 	losing map[string][]*part
 }
 
-func (s *side) newPacker(want map[Key]entry, stem string) *packer {
-	k := &packer{side: s, stem: stem, parts: s.live(), sizes: map[*part]int{}, losing: map[string][]*part{}}
+func (s *side) newPacker(want map[Key]entry) *packer {
+	k := &packer{side: s, parts: s.live(), sizes: map[*part]int{}, losing: map[string][]*part{}}
 	for _, p := range k.parts {
 		k.sizes[p] = sizeOf(p.next)
 		for key := range p.entries {
@@ -121,19 +120,18 @@ func (k *packer) place(e entry) {
 		home = firstWithRoom(k.parts, roomy)
 	}
 	if home == nil {
-		home = k.side.addPart(k.stem)
+		home = k.side.addPart()
 		k.parts = append(k.parts, home)
 	}
 	home.next[e.key], k.side.homes[e.key] = e, home
 	k.sizes[home] += len(e.raw)
 }
 
-func (s *side) addPart(stem string) *part {
-	for number := 0; ; number++ {
-		name := stem + "-" + strconv.Itoa(number)
-		if !slices.ContainsFunc(s.parts, func(p *part) bool { return p.name == name }) {
-			s.parts = append(s.parts, newPart(name))
-			return s.parts[len(s.parts)-1]
-		}
+func (s *side) addPart() *part {
+	name := s.firstName
+	for number := 0; name == "" || slices.ContainsFunc(s.parts, func(p *part) bool { return p.name == name }); number++ {
+		name = s.stem + "-" + strconv.Itoa(number)
 	}
+	s.parts = append(s.parts, newPart(name))
+	return s.parts[len(s.parts)-1]
 }

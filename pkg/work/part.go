@@ -229,13 +229,15 @@ func (p *part) applied(key Key) bool {
 type side struct {
 	applier   Applier
 	namespace string
-	parts     []*part
+	// New parts are numbered under stem, once firstName, if there is one, is taken.
+	stem, firstName string
+	parts           []*part
 	// homes maps each object to the live part that carries it.
 	homes map[Key]*part
 }
 
-func newSide(applier Applier, namespace string, works []*workv1.ManifestWork) *side {
-	s := &side{applier: applier, namespace: namespace, homes: map[Key]*part{}}
+func newSide(applier Applier, namespace, stem string, works []*workv1.ManifestWork) *side {
+	s := &side{applier: applier, namespace: namespace, stem: stem, homes: map[Key]*part{}}
 	for _, work := range works {
 		s.parts = append(s.parts, readPart(work))
 	}

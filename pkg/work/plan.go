@@ -37,13 +37,15 @@ type plan struct {
 }
 
 func newPlan(s situation) *plan {
+	stem := s.request.identity().stem()
 	p := &plan{
 		situation:  s,
 		route:      routeFor(s.standing, len(s.agentWorks) > 0 || s.request.LastApplier == Agent),
-		agent:      newSide(Agent, protocol.AgentNamespace(s.request.Cluster), s.agentWorks),
-		klusterlet: newSide(Klusterlet, s.request.Cluster, s.klusterletWorks),
+		agent:      newSide(Agent, protocol.AgentNamespace(s.request.Cluster), stem, s.agentWorks),
+		klusterlet: newSide(Klusterlet, s.request.Cluster, stem, s.klusterletWorks),
 		withheld:   map[Key]ObjectStatus{},
 	}
+	p.klusterlet.firstName = incumbentName(s.request.Owner)
 	if !s.request.Deleting && !p.route.revoke {
 		p.objects = slices.SortedFunc(slices.Values(s.request.Objects), func(a, b Object) int { return a.Key().Compare(b.Key()) })
 	}
@@ -51,10 +53,9 @@ func newPlan(s situation) *plan {
 	forAgent, forKlusterlet := p.agentEntries(), p.klusterletEntries()
 	handedBack := p.route.target == Klusterlet && len(p.agent.parts) > 0 && p.finishHandBack(forAgent, forKlusterlet)
 
-	stem := s.request.identity().stem()
-	p.agent.pack(forAgent, p.opens(Agent), stem)
-	p.klusterlet.pack(forKlusterlet, p.opens(Klusterlet), stem)
-	p.closeAgentParts(handedBack, stem)
+	p.agent.pack(forAgent, p.opens(Agent))
+	p.klusterlet.pack(forKlusterlet, p.opens(Klusterlet))
+	p.closeAgentParts(handedBack)
 	p.closeKlusterletParts()
 	return p
 }
@@ -89,7 +90,7 @@ func plainEntry(object Object) entry {
 }
 
 // closeAgentParts deletes the parts that are done with, and keeps one for a source with no objects.
-func (p *plan) closeAgentParts(handedBack bool, stem string) {
+func (p *plan) closeAgentParts(handedBack bool) {
 	live := p.agent.live()
 	for _, part := range live {
 		part.remove = handedBack || len(part.next) == 0
@@ -99,7 +100,7 @@ func (p *plan) closeAgentParts(handedBack bool, stem string) {
 	unannounced := p.request.Deleting && !p.request.Revoking && len(p.agent.parts) == 0
 	if p.opens(Agent) && (unannounced || !p.request.Deleting && !staying) {
 		if len(live) == 0 {
-			live = append(live, p.agent.addPart(stem))
+			live = append(live, p.agent.addPart())
 		}
 		live[0].next[protocol.Placeholder] = rbacStub(protocol.Placeholder, modeProbe)
 		live[0].remove = p.request.Deleting

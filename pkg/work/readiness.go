@@ -55,7 +55,7 @@ func (r *Result) Readiness() (metav1.ConditionStatus, Problem) {
 	case len(failures) > 0:
 		return metav1.ConditionFalse, Summarize(failures)
 	case r.Silence != nil:
-		return metav1.ConditionUnknown, *r.Silence
+		return metav1.ConditionUnknown, Summarize([]Problem{*r.Silence})
 	case len(waits) > 0:
 		return metav1.ConditionFalse, Summarize(waits)
 	}

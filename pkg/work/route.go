@@ -60,7 +60,7 @@ func (s standing) agentLeaving() bool {
 type timing struct {
 	// missingSince is for the cluster, or with the cluster present, for the addon.
 	missingSince time.Time
-	// deletedAt is the cluster's deletionTimestamp, else the addon's.
+	// deletedAt is when we first saw the cluster being deleted, else the addon.
 	deletedAt time.Time
 	// heardUntil is when the agent's last sign of life runs out.
 	heardUntil time.Time

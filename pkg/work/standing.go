@@ -34,6 +34,7 @@ type clusterState struct {
 	mu           sync.Mutex
 	last         standing
 	missingSince time.Time
+	deletedAt    time.Time
 	disabled     bool
 	// contenders are the sources whose plans depend on other sources' works.
 	contenders sets.Set[identity]
@@ -99,10 +100,10 @@ func (d *Deliverer) observe(ctx context.Context, cluster string) (view, error) {
 	t := timing{heardUntil: heardUntil(lease)}
 	v.name, v.namespace = cluster, namespaceStateOf(cluster, v.agentNamespace, namesake != nil)
 	if v.managedAddon != nil {
-		v.addon, t.deletedAt = presenceOf(v.managedAddon, t.deletedAt)
+		v.addon = presenceOf(v.managedAddon)
 	}
 	if v.managedCluster != nil {
-		v.cluster, t.deletedAt = presenceOf(v.managedCluster, t.deletedAt)
+		v.cluster = presenceOf(v.managedCluster)
 		v.unreachable = whyUnreachable(v.managedCluster)
 	}
 
@@ -112,8 +113,15 @@ func (d *Deliverer) observe(ctx context.Context, cluster string) (view, error) {
 	} else if state.missingSince.IsZero() || (v.cluster == missing) != (state.last.cluster == missing) {
 		state.missingSince = now
 	}
+	// Not the deletionTimestamp: a hub that was down has yet to ask the cluster anything.
+	if v.cluster != deleting && v.addon != deleting {
+		state.deletedAt = time.Time{}
+	} else if state.deletedAt.IsZero() || v.cluster == deleting && state.last.cluster != deleting {
+		state.deletedAt = now
+	}
 	state.disabled = v.addon == deleting || v.addon == missing && state.disabled && v.cluster == present
-	t.missingSince, v.disabled = state.missingSince, state.disabled && v.namespace != namespaceReady
+	t.missingSince, t.deletedAt = state.missingSince, state.deletedAt
+	v.disabled = state.disabled && v.namespace != namespaceReady
 	v.changesIn = v.applyTimers(t, d.options, now)
 
 	if v.standing != state.last {
@@ -133,11 +141,11 @@ func (s standing) silentAgents() float64 {
 	return 0
 }
 
-func presenceOf(object client.Object, deletedAt time.Time) (presence, time.Time) {
-	if at := object.GetDeletionTimestamp(); at != nil {
-		return deleting, at.Time
+func presenceOf(object client.Object) presence {
+	if object.GetDeletionTimestamp() != nil {
+		return deleting
 	}
-	return present, deletedAt
+	return present
 }
 
 func namespaceStateOf(cluster string, namespace *corev1.Namespace, reserved bool) namespaceState {

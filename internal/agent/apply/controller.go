@@ -14,6 +14,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/time/rate"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -74,6 +75,8 @@ type Controller struct {
 	changed sets.Set[string]
 	// backlog holds the sources not yet looked at since the hub came into reach.
 	backlog sets.Set[string]
+	// yielded holds the objects that the klusterlet has taken while the hub was out of reach.
+	yielded sets.Set[protocol.Key]
 }
 
 // New returns a Controller that is not yet running.
@@ -87,6 +90,7 @@ func New(options Options) (*Controller, error) {
 		queue:    workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, longestRetry)),
 		memories: map[string]*memory{},
 		changed:  sets.New[string](),
+		yielded:  sets.New[protocol.Key](),
 	}
 	c.watches = &watches{kinds: &kinds{config: options.Cluster, client: httpClient}, wake: c.queue.Add}
 	if c.watches.dynamic, err = dynamic.NewForConfigAndClient(options.Cluster, httpClient); err != nil {
@@ -114,7 +118,7 @@ func New(options Options) (*Controller, error) {
 			}
 		},
 	})
-	c.watches.onAPIsChanged = c.records.Wake
+	c.watches.onAPIsChanged, c.watches.onOwnedChange = c.records.Wake, c.noteKlusterlet
 	return c, nil
 }
 
@@ -186,6 +190,7 @@ func (c *Controller) hubStateChanged(err error) {
 	c.hubSeen.Store(true)
 	c.mu.Lock()
 	c.backlog = sets.New(c.hubWorks.Groups()...)
+	c.yielded.Clear()
 	c.mu.Unlock()
 	c.wakeAll()
 	c.hubArrived()
@@ -206,6 +211,10 @@ func (c *Controller) next(ctx context.Context) bool {
 		return false
 	}
 	defer c.queue.Done(source)
+	// A hub that turns us away may have given the objects to the klusterlet, and revoked some since.
+	if apierrors.IsForbidden(c.hubWorks.Err()) {
+		return true
+	}
 	ctx, cancel := context.WithTimeout(ctx, passLimit)
 	defer cancel()
 

@@ -90,8 +90,8 @@ func (p *pass) create(ctx context.Context, h handle, m *manifest, drifted bool) 
 		p.holdings[m.key].uid = ""
 		return f, nil
 	}
-	if p.recordErr != nil {
-		return &fault{protocol.ReasonApplyFailed, "its ownership cannot be recorded: " + p.recordErr.Error(), true}, nil
+	if p.unrecorded != nil {
+		return p.unrecorded, nil
 	}
 	if f := p.throttle(m, drifted); f != nil {
 		return f, nil

@@ -18,7 +18,7 @@ func (p *pass) ensure(ctx context.Context, m *manifest) {
 	}
 	m.visited = true
 	switch {
-	case m.key == protocol.Placeholder:
+	case m.key == protocol.Placeholder || p.hasYielded(m.key):
 		return
 	case m.readOnly() && m.refusal == nil:
 		m.fault = p.observe(ctx, m)

@@ -44,7 +44,8 @@ type pass struct {
 
 	resolved   map[schema.GroupVersionKind]resolution
 	namespaces map[string]*fault
-	recordErr  error
+	// unrecorded is set when the records could not be written, and stops all creation.
+	unrecorded *fault
 	// lingering says why each withdrawn object is still there.
 	lingering map[protocol.Key]string
 
@@ -62,7 +63,9 @@ type resolution struct {
 func (p *pass) run(ctx context.Context) {
 	p.loadManifests()
 	p.loadHoldings()
-	p.recordErr = p.saveHoldings(ctx)
+	if err := p.saveHoldings(ctx); err != nil {
+		p.unrecorded = &fault{protocol.ReasonApplyFailed, "its ownership cannot be recorded: " + err.Error(), true}
+	}
 
 	withdrawn := p.withdrawn(ctx)
 	renamed := p.pruneUnreplaced(ctx, withdrawn)
@@ -95,8 +98,8 @@ func (p *pass) run(ctx context.Context) {
 			p.retry = p.retry || m.fault != nil && m.fault.retry
 		}
 	}
-	if p.recordErr = p.saveHoldings(ctx); p.recordErr != nil {
-		p.fail(p.recordErr)
+	if err := p.saveHoldings(ctx); err != nil {
+		p.fail(err)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -148,7 +149,7 @@ func rememberWork(into *record, work *workv1.ManifestWork) error {
 	spec := work.Spec
 	spec.Workload.Manifests = slices.DeleteFunc(slices.Clone(spec.Workload.Manifests), func(m workv1.Manifest) bool {
 		var kind metav1.TypeMeta
-		return json.Unmarshal(m.Raw, &kind) != nil || kind.Kind == "Secret"
+		return json.Unmarshal(m.Raw, &kind) != nil || kind.Kind == "Secret" || strings.HasSuffix(kind.Kind, "List")
 	})
 	var packed bytes.Buffer
 	compressor := compressors.Get().(*gzip.Writer)

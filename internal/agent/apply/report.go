@@ -32,7 +32,7 @@ func (p *pass) claimWorks(ctx context.Context) {
 func (p *pass) report(ctx context.Context) {
 	unpruned := p.unpruned()
 	for _, work := range p.works {
-		status := work.Status
+		var status workv1.ManifestWorkStatus
 		switch {
 		case work.DeletionTimestamp == nil:
 			status = workStatus(work, p.manifests[work.UID], unpruned)

@@ -47,6 +47,7 @@ type watches struct {
 	kinds         *kinds
 	wake          func(source string)
 	onAPIsChanged func()
+	onOwnedChange func(protocol.Key, *unstructured.Unstructured)
 
 	mu          sync.Mutex
 	subscribers map[any]sets.Set[string]
@@ -132,6 +133,7 @@ func (w *watches) newOwnedMirror(r resource) *ownedMirror {
 		GroupBy:       owner,
 		OnState:       w.stateChanged(ownedTopic(r)),
 		OnChange: func(object *unstructured.Unstructured) {
+			w.onOwnedChange(r.keyOf(object), object)
 			w.publish(r.keyOf(object))
 			if source := owner(object); source != "" {
 				w.wake(source)

@@ -1,0 +1,33 @@
+# Tests, generated files and static checks.
+
+$(TOOLS)/controller-gen $(TOOLS)/golangci-lint: hack/tools/go.mod hack/tools/go.sum
+	@echo "==> Building $(@F)"
+	@cd hack/tools && go build -o '$@' "$$(go list tool | grep '/$(@F)$$')"
+
+.PHONY: generate
+generate: $(TOOLS)/controller-gen ## Regenerate deep copies, CRDs and the manifests made from them
+	@'$(TOOLS)/controller-gen' object crd paths=./api/... output:crd:dir=manifests/crds
+	@$(MAKE) --no-print-directory manifests
+
+.PHONY: test
+test: test-unit test-e2e ## Run every test
+
+# One package at a time, since some of them start API servers.
+.PHONY: test-unit
+test-unit: build ## Run all tests but the e2e suite
+	@$(ISOLATE) go test -p 1 $$(go list ./... | grep -v /test/e2e)
+
+.PHONY: test-e2e
+test-e2e: build ## Run the e2e suite on a temporary fleet (FOCUS=regexp, OCM_BIN=dir)
+	@$(ISOLATE) go test ./test/e2e -count 1 -timeout 40m -v -ginkgo.v -ginkgo.silence-skips=$(if $(FOCUS),true,false) -ginkgo.focus='$(FOCUS)'
+
+GENERATED = find api manifests -type f -exec cksum {} + | sort
+
+.PHONY: verify
+verify: $(TOOLS)/golangci-lint ## Check types, lint, and that generated files are current
+	go build ./...
+	go vet ./...
+	go mod tidy -diff
+	@'$(TOOLS)/golangci-lint' run ./...
+	@before=$$($(GENERATED)); $(MAKE) --no-print-directory generate; \
+		diff <(echo "$$before") <($(GENERATED)) || { echo "Generated files were out of date; commit the result of make generate." >&2; exit 1; }

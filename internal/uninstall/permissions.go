@@ -1,0 +1,96 @@
+package uninstall
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	"github.com/fleetward/fleetward/pkg/clusterpermission"
+	"github.com/fleetward/fleetward/pkg/work"
+)
+
+const (
+	// settleLimit bounds the wait for changes under way, since a klusterlet may never answer.
+	settleLimit = time.Minute
+	pageSize    = 500
+
+	reasonUninstalled = "Uninstalled"
+)
+
+// eachPermission visits the permissions that the hub has reported on.
+func (u *uninstaller) eachPermission(ctx context.Context, visit func(*rbacv1alpha1.ClusterPermission, *metav1.Condition) error) error {
+	for next := ""; ; {
+		var page rbacv1alpha1.ClusterPermissionList
+		if err := u.client.List(ctx, &page, client.Limit(pageSize), client.Continue(next)); err != nil {
+			return ignoreAbsent(err)
+		}
+		for i := range page.Items {
+			permission := &page.Items[i]
+			if ready := meta.FindStatusCondition(permission.Status.Conditions, rbacv1alpha1.ConditionTypeReady); ready != nil {
+				if err := visit(permission, ready); err != nil {
+					return err
+				}
+			}
+		}
+		if next = page.Continue; next == "" {
+			return nil
+		}
+	}
+}
+
+// underWay reports whether the hub still has a step to take. Through the klusterlet, a revocation can take two.
+func underWay(permission *rbacv1alpha1.ClusterPermission, ready *metav1.Condition) bool {
+	switch ready.Reason {
+	case reasonUninstalled:
+		return false
+	case work.ReasonProgressing, work.ReasonHandingOver, clusterpermission.ReasonDeleting:
+		return true
+	}
+	return ready.ObservedGeneration != permission.Generation
+}
+
+// awaitChanges gives the hub time to finish what it has begun.
+func (u *uninstaller) awaitChanges(ctx context.Context) ([]string, error) {
+	if u.settleBy.IsZero() {
+		u.settleBy = time.Now().Add(min(settleLimit, u.opts.Timeout/4))
+	}
+	if time.Now().After(u.settleBy) {
+		return nil, nil
+	}
+	var pending []string
+	err := u.eachPermission(ctx, func(permission *rbacv1alpha1.ClusterPermission, ready *metav1.Condition) error {
+		if underWay(permission, ready) {
+			pending = append(pending, "ClusterPermission "+client.ObjectKeyFromObject(permission).String())
+		}
+		return nil
+	})
+	return pending, err
+}
+
+// retireStatuses withdraws what the hub last said, since nothing will keep it true.
+func (u *uninstaller) retireStatuses(ctx context.Context) ([]string, error) {
+	return nil, u.eachPermission(ctx, func(permission *rbacv1alpha1.ClusterPermission, ready *metav1.Condition) error {
+		if ready.Reason == reasonUninstalled {
+			return nil
+		}
+		name := client.ObjectKeyFromObject(permission).String()
+		if underWay(permission, ready) || ready.Status == metav1.ConditionUnknown {
+			log.FromContext(ctx).Info(work.ReasonUnconfirmed, "kind", "ClusterPermission", "object", name, "message", ready.Message)
+		}
+		permission.Status = rbacv1alpha1.ClusterPermissionStatus{}
+		meta.SetStatusCondition(&permission.Status.Conditions, metav1.Condition{
+			Type: rbacv1alpha1.ConditionTypeReady, Status: metav1.ConditionUnknown, Reason: reasonUninstalled, ObservedGeneration: permission.Generation,
+			Message: "Fleetward is uninstalled: the klusterlet keeps the last grants, deletion revokes them, and Fleetward delivers no edit",
+		})
+		if err := u.client.Status().Update(ctx, permission); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("updating the status of ClusterPermission %s: %w", name, err)
+		}
+		return nil
+	})
+}

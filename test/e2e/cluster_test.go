@@ -1,0 +1,280 @@
+package e2e
+
+import (
+	"fmt"
+	"os/exec"
+	"strings"
+	"sync/atomic"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/rand"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/retry"
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/test/sandbox"
+)
+
+// cluster is an administrator's view of the hub or of a managed cluster.
+type cluster struct {
+	client.Client
+	name, kubeconfig string
+	sandbox          *sandbox.Cluster
+}
+
+func newClient(config *rest.Config) client.Client {
+	GinkgoHelper()
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, workv1.Install, clusterv1.Install,
+		addonv1alpha1.Install, rbacv1alpha1.AddToScheme, fleetwardv1alpha1.AddToScheme)
+	Expect(kinds.AddToScheme(scheme)).To(Succeed())
+	config = rest.CopyConfig(config)
+	config.QPS = -1
+	c, err := client.New(config, client.Options{Scheme: scheme})
+	Expect(err).NotTo(HaveOccurred())
+	return c
+}
+
+func connect(name, kubeconfig string) *cluster {
+	GinkgoHelper()
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	Expect(err).NotTo(HaveOccurred())
+	return &cluster{Client: newClient(config), name: name, kubeconfig: kubeconfig}
+}
+
+func inSandbox(c *sandbox.Cluster) *cluster {
+	return &cluster{Client: newClient(c.Config), name: c.Name, kubeconfig: c.Kubeconfig, sandbox: c}
+}
+
+// join adds a cluster to the sandbox, with the addon enabled.
+func join(name string) *cluster {
+	GinkgoHelper()
+	joined, err := fleet.Join(ctx, name)
+	Expect(err).NotTo(HaveOccurred())
+	Expect(fleet.EnableAddon(ctx, name)).To(Succeed())
+	return inSandbox(joined)
+}
+
+func unique(prefix string) string { return prefix + "-" + rand.String(6) }
+
+func named(namespace, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: namespace, Name: name}
+}
+
+// create creates an object, and deletes it when the spec ends.
+func (c *cluster) create(object client.Object) {
+	GinkgoHelper()
+	Expect(c.Create(ctx, object)).To(Succeed())
+	DeferCleanup(func() { Expect(client.IgnoreNotFound(c.Delete(ctx, object))).To(Succeed()) })
+}
+
+// delete deletes an object and waits until it is gone.
+func (c *cluster) delete(object client.Object) {
+	GinkgoHelper()
+	Expect(client.IgnoreNotFound(c.Delete(ctx, object))).To(Succeed())
+	Eventually(c.has(object)).Should(BeFalse(), "%T %s should go", object, object.GetName())
+}
+
+func (c *cluster) has(object client.Object) func() (bool, error) {
+	return func() (bool, error) {
+		err := c.Get(ctx, client.ObjectKeyFromObject(object), object.DeepCopyObject().(client.Object))
+		return err == nil, client.IgnoreNotFound(err)
+	}
+}
+
+// fetch returns an object as it is now.
+func fetch[T any, P interface {
+	*T
+	client.Object
+}](c *cluster, object P) P {
+	GinkgoHelper()
+	current := P(new(T))
+	Expect(c.Get(ctx, client.ObjectKeyFromObject(object), current)).To(Succeed())
+	return current
+}
+
+// edit changes an object, whoever else is writing to it.
+func edit[T any, P interface {
+	*T
+	client.Object
+}](c *cluster, object P, change func(P)) {
+	GinkgoHelper()
+	backoff := retry.DefaultRetry
+	backoff.Steps = 100
+	Expect(retry.RetryOnConflict(backoff, func() error {
+		current := fetch(c, object)
+		change(current)
+		return c.Update(ctx, current)
+	})).To(Succeed())
+}
+
+func (c *cluster) newNamespace() string {
+	GinkgoHelper()
+	name := unique("team")
+	c.create(&corev1.Namespace{ObjectMeta: named("", name)})
+	return name
+}
+
+func (c *cluster) bindingsIn(namespace string) []rbacv1.RoleBinding {
+	GinkgoHelper()
+	var bindings rbacv1.RoleBindingList
+	Expect(c.List(ctx, &bindings, client.InNamespace(namespace))).To(Succeed())
+	return bindings.Items
+}
+
+// uidsIn returns the UID of each binding in a namespace, by name.
+func (c *cluster) uidsIn(namespace string) map[string]types.UID {
+	uids := map[string]types.UID{}
+	for _, binding := range c.bindingsIn(namespace) {
+		uids[binding.Name] = binding.UID
+	}
+	return uids
+}
+
+// can asks the API server whether a user may do something, given as "verb resource".
+func (c *cluster) can(user, action, namespace string) func() (bool, error) {
+	verb, resource, _ := strings.Cut(action, " ")
+	return func() (bool, error) {
+		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User: user, ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: verb, Resource: resource},
+		}}
+		err := c.Create(ctx, review)
+		return review.Status.Allowed, err
+	}
+}
+
+// The authorizer reads a cache that trails a write by a moment, hence the waits.
+
+func (c *cluster) expectAllowed(user, action, namespace string) {
+	GinkgoHelper()
+	Eventually(c.can(user, action, namespace)).Should(BeTrue(), "%s should be able to %s in %q", user, action, namespace)
+}
+
+func (c *cluster) expectDenied(user, action, namespace string) {
+	GinkgoHelper()
+	Eventually(c.can(user, action, namespace)).Should(BeFalse(), "%s should be unable to %s in %q", user, action, namespace)
+}
+
+// watchAccess asks without pause whether a user may list pods. The result fails on any denial so far.
+func (c *cluster) watchAccess(user, namespace string) (expectNoGap func()) {
+	GinkgoHelper()
+	c.expectAllowed(user, "list pods", namespace)
+	var asked, denied atomic.Int64
+	var stopped atomic.Bool
+	go func() {
+		for !stopped.Load() {
+			if allowed, err := c.can(user, "list pods", namespace)(); err == nil {
+				asked.Add(1)
+				if !allowed {
+					denied.Add(1)
+				}
+			}
+		}
+	}()
+	DeferCleanup(stopped.Store, true)
+	return func() {
+		GinkgoHelper()
+		Eventually(asked.Load).Should(BeNumerically(">", asked.Load()+20))
+		stopped.Store(true)
+		Expect(denied.Load()).To(BeZero(), "%s was denied in %d reviews", user, asked.Load())
+	}
+}
+
+func (c *cluster) kubectl(stdin string, args ...string) (string, error) {
+	program := "kubectl"
+	if fleet != nil {
+		program = fleet.Tool(program)
+	}
+	command := exec.CommandContext(ctx, program, append([]string{"--kubeconfig", c.kubeconfig}, args...)...)
+	command.Stdin = strings.NewReader(stdin)
+	output, err := command.CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("%w: %s", err, output)
+	}
+	return string(output), err
+}
+
+// eventsIn returns "<reason>: <message>" for each Event about an object of the given name.
+func (c *cluster) eventsIn(namespace, name string) func() ([]string, error) {
+	return func() ([]string, error) {
+		var events corev1.EventList
+		err := c.List(ctx, &events, client.InNamespace(namespace), client.MatchingFields{"involvedObject.name": name})
+		var lines []string
+		for _, event := range events.Items {
+			lines = append(lines, event.Reason+": "+event.Message)
+		}
+		return lines, err
+	}
+}
+
+func (c *cluster) agentNamespace() string { return protocol.AgentNamespace(c.name) }
+
+func (c *cluster) addon() *addonv1alpha1.ManagedClusterAddOn {
+	return &addonv1alpha1.ManagedClusterAddOn{ObjectMeta: named(c.name, protocol.AddonName)}
+}
+
+func (c *cluster) managedCluster() *clusterv1.ManagedCluster {
+	return &clusterv1.ManagedCluster{ObjectMeta: named("", c.name)}
+}
+
+// useAgent enables the addon if it is not.
+func (c *cluster) useAgent() {
+	GinkgoHelper()
+	if fleet != nil {
+		Expect(fleet.EnableAddon(ctx, c.name)).To(Succeed())
+		return
+	}
+	Expect(client.IgnoreAlreadyExists(hub.Create(ctx, c.addon()))).To(Succeed())
+	Eventually(func() bool {
+		return meta.IsStatusConditionTrue(fetch(hub, c.addon()).Status.Conditions, "Available")
+	}, 5*patience).Should(BeTrue())
+}
+
+func (c *cluster) disableAddon() {
+	GinkgoHelper()
+	if fleet != nil {
+		Expect(fleet.DisableAddon(ctx, c.name)).To(Succeed())
+		return
+	}
+	Expect(client.IgnoreNotFound(hub.Delete(ctx, c.addon()))).To(Succeed())
+}
+
+// useKlusterlet disables the addon if it is enabled, and waits until the agent is gone.
+func (c *cluster) useKlusterlet() {
+	GinkgoHelper()
+	if enabled, err := hub.has(c.addon())(); err != nil || enabled {
+		c.disableAddon()
+	}
+	c.expectAgentGone()
+}
+
+func (c *cluster) expectAgentGone() {
+	GinkgoHelper()
+	Eventually(hub.has(c.addon())).Should(BeFalse(), "the addon should go")
+	Eventually(hub.has(&corev1.Namespace{ObjectMeta: named("", c.agentNamespace())})).Should(BeFalse(), "the agent's namespace should go")
+	Eventually(func() ([]workv1.ManifestWork, error) {
+		var works workv1.ManifestWorkList
+		err := hub.List(ctx, &works, client.InNamespace(c.name), client.MatchingLabels{addonv1alpha1.AddonLabelKey: protocol.AddonName})
+		return works.Items, err
+	}).Should(BeEmpty(), "the agent should be uninstalled")
+}
+
+func beForbidden() OmegaMatcher { return MatchError(apierrors.IsForbidden, "is Forbidden") }
