@@ -98,7 +98,7 @@ func (p *plan) keepWithKlusterlet(object Object) (entry, bool) {
 		switch {
 		case home != nil && held.mode != modeProbe:
 			return p.withdraw(held, home)
-		case home != nil || p.agent.homes[key] != nil:
+		case home != nil || p.agent.homes[key] != nil && !p.removalUnderWay(key):
 			return want.asStub(modeProbe), true // its own name is still in doubt
 		}
 		return entry{}, false
@@ -158,9 +158,11 @@ func (p *plan) mustReplace(want, held entry, home *part) bool {
 	return wait <= 0
 }
 
+// removalUnderWay reports whether the klusterlet has yet to act on an object's being dropped. It
+// would skip the deletion if the name came back first, even as a probe.
 func (p *plan) removalUnderWay(key Key) bool {
 	return p.klusterlet.leaving(key) != nil || slices.ContainsFunc(p.klusterlet.live(), func(part *part) bool {
-		return len(part.replaced) > 0 && part.replaced[replacedID(key)] != 0 && !part.acked()
+		return !part.acked() && (part.reports[key] != nil || len(part.replaced) > 0 && part.replaced[replacedID(key)] != 0)
 	})
 }
 

@@ -71,7 +71,7 @@ func (e entry) equal(other entry) bool {
 }
 
 func (e entry) sameContent(other entry) bool {
-	return bytes.Equal(e.raw, other.raw) || other.object != nil && equality.Semantic.DeepEqual(e.object.Object, other.object.Object)
+	return bytes.Equal(e.raw, other.raw) || e.object != nil && other.object != nil && equality.Semantic.DeepEqual(e.object.Object, other.object.Object)
 }
 
 // part is one work of a source: as it is on the hub, and as the plan wants it.

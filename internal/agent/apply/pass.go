@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -193,7 +194,9 @@ func (p *pass) interrupted(ctx context.Context) bool {
 
 func (p *pass) fail(err error) {
 	p.retry = true
-	p.log.Error(err, "Will try again")
+	if !errors.Is(err, context.Canceled) {
+		p.log.Error(err, "Will try again")
+	}
 }
 
 func (p *pass) wakeAfter(delay time.Duration) {

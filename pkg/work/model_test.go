@@ -1,0 +1,98 @@
+package work
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+var histories = flag.Uint64("histories", 300, "how many seeds TestRandomHistories tries")
+
+// TestRandomHistories interleaves edits, handovers, crashes of the hub and slow appliers.
+func TestRandomHistories(t *testing.T) {
+	for seed := range *histories {
+		if !t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { runHistory(t, rand.New(rand.NewPCG(seed, 1))) }) {
+			break
+		}
+	}
+}
+
+func runHistory(t *testing.T, random *rand.Rand) {
+	steady := binding("steady", "view", "ana")
+	randomObjects := func() []Object {
+		objects := []Object{steady}
+		for _, name := range []string{"a", "b", "c"} {
+			if random.IntN(3) > 0 {
+				objects = append(objects, binding(name, []string{"view", "admin"}[random.IntN(2)], []string{"ben", "cy"}[random.IntN(2)]))
+			}
+		}
+		return objects
+	}
+	w := newWorld(t, []presence{present, missing}[random.IntN(2)], randomObjects()...)
+	w.settle(func() {})
+	steadyUID := w.cluster[steady.Key()].uid
+
+	var history []string
+	check := func() {
+		t.Helper()
+		if live := w.cluster[steady.Key()]; !w.request.Deleting && (live == nil || live.uid != steadyUID) {
+			t.Fatalf("a binding that nobody edited was deleted, after\n%s", strings.Join(history, "\n"))
+		}
+	}
+	checkStatus := func() {
+		t.Helper()
+		history = append(history, "hub: "+w.String())
+		check()
+		if w.ready() && !w.request.Deleting && !slices.Equal(w.inForce(), w.wanted()) {
+			t.Fatalf("Ready with %v in force and %v wanted, after\n%s", w.inForce(), w.wanted(), strings.Join(history, "\n"))
+		}
+		if w.result.Gone && len(w.cluster) > 0 {
+			t.Fatalf("Gone with %v in force, after\n%s", w.inForce(), strings.Join(history, "\n"))
+		}
+	}
+	step := func(name string, act func()) { act(); history = append(history, name+": "+w.String()); check() }
+
+	for range 40 {
+		switch roll := random.IntN(20); {
+		case roll < 3:
+			objects := randomObjects()
+			w.request.Objects = objects
+			step(fmt.Sprint("edit", w.wanted()), func() {})
+		case roll < 5 && w.standing.addon == present:
+			step("disable", func() { w.standing.addon = deleting })
+		case roll < 5 && w.standing.addon == missing:
+			step("enable", func() {
+				w.standing = standing{name: testCluster, cluster: present, addon: present, namespace: namespaceReady}
+			})
+		case roll < 7:
+			step("crash", func() { w.hub(random.IntN(2)) })
+		case roll < 13:
+			w.hub(-1)
+			checkStatus()
+		case roll < 16:
+			step("agent", w.agent)
+		default:
+			if works := w.worksIn(testCluster); len(works) > 0 {
+				step("klusterlet", func() { w.klusterlet(works[random.IntN(len(works))]) })
+			}
+		}
+	}
+	if random.IntN(2) == 0 {
+		w.settle(checkStatus)
+		w.now = w.now.Add(replaceRetry + time.Second)
+		w.settle(checkStatus)
+		if !w.ready() {
+			_, problem := w.result.Readiness()
+			t.Fatalf("never Ready: %v, after\n%s", problem, strings.Join(history, "\n"))
+		}
+	}
+	step("delete", func() { w.request.Deleting = true })
+	w.settle(checkStatus)
+	if !w.result.Gone {
+		t.Fatalf("never Gone: %+v, after\n%s", w.result, strings.Join(history, "\n"))
+	}
+}

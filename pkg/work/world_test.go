@@ -1,0 +1,362 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"github.com/fleetward/fleetward/internal/grants"
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+const (
+	testCluster    = "east"
+	agentNamespace = "fleetward-east"
+)
+
+func binding(name, role string, users ...string) Object {
+	manifest := rbacStub(protocol.RBACKey(protocol.KindRoleBinding, "shop", name), modeApply).object
+	manifest.Object["roleRef"].(map[string]any)["name"] = role
+	var subjects []any
+	for _, user := range users {
+		subjects = append(subjects, map[string]any{"apiGroup": rbacv1.GroupName, "kind": "User", "name": user})
+	}
+	if subjects != nil {
+		manifest.Object["subjects"] = subjects
+	}
+	return Object{Manifest: manifest}
+}
+
+// liveObject is an object on the simulated cluster.
+type liveObject struct {
+	uid     int
+	content *unstructured.Unstructured
+	marked  bool
+	// owners names the klusterlet's works that own it.
+	owners sets.Set[string]
+}
+
+// world is a hub, a cluster and both appliers, each of which moves only when told to.
+type world struct {
+	t        *testing.T
+	request  Request
+	standing standing
+	now      time.Time
+	works    map[string]*workv1.ManifestWork
+	cluster  map[Key]*liveObject
+	// tracked is each klusterlet work's list of what it applied last.
+	tracked map[string]sets.Set[Key]
+	serial  int
+	// writesLeft fails the hub's writes once it runs out; writes counts those that succeeded.
+	writesLeft, writes int
+	// refuses fails every write of a work that contains it.
+	refuses string
+	result  Result
+}
+
+func newWorld(t *testing.T, addon presence, objects ...Object) *world {
+	w := &world{
+		t: t, now: time.Unix(1e9, 0), works: map[string]*workv1.ManifestWork{}, cluster: map[Key]*liveObject{}, tracked: map[string]sets.Set[Key]{},
+		request: Request{Cluster: testCluster, Kind: "ClusterPermission", Name: "team", Objects: objects, Owner: &metav1.OwnerReference{
+			APIVersion: "rbac.open-cluster-management.io/v1alpha1", Kind: "ClusterPermission", Name: "team", UID: "abcdef", Controller: new(true),
+		}},
+		standing: standing{name: testCluster, cluster: present, addon: addon},
+	}
+	if addon == present {
+		w.standing.namespace = namespaceReady
+	}
+	return w
+}
+
+func (w *world) worksIn(namespace string) []*workv1.ManifestWork {
+	var works []*workv1.ManifestWork
+	for _, id := range slices.Sorted(maps.Keys(w.works)) {
+		if w.works[id].Namespace == namespace {
+			works = append(works, w.works[id])
+		}
+	}
+	return works
+}
+
+func idOf(work *workv1.ManifestWork) string { return work.Namespace + "/" + work.Name }
+
+func (w *world) write() error {
+	if w.writesLeft == 0 {
+		return errors.New("the hub was killed")
+	}
+	w.writesLeft--
+	w.writes++
+	return nil
+}
+
+func (w *world) save(_ context.Context, work *workv1.ManifestWork) error {
+	size := 0
+	for _, manifest := range work.Spec.Workload.Manifests {
+		if size += len(manifest.Raw); w.refuses != "" && strings.Contains(string(manifest.Raw), w.refuses) {
+			return errors.New("refused")
+		}
+	}
+	if size == 0 || size > 512_000 {
+		w.t.Fatalf("OCM would refuse %s, with %d bytes of manifests", work.Name, size)
+	}
+	if err := w.write(); err != nil {
+		return err
+	}
+	stored := work.DeepCopy()
+	if old := w.works[idOf(work)]; old == nil {
+		stored.Generation = 1
+	} else if stored.Status = old.Status; !equality.Semantic.DeepEqual(old.Spec, stored.Spec) {
+		stored.Generation++
+	}
+	w.works[idOf(work)] = stored
+	return nil
+}
+
+func (w *world) remove(_ context.Context, work *workv1.ManifestWork) error {
+	if err := w.write(); err != nil {
+		return err
+	}
+	stored := w.works[idOf(work)].DeepCopy()
+	stored.DeletionTimestamp = &metav1.Time{Time: w.now}
+	stored.Generation++
+	if w.works[idOf(work)] = stored; len(stored.Finalizers) == 0 {
+		delete(w.works, idOf(work))
+	}
+	return nil
+}
+
+func (w *world) release(_ context.Context, work *workv1.ManifestWork) error {
+	if err := w.write(); err != nil {
+		return err
+	}
+	stored := w.works[idOf(work)].DeepCopy()
+	stored.Finalizers = nil
+	if w.works[idOf(work)] = stored; stored.DeletionTimestamp != nil {
+		delete(w.works, idOf(work))
+	}
+	return nil
+}
+
+// hub makes one delivery, and dies after the given number of writes; -1 is never.
+func (w *world) hub(writes int) {
+	w.writesLeft = writes
+	p := newPlan(situation{
+		request: w.request, standing: w.standing, now: w.now, agentWorks: w.worksIn(agentNamespace), klusterletWorks: w.worksIn(testCluster),
+		rivals: func(Key) []*workv1.ManifestWork { return nil },
+	})
+	_ = p.carryOut(w.t.Context(), w) // failures show in the result
+	w.result = p.fold()
+	w.request.LastApplier, w.request.Revoking = w.result.Applier, w.result.Revoking
+	if w.standing.addon == deleting && len(w.worksIn(agentNamespace)) == 0 {
+		w.standing = standing{name: testCluster, cluster: present, disabled: true}
+	}
+}
+
+func (w *world) create(e entry) *liveObject {
+	w.serial++
+	w.cluster[e.key] = &liveObject{uid: w.serial, content: e.object, owners: sets.New[string]()}
+	return w.cluster[e.key]
+}
+
+type outcome struct {
+	key             Key
+	reason, message string
+	failed          bool
+}
+
+func (w *world) report(work *workv1.ManifestWork, outcomes []outcome) {
+	status := map[bool]metav1.ConditionStatus{true: metav1.ConditionTrue, false: metav1.ConditionFalse}
+	work.Status = workv1.ManifestWorkStatus{Conditions: []metav1.Condition{
+		{Type: workv1.WorkApplied, ObservedGeneration: work.Generation},
+		{Type: protocol.ConditionPruned, Status: metav1.ConditionTrue, ObservedGeneration: work.Generation},
+	}}
+	for _, o := range outcomes {
+		work.Status.ResourceStatus.Manifests = append(work.Status.ResourceStatus.Manifests, workv1.ManifestCondition{
+			ResourceMeta: workv1.ManifestResourceMeta{Group: o.key.Group, Kind: o.key.Kind, Namespace: o.key.Namespace, Name: o.key.Name},
+			Conditions: []metav1.Condition{
+				{Type: workv1.ManifestApplied, Status: status[!o.failed], Reason: o.reason, Message: o.message},
+				{Type: workv1.ManifestAvailable, Status: status[w.cluster[o.key] != nil]},
+			},
+		})
+	}
+}
+
+// klusterlet syncs one of its works.
+func (w *world) klusterlet(work *workv1.ManifestWork) {
+	var outcomes []outcome
+	holding := sets.New[Key]()
+	if work.DeletionTimestamp == nil {
+		work.Finalizers = []string{workv1.ManifestWorkFinalizer}
+		for _, e := range sortedEntries(readPart(work).entries) {
+			holding.Insert(e.key)
+			outcomes = append(outcomes, w.klusterletApply(work.Name, e))
+		}
+	}
+	for key := range w.tracked[work.Name].Difference(holding) {
+		if live := w.cluster[key]; live != nil && live.owners.Has(work.Name) && live.owners.Delete(work.Name).Len() == 0 {
+			delete(w.cluster, key)
+		}
+	}
+	w.tracked[work.Name] = holding
+	if w.report(work, outcomes); work.DeletionTimestamp != nil {
+		delete(w.works, idOf(work))
+	}
+}
+
+func (w *world) klusterletApply(work string, e entry) outcome {
+	live := w.cluster[e.key]
+	switch {
+	case e.mode == modeProbe:
+		return outcome{key: e.key}
+	case live == nil:
+		live = w.create(e)
+	case e.mode == modeClaim:
+	case grants.Rebinds(e.key, e.object, live.content):
+		return outcome{key: e.key, failed: true, message: "cannot change roleRef"}
+	default:
+		live.content = e.object
+	}
+	if live.owners.Insert(work); e.orphan {
+		live.owners.Delete(work)
+	}
+	return outcome{key: e.key}
+}
+
+// agent makes one pass over all of its works.
+func (w *world) agent() {
+	works := w.worksIn(agentNamespace)
+	desired, orphaned := sets.New[Key](), sets.New[Key]()
+	for _, work := range works {
+		var outcomes []outcome
+		for _, e := range sortedEntries(readPart(work).entries) {
+			if e.orphan {
+				orphaned.Insert(e.key)
+			}
+			if work.DeletionTimestamp != nil {
+				continue
+			}
+			if e.mode == modeProbe {
+				outcomes = append(outcomes, outcome{key: e.key, reason: protocol.ReasonReadOnly})
+				continue
+			}
+			desired.Insert(e.key)
+			outcomes = append(outcomes, w.agentApply(e, protocol.SplitList(work.Annotations[protocol.TakeOverAnnotation])))
+		}
+		if work.DeletionTimestamp != nil {
+			delete(w.works, idOf(work))
+			continue
+		}
+		w.report(work, outcomes)
+	}
+	for key, live := range w.cluster {
+		switch {
+		case !live.marked || desired.Has(key) || len(works) == 0:
+		case orphaned.Has(key):
+			live.marked = false
+		default:
+			delete(w.cluster, key)
+		}
+	}
+}
+
+func (w *world) agentApply(e entry, predecessors []string) outcome {
+	live := w.cluster[e.key]
+	if live != nil && !live.marked && !live.owners.HasAny(predecessors...) {
+		return outcome{key: e.key, failed: true, reason: protocol.ReasonConflictWithLocalObject}
+	}
+	if live == nil || grants.Rebinds(e.key, e.object, live.content) {
+		live = w.create(e)
+	}
+	live.content, live.marked = e.object, true
+	live.owners.Delete(predecessors...)
+	return outcome{key: e.key, reason: workv1.AppliedManifestComplete}
+}
+
+// settle lets everybody move until the hub has nothing left to write.
+func (w *world) settle(check func()) {
+	w.t.Helper()
+	for quiet, round := 0, 0; quiet < 3; round++ {
+		if round == 40 {
+			w.t.Fatalf("the hub keeps writing: %+v", w.result)
+		}
+		before := w.writes
+		w.hub(-1)
+		check()
+		w.agent()
+		for _, work := range w.worksIn(testCluster) {
+			w.klusterlet(work)
+		}
+		if quiet++; w.writes != before {
+			quiet = 0
+		}
+	}
+}
+
+// access lists who has which role through which binding.
+func access(objects ...*unstructured.Unstructured) []string {
+	lines := []string{}
+	for _, object := range objects {
+		lines = append(lines, fmt.Sprintf("%s=%s%q", object.GetName(), protocol.BoundRole(object).Name, subjectNames(object)))
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+func (w *world) inForce() []string {
+	var objects []*unstructured.Unstructured
+	for _, live := range w.cluster {
+		objects = append(objects, live.content)
+	}
+	return access(objects...)
+}
+
+func (w *world) wanted() []string {
+	var objects []*unstructured.Unstructured
+	for _, object := range w.request.Objects {
+		objects = append(objects, object.Manifest)
+	}
+	return access(objects...)
+}
+
+func (w *world) ready() bool {
+	status, _ := w.result.Readiness()
+	return status == metav1.ConditionTrue
+}
+
+func subjectNames(binding *unstructured.Unstructured) []string {
+	var names []string
+	for _, subject := range grants.Of(protocol.KeyOf(binding), binding) {
+		names = append(names, subject.(map[string]any)["name"].(string))
+	}
+	return names
+}
+
+// String is for reading a failed history.
+func (w *world) String() string {
+	var line strings.Builder
+	for _, id := range slices.Sorted(maps.Keys(w.works)) {
+		p := readPart(w.works[id])
+		fmt.Fprintf(&line, "%s(acked=%t deleting=%t", p.work.Namespace, p.acked(), p.deleting())
+		for _, e := range sortedEntries(p.entries) {
+			fmt.Fprintf(&line, " %s:%s%s", e.key.Name, e.mode, map[bool]string{true: "+orphan"}[e.orphan])
+		}
+		line.WriteString(") ")
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(w.cluster), Key.Compare) {
+		live := w.cluster[key]
+		fmt.Fprintf(&line, "%s{agent=%t klusterlet=%d} ", access(live.content)[0], live.marked, live.owners.Len())
+	}
+	return line.String()
+}
