@@ -46,7 +46,7 @@ func withRig(t *testing.T, test func(*testing.T, *rig)) {
 		r := &rig{t: t}
 		r.serve("2", "a@1")
 		r.Mirror = New(r, Config[*item]{
-			LabelSelector: "ours", Convert: Whole[*item],
+			LabelSelector: "ours", Optional: true, Convert: Whole[*item],
 			GroupBy:  func(object *item) string { return object.Namespace },
 			OnChange: func(object *item) { r.locked(func() { r.changes = append(r.changes, idOf(object)) }) },
 			OnState:  func(state error) { r.locked(func() { r.states = append(r.states, state) }) },

@@ -40,6 +40,9 @@ type Config[T metav1.Object] struct {
 	// Name is for logs.
 	Name                         string
 	LabelSelector, FieldSelector string
+	// Optional says that the kind may be absent. The mirror then holds nothing, and rests until
+	// Wake. Otherwise NotFound is an outage like any other.
+	Optional bool
 	// Convert turns what the client returns into what is kept.
 	Convert func(runtime.Object) (T, error)
 	// GroupBy is optional; see Mirror.Group.
@@ -120,7 +123,7 @@ func (m *Mirror[T]) Run(ctx context.Context) {
 		}
 		retry := time.After(wait.Jitter(delay, 0.25))
 		// A new CRD is served a moment after it is announced, hence a few tries before resting.
-		if apierrors.IsNotFound(err) && delay == longestRetry {
+		if m.absent(err) && delay == longestRetry {
 			retry = nil
 		}
 		delay = min(2*delay, longestRetry)
@@ -132,6 +135,8 @@ func (m *Mirror[T]) Run(ctx context.Context) {
 		}
 	}
 }
+
+func (m *Mirror[T]) absent(err error) bool { return m.config.Optional && apierrors.IsNotFound(err) }
 
 func (m *Mirror[T]) listAndWatch(ctx context.Context) error {
 	m.mu.Lock()
@@ -148,7 +153,7 @@ func (m *Mirror[T]) listAndWatch(ctx context.Context) error {
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		err = status // the server's words, without the reflector's preamble
 	}
-	if apierrors.IsNotFound(err) {
+	if m.absent(err) {
 		m.notify(feed[T]{m}.replace(nil, ""))
 	}
 	if err != nil && ctx.Err() == nil {
@@ -171,7 +176,7 @@ func (m *Mirror[T]) setState(ctx context.Context, state error) {
 	}
 	log := logr.FromContextOrDiscard(ctx).WithValues("resource", m.config.Name)
 	switch {
-	case apierrors.IsNotFound(state):
+	case m.absent(state):
 		log.Info("Kind is not installed; waiting for it")
 	case state != nil:
 		log.Error(state, "Cannot watch; retrying")

@@ -36,6 +36,9 @@ const NeedsAnnotation = "fleetward.io/needs"
 // ConditionPruned is True on an agent's work once all that its source withdrew is gone.
 const ConditionPruned = "Pruned"
 
+// ConditionOwned is True on a manifest that failed although its object is there and is the agent's.
+const ConditionOwned = "Owned"
+
 // Reasons why a manifest is not in force.
 const (
 	ReasonApplyFailed             = "ApplyFailed"

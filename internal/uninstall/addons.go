@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fleetward/fleetward/internal/protocol"
@@ -47,7 +48,10 @@ func (u *uninstaller) disableAddons(ctx context.Context) ([]string, error) {
 
 	namespaces, err := u.list(ctx, corev1.SchemeGroupVersion.WithKind("Namespace"), client.HasLabels{protocol.ClusterLabel})
 	for _, namespace := range namespaces {
-		pending = append(pending, nameOf(&namespace))
+		// A cluster that has joined under the namespace's name keeps it.
+		if namespace.Labels[clusterv1.ClusterNameLabelKey] == "" {
+			pending = append(pending, nameOf(&namespace))
+		}
 	}
 	return pending, err
 }

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	"github.com/fleetward/fleetward/internal/text"
 	"github.com/fleetward/fleetward/pkg/clusterpermission"
 	"github.com/fleetward/fleetward/pkg/work"
 )
@@ -63,9 +64,13 @@ func (u *uninstaller) awaitChanges(ctx context.Context) ([]string, error) {
 	if time.Now().After(u.settleBy) {
 		return nil, nil
 	}
+	works, err := u.unfinishedWorks(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var pending []string
-	err := u.eachPermission(ctx, func(permission *rbacv1alpha1.ClusterPermission, ready *metav1.Condition) error {
-		if underWay(permission, ready) {
+	err = u.eachPermission(ctx, func(permission *rbacv1alpha1.ClusterPermission, ready *metav1.Condition) error {
+		if underWay(permission, ready) || len(works[client.ObjectKeyFromObject(permission)]) > 0 {
 			pending = append(pending, "ClusterPermission "+client.ObjectKeyFromObject(permission).String())
 		}
 		return nil
@@ -75,18 +80,31 @@ func (u *uninstaller) awaitChanges(ctx context.Context) ([]string, error) {
 
 // retireStatuses withdraws what the hub last said, since nothing will keep it true.
 func (u *uninstaller) retireStatuses(ctx context.Context) ([]string, error) {
+	works, err := u.unfinishedWorks(ctx)
+	if err != nil {
+		return nil, err
+	}
 	return nil, u.eachPermission(ctx, func(permission *rbacv1alpha1.ClusterPermission, ready *metav1.Condition) error {
 		if ready.Reason == reasonUninstalled {
 			return nil
 		}
-		name := client.ObjectKeyFromObject(permission).String()
+		name := client.ObjectKeyFromObject(permission)
+		message := "Fleetward is uninstalled: the klusterlet keeps the last grants, deletion revokes them, and Fleetward delivers no edit"
+		unrevoked, err := u.attach(ctx, permission, works[name])
+		if err != nil {
+			return err
+		}
+		if len(unrevoked) > 0 {
+			message += ". NOT revoked, so delete these on the cluster: " + text.List(unrevoked, ", ", maxNamed)
+			log.FromContext(ctx).Info("NOT revoked; delete these on the cluster", "cluster", name.Namespace, "objects", unrevoked)
+		}
 		if underWay(permission, ready) || ready.Status == metav1.ConditionUnknown {
-			log.FromContext(ctx).Info(work.ReasonUnconfirmed, "kind", "ClusterPermission", "object", name, "message", ready.Message)
+			log.FromContext(ctx).Info(work.ReasonUnconfirmed, "kind", "ClusterPermission", "object", name.String(), "message", ready.Message)
 		}
 		permission.Status = rbacv1alpha1.ClusterPermissionStatus{}
 		meta.SetStatusCondition(&permission.Status.Conditions, metav1.Condition{
 			Type: rbacv1alpha1.ConditionTypeReady, Status: metav1.ConditionUnknown, Reason: reasonUninstalled, ObservedGeneration: permission.Generation,
-			Message: "Fleetward is uninstalled: the klusterlet keeps the last grants, deletion revokes them, and Fleetward delivers no edit",
+			Message: message,
 		})
 		if err := u.client.Status().Update(ctx, permission); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("updating the status of ClusterPermission %s: %w", name, err)

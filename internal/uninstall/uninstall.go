@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -14,10 +13,12 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	"github.com/fleetward/fleetward/internal/text"
 )
 
 const (
@@ -58,7 +59,7 @@ func Run(ctx context.Context, cfg *rest.Config, opts Options) error {
 
 func newScheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	return scheme, errors.Join(clientgoscheme.AddToScheme(scheme), addonv1alpha1.Install(scheme), rbacv1alpha1.AddToScheme(scheme))
+	return scheme, errors.Join(clientgoscheme.AddToScheme(scheme), addonv1alpha1.Install(scheme), workv1.Install(scheme), rbacv1alpha1.AddToScheme(scheme))
 }
 
 type uninstaller struct {
@@ -130,12 +131,8 @@ func (u *uninstaller) complete(ctx context.Context, s step) error {
 }
 
 func describe(pending []string, err error) string {
-	switch {
-	case err != nil:
+	if err != nil {
 		return err.Error()
-	case len(pending) > maxNamed:
-		return fmt.Sprintf("waiting for %s and %d more", strings.Join(pending[:maxNamed], ", "), len(pending)-maxNamed)
-	default:
-		return "waiting for " + strings.Join(pending, ", ")
 	}
+	return "waiting for " + text.List(pending, ", ", maxNamed)
 }

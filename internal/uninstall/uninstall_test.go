@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
@@ -62,10 +63,11 @@ func withHub(t *testing.T, test func(*hub)) {
 		h.management.Spec.InstallStrategy = addonv1alpha1.InstallStrategy{Type: "Placements", Placements: make([]addonv1alpha1.PlacementStrategy, 1)}
 
 		scheme, err := newScheme()
-		h.Expect(errors.Join(err, rbacv1alpha1.AddToScheme(scheme))).To(Succeed())
+		h.Expect(err).To(Succeed())
 		byName := func(obj client.Object) []string { return []string{obj.GetName()} }
 		h.client = fake.NewClientBuilder().WithScheme(scheme).
 			WithObjects(h.management, h.addon, h.namespace, h.deployment, h.permission).
+			WithStatusSubresource(h.permission).
 			WithIndex(h.addon, metav1.ObjectNameField, byName).
 			WithIndex(&corev1.Event{}, "type", func(obj client.Object) []string { return []string{obj.(*corev1.Event).Type} }).
 			WithIndex(&corev1.Event{}, "reason", func(obj client.Object) []string { return []string{obj.(*corev1.Event).Reason} }).
@@ -202,9 +204,40 @@ func TestLongListsAreCut(t *testing.T) {
 	for i := range 13 {
 		pending = append(pending, fmt.Sprint(i))
 	}
-	NewWithT(t).Expect(describe(pending, nil)).To(HaveSuffix("8, 9 and 3 more"))
+	NewWithT(t).Expect(describe(pending, nil)).To(HaveSuffix("8, 9, and 3 more"))
 }
 
 func TestOptionsAreRequired(t *testing.T) {
 	NewWithT(t).Expect(Run(t.Context(), &rest.Config{}, Options{Namespace: "fleetward"})).To(MatchError(ContainSubstring("required")))
+}
+
+func TestNamesWhatADeadClusterWillNotRevoke(t *testing.T) {
+	withHub(t, func(h *hub) {
+		h.settle(h.permission)
+		h.permission.Status.Conditions = []metav1.Condition{{Type: "Ready", Status: metav1.ConditionUnknown, Reason: "ClusterUnreachable"}}
+		h.Expect(h.client.Status().Update(h.ctx, h.permission)).To(Succeed())
+		claim := &workv1.ManifestWork{
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace: "cluster1", Name: "team-abcde",
+				Labels: map[string]string{protocol.ClusterLabel: "cluster1"}, Annotations: map[string]string{protocol.SourceAnnotation: "ClusterPermission/team"},
+			},
+			Spec: workv1.ManifestWorkSpec{ManifestConfigs: []workv1.ManifestConfigOption{{
+				ResourceIdentifier: workv1.ResourceIdentifier{Resource: "rolebindings", Namespace: "shop", Name: "leaver"},
+				UpdateStrategy:     &workv1.UpdateStrategy{Type: workv1.UpdateStrategyTypeCreateOnly},
+			}}},
+		}
+		h.Expect(h.client.Create(h.ctx, claim)).To(Succeed())
+
+		done := h.start()
+		h.handBack()
+		h.Expect(h.replicas()).NotTo(BeZero(), "the hub gets time to finish")
+		time.Sleep(15 * time.Second)
+		h.stopPods()
+		h.Expect(<-done).To(Succeed())
+		h.settle(h.permission, claim)
+		h.Expect(h.permission.Status.Conditions).To(HaveExactElements(And(
+			HaveField("Reason", "Uninstalled"), HaveField("Message", ContainSubstring("NOT revoked, so delete these on the cluster: rolebindings shop/leaver")))))
+		h.Expect(h.log.String()).To(ContainSubstring("rolebindings shop/leaver"))
+		h.Expect(claim.OwnerReferences).To(HaveExactElements(HaveField("Name", "team")))
+	})
 }

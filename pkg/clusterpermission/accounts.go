@@ -2,7 +2,6 @@ package clusterpermission
 
 import (
 	"context"
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -30,6 +29,7 @@ func newAccounts(client metadata.Interface) *accounts {
 	a := &accounts{}
 	a.mirror = mirror.New(client.Resource(accountResource), mirror.Config[*metav1.ObjectMeta]{
 		Name:     accountResource.GroupResource().String(),
+		Optional: true,
 		Convert:  mirror.Identity,
 		GroupBy:  func(account *metav1.ObjectMeta) string { return account.Namespace },
 		OnChange: func(account *metav1.ObjectMeta) { a.changed(account.Namespace) },
@@ -50,12 +50,12 @@ func (a *accounts) start(ctx context.Context, changed func(namespace string)) {
 	go a.crd.Run(ctx)
 }
 
-// in returns the accounts of a namespace. One that is being deleted no longer counts.
+// in returns the accounts of a namespace, less those being deleted. After an outage it goes by
+// what it last saw; it fails only if it has never seen any list.
 func (a *accounts) in(ctx context.Context, namespace string) (sets.Set[string], error) {
 	if !a.known.Load() {
-		// A hub that may not read accounts binds none, rather than hold up the permission's other entries.
-		if err := a.mirror.Started(ctx, 10*time.Second); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
-			return nil, fmt.Errorf("listing ManagedServiceAccounts: %w", err)
+		if err := a.mirror.Started(ctx, 10*time.Second); err != nil && !apierrors.IsNotFound(err) {
+			return nil, err
 		}
 		a.known.Store(true)
 	}

@@ -47,10 +47,7 @@ func (r *reconciler) gather(ctx context.Context, permission *rbacv1alpha1.Cluste
 	}
 
 	if usesAccounts(&permission.Spec) {
-		var err error
-		if input.Accounts, err = r.accounts.in(ctx, permission.Namespace); err != nil {
-			return input, err
-		}
+		input.Accounts, input.AccountsError = r.accounts.in(ctx, permission.Namespace)
 		var addon addonv1alpha1.ManagedClusterAddOn
 		if err := r.client.Get(ctx, types.NamespacedName{Namespace: permission.Namespace, Name: accountAddon}, &addon); client.IgnoreNotFound(err) != nil {
 			return input, err

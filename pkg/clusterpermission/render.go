@@ -37,6 +37,8 @@ type Input struct {
 	Namespaces map[string]labels.Set
 	// Accounts names the ManagedServiceAccounts in the permission's namespace.
 	Accounts sets.Set[string]
+	// AccountsError says why they could not be listed. None is then bound, and the other subjects are.
+	AccountsError error
 	// AccountNamespace is where their ServiceAccounts are on the cluster; empty without their addon.
 	AccountNamespace string
 	// OpenShift reserves that distribution's built-in names too.

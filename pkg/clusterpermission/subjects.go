@@ -82,6 +82,8 @@ func (r *renderer) resolve(path *field.Path, subject rbacv1.Subject) (rbacv1.Sub
 	case subject.Kind != accountKind:
 		subject.APIGroup = rbacv1.GroupName
 		return subject, true
+	case r.AccountsError != nil:
+		r.fault(path.Child("name"), ReasonManagedServiceAccountNotFound, "the hub cannot list %ss: %v", accountKind, r.AccountsError)
 	case !r.Accounts.Has(subject.Name):
 		r.fault(path.Child("name"), ReasonManagedServiceAccountNotFound,
 			"there is no %s %q in the hub's namespace %s", accountKind, subject.Name, r.Permission.Namespace)

@@ -119,7 +119,7 @@ func (d *Deliverer) deliver(ctx context.Context, request Request) (*Result, erro
 	state.setContender(id, p.contested)
 	err = p.carryOut(ctx, state.works)
 	result := p.fold()
-	if v.cluster == missing && len(s.agentWorks)+len(s.klusterletWorks) > 0 {
+	if v.cluster == missing && (len(s.klusterletWorks)+len(s.agentWorks) > 0 || result.Applier == Agent) {
 		result.RequeueAfter = v.changesIn // no object is left whose events would bring us back
 	}
 	if result.Unconfirmed != "" {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
@@ -42,8 +44,8 @@ func (p *plan) fold() Result {
 	}
 
 	works := len(p.agent.parts) + len(p.klusterlet.parts)
-	// An agent whose namespace is yet to be restored may still hold objects.
-	agentUntold := p.route.target == Agent && len(p.agent.parts) == 0 && !p.request.Revoking && !p.route.failure
+	// An agent whose cluster or namespace is yet to be restored may still hold objects.
+	agentUntold := p.route.target == Agent && len(p.agent.parts) == 0 && !p.request.Revoking && (!p.route.failure || p.standing.cluster == missing)
 	result.Gone = p.request.Deleting && works == 0 && !agentUntold
 	result.Revoking = p.request.Deleting && !agentUntold && (p.request.Revoking || !p.agent.refused())
 
@@ -56,9 +58,11 @@ func (p *plan) fold() Result {
 	return result
 }
 
-// refused reports whether any of the side's writes failed.
+// refused reports whether any of the side's writes failed, and is worth waiting for.
 func (s *side) refused() bool {
-	return slices.ContainsFunc(s.parts, func(p *part) bool { return p.failure != nil })
+	return slices.ContainsFunc(s.parts, func(p *part) bool {
+		return p.failure != nil && (s.applier == Agent || !apierrors.HasStatusCause(p.failure, corev1.NamespaceTerminatingCause))
+	})
 }
 
 func (p *plan) silence() *Problem {
@@ -92,6 +96,8 @@ func (p *plan) foldPart(s *side, part *part, current bool, result *Result) {
 		if problem := (Problem{ReasonRemovalBlocked, "not yet removed: " + pruned.Message}); !slices.Contains(result.Failures, problem) {
 			result.Failures = append(result.Failures, problem)
 		}
+	case current && len(part.stuckClaims()) > 0:
+		result.Failures = append(result.Failures, part.stuckClaims()...)
 	case s.applier != p.route.target && !p.request.Deleting && !p.route.revoke:
 		wait(ReasonHandingOver, "the %s is handing over to the %s", applier, strings.ToLower(string(p.route.target)))
 	case part.deleting() || part.remove:
@@ -100,6 +106,21 @@ func (p *plan) foldPart(s *side, part *part, current bool, result *Result) {
 	case !current || s.applier == Agent && pruned == nil || part.failure != nil:
 		wait(ReasonProgressing, "the %s has yet to report on the latest change", applier)
 	}
+}
+
+// stuckClaims explains the objects that an unchanged work is still trying to get rid of.
+func (p *part) stuckClaims() []Problem {
+	var keys []Key
+	for key, e := range p.next {
+		if e.mode == modeClaim {
+			keys = append(keys, key)
+		}
+	}
+	var problems []Problem
+	for _, key := range sortedKeys(keys) {
+		problems = append(problems, Problem{ReasonRemovalBlocked, fmt.Sprintf("not yet removed: %s: %s", key, p.report(key, workv1.ManifestApplied).Message)})
+	}
+	return problems
 }
 
 func otherFinalizers(part *part) string {
@@ -151,6 +172,9 @@ func (p *plan) foldObject(target *side, object Object, current map[*part]bool) O
 func klusterletReason(key Key, message string) string {
 	if strings.Contains(message, fmt.Sprintf("namespaces %q not found", key.Namespace)) {
 		return protocol.ReasonNamespaceNotFound
+	}
+	if strings.Contains(message, "because it is being terminated") {
+		return protocol.ReasonNamespaceTerminating
 	}
 	return protocol.ReasonApplyFailed
 }

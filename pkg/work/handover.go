@@ -2,6 +2,7 @@ package work
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,9 +32,9 @@ func (p *plan) handToAgent(object Object) (entry, bool) {
 	}
 	switch {
 	case verdict.Status == metav1.ConditionTrue:
-		return letGo(want, home)
+		return letGo(want, home, home.acked()) // the agent strips the owner reference too
 	case verdict.Reason == protocol.ReasonConflictWithSource:
-		return letGo(held, home)
+		return letGo(held, home, home.applied(key) || home.rebindRefused(key))
 	case verdict.Status == metav1.ConditionFalse && home.acked() && !home.applied(key):
 		return entry{}, false // neither can apply it, so it holds nothing up
 	case p.mustReplace(want, held, home):
@@ -44,26 +45,29 @@ func (p *plan) handToAgent(object Object) (entry, bool) {
 	return want, true
 }
 
-// agentOwns reports whether a part's last word was that the agent had applied an object.
-func agentOwns(part *part, key Key) bool {
+// agentApplied reports whether a part's last word was that the agent had applied an object.
+func agentApplied(part *part, key Key) bool {
 	verdict := part.report(key, workv1.ManifestApplied)
 	return verdict.Status == metav1.ConditionTrue && verdict.Reason != protocol.ReasonReadOnly
+}
+
+// agentOwns reports whether, by the agent's last word, an object is there and is the source's.
+// That word may be older than the works, and is all that is known of a dead agent.
+func (p *plan) agentOwns(key Key) bool {
+	return slices.ContainsFunc(p.agent.parts, func(part *part) bool {
+		return !part.released() && (agentApplied(part, key) || part.report(key, protocol.ConditionOwned).Status == metav1.ConditionTrue)
+	})
 }
 
 // unlessForeign returns the klusterlet's entry for an object, or a probe for as long as the
 // name may be somebody else's. The probe is how the agent's refusal outlives the agent.
 func (p *plan) unlessForeign(want, held entry, home *part) entry {
 	key := want.key
-	given, agentPart := p.agent.held(key)
-	if agentPart == nil {
-		if agentPart = p.agent.leaving(key); agentPart != nil {
-			given = agentPart.entries[key]
-		}
-	}
-	withAgent := agentPart != nil && given.writes()
+	given, _ := p.agent.held(key)
+	withAgent := given.object != nil && given.writes() || p.agent.leaving(key) != nil
 
 	switch {
-	case withAgent && agentOwns(agentPart, key):
+	case p.agentOwns(key):
 		want.mode = modeInherit
 	case home != nil && held.writes():
 		if held.orphan || held.mode == modeInherit && !home.applied(key) {
@@ -89,8 +93,9 @@ func (p *plan) finishHandBack(forAgent, forKlusterlet map[Key]entry) bool {
 		return false
 	}
 	if p.route.giveUp {
-		for _, key := range p.unconfirmedRemovals() {
-			if _, wanted := forKlusterlet[key]; !wanted && p.klusterlet.homes[key] == nil && len(p.rivals(key)) == 0 {
+		// What the agent has, and the klusterlet is not about to apply, would otherwise stay for good.
+		for _, key := range p.agentHoldings() {
+			if want, wanted := forKlusterlet[key]; (!wanted || want.mode == modeProbe) && len(p.rivals(key)) == 0 {
 				forKlusterlet[key] = rbacStub(key, modeClaim)
 			}
 		}
@@ -110,7 +115,7 @@ func (p *plan) finishHandBack(forAgent, forKlusterlet map[Key]entry) bool {
 		want, wanted := forKlusterlet[key]
 		held, home := p.klusterlet.held(key)
 		switch {
-		case !wanted && (p.withheld[key].State == Failed || !agentOwns(p.agent.homes[key], key)):
+		case !wanted && (p.withheld[key].State == Failed || !agentApplied(p.agent.homes[key], key)):
 		case !wanted || home == nil || !held.equal(want) || want.mode == modeClaim:
 			return false
 		case want.mode == modeProbe:
@@ -118,6 +123,8 @@ func (p *plan) finishHandBack(forAgent, forKlusterlet map[Key]entry) bool {
 			return false
 		case home.applied(key):
 			taken = append(taken, key)
+		case agentApplied(p.agent.homes[key], key):
+			return false // the klusterlet will try again; until then the object is in good hands
 		}
 	}
 	for _, key := range taken {
@@ -128,16 +135,12 @@ func (p *plan) finishHandBack(forAgent, forKlusterlet map[Key]entry) bool {
 	return true
 }
 
-// unconfirmedRemovals returns the RBAC objects that the agent last had and should have no longer.
-func (p *plan) unconfirmedRemovals() []Key {
-	desired := map[Key]bool{}
-	for _, object := range p.objects {
-		desired[object.Key()] = !object.ReadOnly
-	}
+// agentHoldings returns the RBAC objects that the agent owned when it last reported.
+func (p *plan) agentHoldings() []Key {
 	var keys []Key
 	for _, part := range p.agent.parts {
 		for key := range part.reports {
-			if key.IsRBAC() && !desired[key] && agentOwns(part, key) {
+			if key.IsRBAC() && p.agentOwns(key) {
 				keys = append(keys, key)
 			}
 		}
@@ -148,7 +151,7 @@ func (p *plan) unconfirmedRemovals() []Key {
 // unconfirmed says what giving up leaves open, or "" if this plan gives up on nothing.
 func (p *plan) unconfirmed() string {
 	var works []string
-	left := map[Key]entry{}
+	left := p.agentHoldings()
 	for _, s := range []*side{p.agent, p.klusterlet} {
 		for _, part := range s.parts {
 			if !part.force || part.work == nil || part.failure != nil {
@@ -157,7 +160,7 @@ func (p *plan) unconfirmed() string {
 			works = append(works, s.namespace+"/"+part.name)
 			for key, e := range part.entries {
 				if e.mode != modeProbe {
-					left[key] = e
+					left = append(left, key)
 				}
 			}
 		}
@@ -166,13 +169,8 @@ func (p *plan) unconfirmed() string {
 		return ""
 	}
 	var names []string
-	for _, e := range sortedEntries(left) {
-		names = append(names, e.key.String())
-	}
-	for _, key := range p.unconfirmedRemovals() {
-		if _, named := left[key]; !named {
-			names = append(names, key.String())
-		}
+	for _, key := range sortedKeys(left) {
+		names = append(names, key.String())
 	}
 	outcome := "the klusterlet has taken over, which it is asked to do when it returns"
 	if p.route.revoke {

@@ -63,18 +63,29 @@ func (p *plan) withdraw(held entry, home *part) (entry, bool) {
 	case held.mode == modeProbe:
 		return entry{}, false
 	case p.request.Spare != nil && p.request.Spare(held.key):
-		return letGo(held, home)
+		return letGo(held.asStub(modeClaim), home, home.applied(held.key))
 	case held.mode == modeClaim:
-		return held, !home.acked()
+		return held, !home.applied(held.key) && !home.lacksNamespace(held.key)
 	case held.orphan || held.mode == modeInherit && !home.applied(held.key):
 		return held.asStub(modeClaim), true
 	}
 	return entry{}, false
 }
 
-// letGo orphans an object, and drops it once the klusterlet has seen that.
-func letGo(e entry, home *part) (entry, bool) {
-	if home.entries[e.key].orphan && home.acked() {
+// lacksNamespace reports whether the klusterlet has found that an object cannot exist.
+func (p *part) lacksNamespace(key Key) bool {
+	return p.acked() && klusterletReason(key, p.report(key, workv1.ManifestApplied).Message) != protocol.ReasonApplyFailed
+}
+
+// rebindRefused reports whether the klusterlet has found a binding there with another role.
+func (p *part) rebindRefused(key Key) bool {
+	return p.acked() && strings.Contains(p.report(key, workv1.ManifestApplied).Message, "cannot change roleRef")
+}
+
+// letGo orphans an object, and drops it once that has taken effect. The klusterlet reports on a
+// failed apply too, and gives up its owner reference only in one that succeeds.
+func letGo(e entry, home *part, released bool) (entry, bool) {
+	if home.entries[e.key].orphan && released {
 		return entry{}, false
 	}
 	e.orphan = true
@@ -148,7 +159,7 @@ func (p *plan) mustReplace(want, held entry, home *part) bool {
 		return false
 	case held.mode == modeClaim || want.mode == modeProbe || grants.Rebinds(want.key, want.object, held.object):
 		return true
-	case !home.acked() || !strings.Contains(home.report(want.key, workv1.ManifestApplied).Message, "cannot change roleRef"):
+	case !home.rebindRefused(want.key):
 		return false
 	}
 	wait := time.Unix(home.replaced[replacedID(want.key)], 0).Add(replaceRetry).Sub(p.now)
@@ -161,8 +172,10 @@ func (p *plan) mustReplace(want, held entry, home *part) bool {
 // removalUnderWay reports whether the klusterlet has yet to act on an object's being dropped. It
 // would skip the deletion if the name came back first, even as a probe.
 func (p *plan) removalUnderWay(key Key) bool {
-	return p.klusterlet.leaving(key) != nil || slices.ContainsFunc(p.klusterlet.live(), func(part *part) bool {
-		return !part.acked() && (part.reports[key] != nil || len(part.replaced) > 0 && part.replaced[replacedID(key)] != 0)
+	// An agent that is given up on takes with it our only proof that the object is ours.
+	lastChance := p.route.giveUp && p.agentOwns(key)
+	return !lastChance && p.klusterlet.leaving(key) != nil || slices.ContainsFunc(p.klusterlet.live(), func(part *part) bool {
+		return !part.acked() && (!lastChance && part.reports[key] != nil || len(part.replaced) > 0 && part.replaced[replacedID(key)] != 0)
 	})
 }
 

@@ -12,7 +12,8 @@ import (
 
 var histories = flag.Uint64("histories", 300, "how many seeds TestRandomHistories tries")
 
-// TestRandomHistories interleaves edits, handovers, crashes of the hub and slow appliers.
+// TestRandomHistories interleaves edits, handovers, crashes of the hub, and appliers that are slow,
+// failing or dead.
 func TestRandomHistories(t *testing.T) {
 	for seed := range *histories {
 		if !t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { runHistory(t, rand.New(rand.NewPCG(seed, 1))) }) {
@@ -68,6 +69,8 @@ func runHistory(t *testing.T, random *rand.Rand) {
 			step("enable", func() {
 				w.standing = standing{name: testCluster, cluster: present, addon: present, namespace: namespaceReady}
 			})
+		case roll < 5 && random.IntN(2) == 0:
+			step("give up", func() { w.standing.overdue = true; w.hub(-1); w.hub(-1) })
 		case roll < 7:
 			step("crash", func() { w.hub(random.IntN(2)) })
 		case roll < 13:
@@ -77,7 +80,9 @@ func runHistory(t *testing.T, random *rand.Rand) {
 			step("agent", w.agent)
 		default:
 			if works := w.worksIn(testCluster); len(works) > 0 {
+				w.klusterletFails = random.IntN(4) == 0
 				step("klusterlet", func() { w.klusterlet(works[random.IntN(len(works))]) })
+				w.klusterletFails = false
 			}
 		}
 	}

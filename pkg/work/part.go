@@ -91,6 +91,7 @@ type part struct {
 	remove, force bool
 	// failure is why the last write was refused.
 	failure error
+	written bool
 }
 
 // replacedAnnotation stores part.replaced.
@@ -197,6 +198,11 @@ func specOf(entries map[Key]entry) workv1.ManifestWorkSpec {
 }
 
 func (p *part) deleting() bool { return p.work != nil && p.work.DeletionTimestamp != nil }
+
+// released reports whether only somebody else's finalizer keeps the work.
+func (p *part) released() bool {
+	return p.deleting() && !slices.ContainsFunc(p.work.Finalizers, isApplierFinalizer)
+}
 
 // acked reports whether the applier has reported on the work's current spec.
 func (p *part) acked() bool {

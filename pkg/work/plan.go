@@ -107,7 +107,7 @@ func (p *plan) closeAgentParts(handedBack bool) {
 	}
 	if p.route.giveUp {
 		for _, part := range p.agent.parts {
-			part.remove, part.force = true, true
+			part.remove, part.force = true, !part.released()
 		}
 	}
 }
@@ -116,7 +116,7 @@ func (p *plan) closeKlusterletParts() {
 	for _, part := range p.klusterlet.parts {
 		switch {
 		case p.route.revoke && p.route.giveUp:
-			part.remove, part.force = true, true
+			part.remove, part.force = true, !part.released()
 		case part.deleting() || len(part.next) > 0:
 		case len(part.replaced) > 0:
 			part.next[protocol.Placeholder] = rbacStub(protocol.Placeholder, modeProbe)
@@ -133,6 +133,17 @@ func (p *plan) build(s *side, part *part, entries map[Key]entry) *workv1.Manifes
 	return work
 }
 
+// inheriting reports whether the work is all that ties some object to the source. It then has no
+// owner, or a foreground deletion would take it before the klusterlet had acted on it.
+func (p *part) inheriting() bool {
+	for key, e := range p.next {
+		if e.mode == modeClaim || e.mode == modeInherit && (p.entries[key].mode != modeInherit || !p.applied(key)) {
+			return true
+		}
+	}
+	return false
+}
+
 func (p *plan) metadata(s *side, part *part) metav1.ObjectMeta {
 	meta := metav1.ObjectMeta{Namespace: s.namespace, Name: part.name}
 	if part.work != nil {
@@ -147,9 +158,12 @@ func (p *plan) metadata(s *side, part *part) metav1.ObjectMeta {
 			replaced, _ = json.Marshal(part.replaced) // a map of numbers always encodes
 		}
 		protocol.SetAnnotation(&meta, replacedAnnotation, string(replaced))
-		if owner := p.request.Owner; owner != nil && !slices.ContainsFunc(meta.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == owner.UID }) {
+		if owner := p.request.Owner; owner != nil {
 			// A restored work may still point at the source's old UID.
-			meta.OwnerReferences = append(slices.DeleteFunc(meta.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == owner.Kind }), *owner)
+			meta.OwnerReferences = slices.DeleteFunc(meta.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == owner.Kind })
+			if !part.inheriting() {
+				meta.OwnerReferences = append(meta.OwnerReferences, *owner)
+			}
 		}
 		return meta
 	}

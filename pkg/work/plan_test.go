@@ -46,8 +46,7 @@ func TestGivingUpOnAnAgentNeverClaimsARoleThatWasOnlyChecked(t *testing.T) {
 
 	w.request.Objects = w.request.Objects[:1]
 	w.hub(-1) // the agent is dead, and never hears of this
-	w.standing.addon, w.standing.overdue = deleting, true
-	w.hub(-1)
+	w.giveUp()
 	if !strings.Contains(w.result.Unconfirmed, "RoleBinding shop/revoked") || len(w.worksIn(agentNamespace)) > 0 {
 		t.Fatalf("got %q, with %s", w.result.Unconfirmed, w)
 	}
@@ -62,11 +61,91 @@ func TestADeletionWaitsForAnAgentThatIsYetToBeRestored(t *testing.T) {
 	w.settle(func() {})
 	clear(w.works)
 	w.standing.namespace, w.request.Deleting = namespaceMissing, true
-	if w.hub(-1); w.result.Gone || w.result.Revoking {
-		t.Fatalf("got %+v before the agent could be told", w.result)
+	for _, w.standing.cluster = range []presence{missing, present} {
+		if w.hub(-1); w.result.Gone || w.result.Revoking {
+			t.Fatalf("got %+v before the agent could be told", w.result)
+		}
 	}
 	w.standing.namespace = namespaceReady
 	if w.settle(func() {}); !w.result.Gone || len(w.cluster) > 0 {
 		t.Errorf("gone: %t, with %s", w.result.Gone, w)
+	}
+}
+
+func (w *world) giveUp() {
+	w.standing.addon, w.standing.overdue = deleting, true
+	w.hub(-1)
+}
+
+func TestGivingUpRevokesABindingThatWaitsForItsNewRole(t *testing.T) {
+	w := newWorld(t, present, binding("team", "admin", "ana", "ben"))
+	w.settle(func() {})
+	role := Object{Manifest: rbacStub(protocol.RBACKey(protocol.KindClusterRole, "", "team"), modeApply).object}
+	rebound := binding("team", "team", "ana")
+	rebound.Needs = []Key{role.Key()}
+	w.request.Objects = []Object{role, rebound}
+	w.hub(-1)
+	w.giveUp()
+	if w.settle(func() {}); !w.ready() || !slices.Equal(w.inForce(), w.wanted()) {
+		t.Errorf("want %v in force and Ready; got %s", w.wanted(), w)
+	}
+}
+
+func TestAWorkHasNoOwnerWhileItAloneTiesAnObjectToTheSource(t *testing.T) {
+	w := newWorld(t, present, binding("team", "admin", "ana"))
+	w.settle(func() {})
+	w.giveUp()
+	if owners := w.worksIn(testCluster)[0].OwnerReferences; len(owners) != 0 {
+		t.Errorf("a foreground deletion would take the work, and leave the binding: %v", owners)
+	}
+	if w.settle(func() {}); len(w.worksIn(testCluster)[0].OwnerReferences) != 1 {
+		t.Error("the work has no owner after the klusterlet took over")
+	}
+}
+
+func TestAForeignFinalizerStartsNoWriteLoopAfterGivingUp(t *testing.T) {
+	w := newWorld(t, present, binding("kept", "view", "ana"), binding("revoked", "admin", "ben"))
+	w.settle(func() {})
+	w.request.Objects = w.request.Objects[:1]
+	w.hub(-1)
+	held := w.worksIn(agentNamespace)[0]
+	held.Finalizers = append(held.Finalizers, "example.com/backup")
+	w.giveUp()
+	for range 10 {
+		w.writes = 0
+		w.klusterlet(w.worksIn(testCluster)[0])
+		w.hub(-1)
+	}
+	if w.writes > 0 || w.result.Unconfirmed != "" || !slices.Equal(w.inForce(), w.wanted()) {
+		t.Errorf("%d writes and %q in the tenth round, with %s", w.writes, w.result.Unconfirmed, w)
+	}
+}
+
+func TestASparedRoleSurvivesAFailedApply(t *testing.T) {
+	role := Object{Manifest: rbacStub(protocol.RBACKey(protocol.KindClusterRole, "", "view"), modeApply).object}
+	w := newWorld(t, missing, role)
+	w.settle(func() {})
+	w.request.Objects, w.request.Spare, w.klusterletFails = nil, Key.IsRole, true
+	w.settle(func() {})
+	if _, problem := w.result.Readiness(); problem.Reason != ReasonRemovalBlocked {
+		t.Errorf("got %v while the klusterlet fails", problem)
+	}
+	w.klusterletFails = false
+	if w.settle(func() {}); w.cluster[role.Key()] == nil || len(w.works) > 0 {
+		t.Errorf("want the role and no work; got %s", w)
+	}
+}
+
+func TestAnObjectThatCannotMoveStillLosesItsRevokedSubjects(t *testing.T) {
+	w := newWorld(t, missing, binding("large", "view", strings.Repeat("l", 200<<10)), binding("team", "admin", "ana", "ben"))
+	w.settle(func() {})
+	w.request.Objects[1], w.refuses = binding("team", "admin", "ana", strings.Repeat("n", 400<<10)), "nnnn"
+	w.settle(func() {})
+	if got := subjectNames(w.cluster[w.request.Objects[1].Key()].content); !slices.Equal(got, []string{"ana"}) {
+		t.Errorf("got %.20q while its new work is refused", got)
+	}
+	w.refuses = ""
+	if w.settle(func() {}); !w.ready() || w.serial != 2 {
+		t.Errorf("ready: %t, creations: %d; want Ready with no object recreated", w.ready(), w.serial)
 	}
 }

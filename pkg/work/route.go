@@ -103,15 +103,16 @@ type route struct {
 
 // routeFor follows intent, never health. usedAgent is whether the source went through the agent last.
 func routeFor(s standing, usedAgent bool) route {
+	absence := &Problem{ReasonClusterNotFound, "there is no ManagedCluster " + s.name}
 	switch {
-	case s.detaching():
+	case s.cluster == deleting:
 		return route{revoke: true, giveUp: s.overdue, failure: true, obstacle: &Problem{
-			ReasonClusterDetached, fmt.Sprintf("cluster %s is leaving the hub, or has left; access there is revoked", s.name),
+			ReasonClusterDetached, fmt.Sprintf("cluster %s is leaving the hub, and has been told to revoke all access", s.name),
 		}}
+	case s.detaching():
+		return route{revoke: true, giveUp: s.overdue, failure: true, obstacle: absence}
 	case s.cluster == missing:
-		r := route{target: Klusterlet, failure: true, obstacle: &Problem{
-			ReasonClusterNotFound, fmt.Sprintf("there is no ManagedCluster %s", s.name),
-		}}
+		r := route{target: Klusterlet, failure: true, obstacle: absence}
 		if usedAgent {
 			r.target = Agent
 		}

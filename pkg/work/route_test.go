@@ -32,8 +32,8 @@ func TestRouteFollowsIntent(t *testing.T) {
 		"addon never came back":      {standing: standing{cluster: present, graceOver: true}, usedAgent: true, want: route{target: Klusterlet, open: true}},
 		"cluster not restored yet":   {standing: standing{addon: present}, usedAgent: true, want: route{target: Agent, failure: true}, obstacle: ReasonClusterNotFound},
 		"cluster being detached":     {standing: standing{cluster: deleting, addon: deleting}, want: route{revoke: true, failure: true}, obstacle: ReasonClusterDetached},
-		"addon deleted, no cluster":  {standing: standing{addon: deleting}, want: route{revoke: true, failure: true}, obstacle: ReasonClusterDetached},
-		"cluster never came back":    {standing: standing{graceOver: true, overdue: true}, want: route{revoke: true, giveUp: true, failure: true}, obstacle: ReasonClusterDetached},
+		"addon deleted, no cluster":  {standing: standing{addon: deleting}, want: route{revoke: true, failure: true}, obstacle: ReasonClusterNotFound},
+		"cluster never came back":    {standing: standing{graceOver: true, overdue: true}, want: route{revoke: true, giveUp: true, failure: true}, obstacle: ReasonClusterNotFound},
 	} {
 		got, obstacle := routeFor(c.standing, c.usedAgent), ""
 		if got.obstacle != nil {

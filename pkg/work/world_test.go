@@ -63,7 +63,9 @@ type world struct {
 	writesLeft, writes int
 	// refuses fails every write of a work that contains it.
 	refuses string
-	result  Result
+	// klusterletFails fails every apply of the klusterlet.
+	klusterletFails bool
+	result          Result
 }
 
 func newWorld(t *testing.T, addon presence, objects ...Object) *world {
@@ -142,8 +144,8 @@ func (w *world) release(_ context.Context, work *workv1.ManifestWork) error {
 		return err
 	}
 	stored := w.works[idOf(work)].DeepCopy()
-	stored.Finalizers = nil
-	if w.works[idOf(work)] = stored; stored.DeletionTimestamp != nil {
+	stored.Finalizers = slices.DeleteFunc(stored.Finalizers, isApplierFinalizer)
+	if w.works[idOf(work)] = stored; stored.DeletionTimestamp != nil && len(stored.Finalizers) == 0 {
 		delete(w.works, idOf(work))
 	}
 	return nil
@@ -220,6 +222,8 @@ func (w *world) klusterletApply(work string, e entry) outcome {
 	switch {
 	case e.mode == modeProbe:
 		return outcome{key: e.key}
+	case w.klusterletFails:
+		return outcome{key: e.key, failed: true, message: "a passing fault"}
 	case live == nil:
 		live = w.create(e)
 	case e.mode == modeClaim:

@@ -48,7 +48,8 @@ func (p *plan) carryOut(ctx context.Context, hub writer) error {
 				part.failure = errKlusterletNotReady
 				continue
 			}
-			if part.failure = p.write(ctx, hub, s, part); part.failure != nil {
+			part.failure = p.write(ctx, hub, s, part)
+			if part.written = part.failure == nil; !part.written {
 				errs = append(errs, fmt.Errorf("ManifestWork %s/%s: %w", s.namespace, part.name, part.failure))
 			}
 		}
@@ -84,6 +85,7 @@ func (p *plan) write(ctx context.Context, hub writer, s *side, part *part) error
 	if part.deleting() {
 		return nil
 	}
+	s.keepUnmoved(part)
 	switch metadata := p.metadata(s, part); {
 	case len(part.next) == 0:
 		// After somebody's edit, deleting it as it is could orphan the objects or go unseen.
@@ -120,15 +122,8 @@ func (p *plan) writeRemovalsAlone(ctx context.Context, hub writer, s *side, part
 	}
 	kept := map[Key]entry{}
 	for key, held := range part.entries {
-		want, wanted := part.next[key]
-		if !wanted {
-			continue
-		}
-		kept[key] = held
-		if remaining, fewer := grants.Narrowed(key, want.object, held.object); fewer && key.IsRBAC() && want.writes() {
-			narrow := held.object.DeepCopy()
-			narrow.Object[grants.Field(key)] = remaining
-			kept[key] = newEntry(narrow, held.mode)
+		if want, wanted := part.next[key]; wanted {
+			kept[key] = held.narrowedTo(want)
 		}
 	}
 	switch {
@@ -138,4 +133,28 @@ func (p *plan) writeRemovalsAlone(ctx context.Context, hub writer, s *side, part
 		return refusal
 	}
 	return errors.Join(refusal, hub.save(ctx, p.build(s, part, kept)))
+}
+
+// keepUnmoved goes on writing an object that is moving out, until its new work has it. A probe
+// with no other work would pass for somebody else's object.
+func (s *side) keepUnmoved(p *part) {
+	for key, e := range p.next {
+		if held, home := p.entries[key], s.homes[key]; e.mode == modeProbe && held.object != nil && held.writes() && home != nil && home != p && !home.written && home.specChanges() {
+			p.next[key] = held.narrowedTo(home.next[key])
+		}
+	}
+}
+
+// narrowedTo returns the entry less the subjects or rules that a newer one no longer has.
+func (e entry) narrowedTo(want entry) entry {
+	if !e.key.IsRBAC() || !want.writes() {
+		return e
+	}
+	remaining, fewer := grants.Narrowed(e.key, want.object, e.object)
+	if !fewer {
+		return e
+	}
+	narrow := e.object.DeepCopy()
+	narrow.Object[grants.Field(e.key)] = remaining
+	return newEntry(narrow, e.mode)
 }

@@ -15,8 +15,8 @@ import (
 )
 
 // refuse makes an API server deny writes to a resource whenever a CEL expression is true of them.
-// It returns once the policy denies the sample.
-func (c *cluster) refuse(group, resource, expression string, sample client.Object) {
+// It returns once the policy denies the sample write.
+func (c *cluster) refuse(group, resource, expression string, sample func() error) (lift func()) {
 	GinkgoHelper()
 	name := unique("refuse")
 	c.create(&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: named("", name), Spec: admissionv1.ValidatingAdmissionPolicySpec{
@@ -26,10 +26,16 @@ func (c *cluster) refuse(group, resource, expression string, sample client.Objec
 		}}}},
 		Validations: []admissionv1.Validation{{Expression: "!(" + expression + ")", Message: "local policy says no"}},
 	}})
-	c.create(&admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: named("", name), Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
+	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: named("", name), Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
 		PolicyName: name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
-	}})
-	Eventually(func() error { return c.Create(ctx, sample, client.DryRunAll) }).Should(MatchError(ContainSubstring("local policy says no")))
+	}}
+	c.create(binding)
+	Eventually(sample).Should(MatchError(ContainSubstring("local policy says no")))
+	return func() { c.delete(binding) }
+}
+
+func (c *cluster) tryCreating(object client.Object) func() error {
+	return func() error { return c.Create(ctx, object.DeepCopyObject().(client.Object), client.DryRunAll) }
 }
 
 // agentRequestsSince returns what the agent has asked of its cluster and the hub, beside leases and watches.
@@ -131,16 +137,48 @@ var _ = Describe("Delivery through the agent", func() {
 		p := cluster1.grant(bindAs("team", namespace, "view", "ana", "ben")).expectReady()
 		before := fetch(cluster1, bindingNamed(namespace, "team"))
 		cluster1.refuse(rbacv1.GroupName, "rolebindings", `has(object.subjects) && object.subjects.exists(s, s.name == "unwelcome")`,
-			roleBinding(namespace, "sample", "view", "unwelcome"))
+			cluster1.tryCreating(roleBinding(namespace, "sample", "view", "unwelcome")))
 		p.rebind(bindAs("team", namespace, "view", "ana", "unwelcome"))
 		p.expect("False Invalid", "local policy says no")
 		Expect(fetch(cluster1, before)).To(And(HaveField("Subjects", users("ana")), HaveField("UID", before.UID)))
 	})
 
+	It("is not Ready while the agent cannot report that an object is gone", func() {
+		p := cluster1.grant(bind(namespace, "view", "ana")).expectReady()
+		work := &p.agentWorks()[0]
+		lift := hub.refuse("work.open-cluster-management.io", "manifestworks/status", fmt.Sprintf("object.metadata.name == %q", work.Name),
+			func() error { return hub.Status().Update(ctx, fetch(hub, work), client.DryRunAll) })
+		cluster1.delete(&corev1.Namespace{ObjectMeta: named("", namespace)})
+		p.expect("Unknown AgentSilent")
+		lift()
+		p.expect("False NamespaceNotFound")
+	})
+
+	It("revokes while other permissions hang on a webhook that never answers", func() {
+		slow := cluster1.newNamespace()
+		p := cluster1.grant(bind(namespace, "view", "ana")).expectReady()
+		answer := make(chan struct{})
+		defer close(answer)
+		waiting := cluster1.intercept(slow, func() []byte { <-answer; return []byte("[]") })
+		for range 12 {
+			cluster1.grant(bindAs(unique("slow"), slow, "view", "ben"))
+		}
+		Eventually(waiting.Load).Should(BeNumerically(">=", 12))
+		p.delete()
+		Expect(waiting.Load()).To(BeEquivalentTo(12), "none should have had to time out, and be tried again")
+	})
+
+	It("is not Ready when a webhook adds a subject to what the agent writes", func() {
+		cluster1.intercept(namespace, func() []byte {
+			return []byte(`[{"op":"add","path":"/subjects/-","value":{"kind":"User","name":"eve"}}]`)
+		})
+		cluster1.grant(bind(namespace, "view", "ana")).expect("False Contested", "stored other subjects")
+	})
+
 	It("removes subjects and bindings from a work whose new content the hub refuses", func() {
 		p := cluster1.grant(bindAs("team", namespace, "view", "ana", "ben"), bindAs("other", namespace, "view", "cy")).expectReady()
 		hub.refuse("work.open-cluster-management.io", "manifestworks", `object.spec.workload.manifests.exists(m, m.metadata.name == "unwelcome")`,
-			newWork(cluster1.agentNamespace(), roleBinding(namespace, "unwelcome", "view")))
+			hub.tryCreating(newWork(cluster1.agentNamespace(), roleBinding(namespace, "unwelcome", "view"))))
 		p.rebind(bindAs("team", namespace, "view", "ana"), bindAs("unwelcome", namespace, "view", "dee"))
 		p.expect("False DeliveryFailed", "local policy says no")
 		cluster1.expectDenied("ben", "list pods", namespace)

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
 
 var _ = Describe("An outage", func() {
@@ -26,7 +27,7 @@ var _ = Describe("An outage", func() {
 		Eventually(countBindings).Should(BeNumerically(">", 20))
 		resume := kill(cluster1.sandbox.Agent())
 		Expect(countBindings()).To(BeNumerically("<", 900), "the kill should fall in mid-apply")
-		edit(cluster1, bindingNamed(namespace, "binding-0015"), stripMarks)
+		edit(cluster1, bindingNamed(namespace, "binding-0015"), func(b *rbacv1.RoleBinding) { b.Labels = nil })
 		p.rebind(manyBindings(namespace, 10)...)
 		resume()
 		p.expectReady()
@@ -115,6 +116,23 @@ var _ = Describe("An outage", func() {
 		deleted.delete()
 		kept.expectReady()
 		Expect(cluster1.bindingsIn(namespace)).To(HaveExactElements(HaveField("Name", "kept")))
+	})
+
+	It("in which the hub answers NotFound ends unaided, with the cluster enforced meanwhile", func() {
+		p := cluster1.grant(bindAs("team", namespace, "view", "ana", "ben")).expectReady()
+		serve := func(served bool) {
+			edit(hub, &apiextensionsv1.CustomResourceDefinition{ObjectMeta: named("", "manifestworks.work.open-cluster-management.io")},
+				func(crd *apiextensionsv1.CustomResourceDefinition) { crd.Spec.Versions[0].Served = served })
+		}
+		serve(false)
+		DeferCleanup(serve, true)
+		p.expect("Unknown AgentSilent")
+		Expect(cluster1.Delete(ctx, bindingNamed(namespace, "team"))).To(Succeed())
+		Eventually(countBindings).Should(Equal(1))
+		serve(true)
+		p.rebind(bindAs("team", namespace, "view", "ana"))
+		p.expectReady()
+		cluster1.expectDenied("ben", "list pods", namespace)
 	})
 
 	It("of a whole cluster turns Ready to Unknown on the klusterlet's route too", func() {

@@ -59,7 +59,7 @@ var _ = Describe("A large permission", func() {
 
 		By("cutting it to ten")
 		p.rebind(manyBindings(namespace, 10)...)
-		Eventually(p.says("Ready"), 5*patience).Should(HavePrefix("True"))
+		slowly(p.says("Ready")).Should(HavePrefix("True"))
 		Expect(cluster1.bindingsIn(namespace)).To(HaveLen(10))
 		Expect(p.agentWorks()).To(HaveLen(1))
 		Expect(p.records()).To(HaveExactElements(HaveField("Spec.Objects", HaveLen(10))))

@@ -157,6 +157,50 @@ var _ = Describe("A hand-written work", func() {
 		}
 	})
 
+	It("never takes back, or deletes, an object that was orphaned", func() {
+		kept := configMap(namespace, "kept", map[string]string{"a": "1"})
+		first := build(kept)
+		first.Spec.DeleteOption = &workv1.DeleteOption{PropagationPolicy: "Orphan"}
+		Eventually(workSays(deliver(first), "Applied")).Should(HavePrefix("True"))
+		hub.delete(first)
+		orphaned := fetch(cluster1, kept)
+
+		second := deliver(build(configMap(namespace, "kept", map[string]string{"a": "2"})))
+		Eventually(manifestSays(second, 0, "Applied")).Should(HavePrefix("False ConflictWithLocalObject"))
+		hub.delete(second)
+		Expect(fetch(cluster1, kept)).To(Equal(orphaned))
+	})
+
+	It("keeps an object whose manifest turns ReadOnly", func() {
+		kept := configMap(namespace, "kept", nil)
+		work := deliver(build(kept))
+		Eventually(workSays(work, "Applied")).Should(HavePrefix("True"))
+		edit(hub, work, func(w *workv1.ManifestWork) {
+			w.Spec.ManifestConfigs = []workv1.ManifestConfigOption{strategy("kept", "ReadOnly")}
+		})
+		Eventually(manifestSays(work, 0, "Applied")).Should(HavePrefix("True ReadOnly"))
+		hub.delete(work)
+		Expect(fetch(cluster1, kept).Labels).To(BeEmpty())
+	})
+
+	It("is not done deleting while an object's kind is stored but not served", func() {
+		widget, crd := newWidget()
+		letAgentManage(widget.GroupVersionKind(), "widgets")
+		cluster1.create(crd)
+		work := deliver(build(widget))
+		Eventually(workSays(work, "Applied")).Should(HavePrefix("True"))
+		serve := func(served bool) {
+			edit(cluster1, crd, func(c *apiextensionsv1.CustomResourceDefinition) { c.Spec.Versions[0].Served = served })
+		}
+		serve(false)
+		Eventually(manifestSays(work, 0, "Applied")).Should(HavePrefix("False KindNotFound"))
+		Expect(hub.Delete(ctx, work)).To(Succeed())
+		Eventually(workSays(work, "Pruned")).Should(saying("False", "serves no version"))
+		serve(true)
+		hub.delete(work)
+		Expect(cluster1.has(widget)()).To(BeFalse())
+	})
+
 	It("is refused, by condition, a feature that the agent lacks", func() {
 		watched := configMap(namespace, "watched", nil)
 		work := build(watched, configMap(namespace, "plain", nil))

@@ -35,7 +35,10 @@ import (
 )
 
 const (
-	workers = 8
+	// A pass that is not quick gives up its slot, so that one source's hanging requests, as to a
+	// dead webhook, hold up no other source's revocation.
+	quickPasses     = 8
+	quickPassLength = 500 * time.Millisecond
 	// hubPatience is how long a starting agent waits for the hub before it enforces its records,
 	// which may hold a grant that has been revoked since.
 	hubPatience = 5 * time.Second
@@ -73,7 +76,7 @@ type Controller struct {
 	memories map[string]*memory
 	// changed holds the sources whose works changed since their last pass began.
 	changed sets.Set[string]
-	// backlog holds the sources not yet looked at since the hub came into reach.
+	// backlog holds the sources whose status on the hub may be out of date. It is nil until the hub is first in reach.
 	backlog sets.Set[string]
 	// yielded holds the objects that the klusterlet has taken while the hub was out of reach.
 	yielded sets.Set[protocol.Key]
@@ -109,6 +112,7 @@ func New(options Options) (*Controller, error) {
 	recordSource := func(stored *record) string { return stored.Spec.Source }
 	c.records = mirror.New(recordClient{options.Records}, mirror.Config[*record]{
 		Name:     "ownershiprecords",
+		Optional: true,
 		Convert:  mirror.Whole[*record],
 		GroupBy:  recordSource,
 		OnChange: func(stored *record) { c.queue.Add(recordSource(stored)) },
@@ -126,7 +130,6 @@ func New(options Options) (*Controller, error) {
 func (c *Controller) Run(ctx context.Context) {
 	var group sync.WaitGroup
 	defer group.Wait()
-	defer c.queue.ShutDown()
 
 	hubArrival, stopWaiting := context.WithTimeout(ctx, hubPatience)
 	defer stopWaiting()
@@ -138,14 +141,21 @@ func (c *Controller) Run(ctx context.Context) {
 	<-hubArrival.Done()
 
 	c.running.Store(true)
-	for range workers {
+	context.AfterFunc(ctx, c.queue.ShutDown)
+	slots := make(chan struct{}, quickPasses)
+	for {
+		slots <- struct{}{}
+		source, stopped := c.queue.Get()
+		if stopped || ctx.Err() != nil {
+			return
+		}
 		group.Go(func() {
-			for c.next(ctx) {
-				continue
-			}
+			free := sync.OnceFunc(func() { <-slots })
+			defer free()
+			defer time.AfterFunc(quickPassLength, free).Stop()
+			c.sync(ctx, source)
 		})
 	}
-	<-ctx.Done()
 }
 
 // Enforcing returns nil while drift on the cluster would be seen, with or without a hub.
@@ -187,11 +197,11 @@ func (c *Controller) hubStateChanged(err error) {
 	if err != nil {
 		return
 	}
-	c.hubSeen.Store(true)
 	c.mu.Lock()
 	c.backlog = sets.New(c.hubWorks.Groups()...)
 	c.yielded.Clear()
 	c.mu.Unlock()
+	c.hubSeen.Store(true)
 	c.wakeAll()
 	c.hubArrived()
 }
@@ -205,15 +215,11 @@ func (c *Controller) wakeAll() {
 	}
 }
 
-func (c *Controller) next(ctx context.Context) bool {
-	source, stopped := c.queue.Get()
-	if stopped || ctx.Err() != nil {
-		return false
-	}
+func (c *Controller) sync(ctx context.Context, source string) {
 	defer c.queue.Done(source)
 	// A hub that turns us away may have given the objects to the klusterlet, and revoked some since.
 	if apierrors.IsForbidden(c.hubWorks.Err()) {
-		return true
+		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, passLimit)
 	defer cancel()
@@ -226,13 +232,12 @@ func (c *Controller) next(ctx context.Context) bool {
 	p.run(ctx)
 	if p.abandoned {
 		c.queue.Add(source)
-		return true
+		return
 	}
 	if connected {
 		p.report(ctx)
 	}
 	c.finish(p, connected)
-	return true
 }
 
 func (c *Controller) newPass(log logr.Logger, source string) *pass {
@@ -253,6 +258,7 @@ func (c *Controller) newPass(log logr.Logger, source string) *pass {
 		offline:      !c.hubSeen.Load(),
 		manifests:    map[types.UID][]*manifest{},
 		desired:      map[protocol.Key]*manifest{},
+		observed:     sets.New[protocol.Key](),
 		takeOver:     sets.New[string](),
 		holdings:     map[protocol.Key]*holding{},
 		resolved:     map[schema.GroupVersionKind]resolution{},
@@ -268,14 +274,16 @@ func (c *Controller) newPass(log logr.Logger, source string) *pass {
 	return p
 }
 
-func (c *Controller) finish(p *pass, reported bool) {
+func (c *Controller) finish(p *pass, connected bool) {
 	done := len(p.works) == 0 && len(p.holdings) == 0
 	if done {
 		p.subscription.topics.Clear()
 	}
 	p.subscription.commit()
 	c.mu.Lock()
-	if reported {
+	if p.unreported {
+		c.backlog.Insert(p.source)
+	} else if connected {
 		c.backlog.Delete(p.source)
 	}
 	if done {

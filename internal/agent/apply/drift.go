@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	workv1 "open-cluster-management.io/api/work/v1"
 
+	"github.com/fleetward/fleetward/internal/grants"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/text"
 )
@@ -59,6 +60,14 @@ func fingerprint(live *unstructured.Unstructured) string {
 	content["metadata"] = []any{live.GetUID(), live.GetLabels(), live.GetAnnotations(), live.GetFinalizers(), live.GetOwnerReferences()}
 	encoded, _ := json.Marshal(content) // it was decoded from JSON
 	return text.Hash(string(encoded))
+}
+
+// altered reports an RBAC object that the API server stored with other grants than we sent.
+func (m *manifest) altered() *fault {
+	if m.live == nil || !m.key.IsRBAC() || m.strategy == workv1.UpdateStrategyTypeCreateOnly || grants.Aggregates(m.object) || sameGrants(m.key, m.object, m.live) {
+		return nil
+	}
+	return &fault{protocol.ReasonContested, "the cluster stored other " + grants.Field(m.key) + " than were sent, as a mutating admission webhook would", false}
 }
 
 // throttle puts off the repair of an object that is changed back as fast as we repair it.

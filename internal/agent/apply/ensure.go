@@ -29,7 +29,9 @@ func (p *pass) ensure(ctx context.Context, m *manifest) {
 		m.fault, misplaced = p.unmetNeed(ctx, m)
 	}
 	if m.fault == nil && !p.interrupted(ctx) {
-		m.fault = p.converge(ctx, m)
+		if m.fault = p.converge(ctx, m); m.fault == nil {
+			m.fault = m.altered()
+		}
 	}
 	if m.fault != nil && m.fault.reason != protocol.ReasonContested && p.desired[m.key] == m {
 		p.narrow(ctx, m, misplaced)

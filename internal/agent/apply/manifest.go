@@ -32,19 +32,22 @@ type manifest struct {
 	visited bool
 	fault   *fault
 	// live is the object on the cluster, if it is there and is ours or only read.
-	live *unstructured.Unstructured
+	live  *unstructured.Unstructured
+	owned bool
 }
 
 func (m *manifest) readOnly() bool { return m.strategy == workv1.UpdateStrategyTypeReadOnly }
 
 func (m *manifest) hash() string { return m.object.GetAnnotations()[hashAnnotation] }
 
+const handWritten = "ManifestWork/"
+
 // sourceOf returns who owns a work's objects. A hand-written work is its own source.
 func sourceOf(work *workv1.ManifestWork) string {
 	if source := work.Annotations[protocol.SourceAnnotation]; source != "" && !strings.Contains(source, " ") {
 		return source
 	}
-	return "ManifestWork/" + work.Name
+	return handWritten + work.Name
 }
 
 // parse reads one entry of a work. It always returns a manifest, so that each entry gets a status.

@@ -18,16 +18,7 @@ var appliedWorkName = regexp.MustCompile(`^[0-9a-f]+-(.+)$`)
 // since a crash can leave the first short and anybody can strip the second.
 func (p *pass) owns(key protocol.Key, live *unstructured.Unstructured) bool {
 	held := p.holdings[key]
-	if held != nil && held.uid == live.GetUID() {
-		return true
-	}
-	if owner := protocol.MarkedOwner(live, key); owner != "" {
-		return owner == p.source
-	}
-	// Both at once: we died before recording the UID, and the marks went while we were down.
-	return held != nil && held.fromRecord && held.uid == "" && slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == protocol.FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply
-	})
+	return held != nil && held.uid == live.GetUID() || protocol.MarkedOwner(live, key) == p.source
 }
 
 // handedOver reports whether the hub has told us to take an object from the klusterlet.

@@ -40,6 +40,7 @@ type pass struct {
 	manifests map[types.UID][]*manifest
 	// desired holds the manifests that we write.
 	desired  map[protocol.Key]*manifest
+	observed sets.Set[protocol.Key]
 	takeOver sets.Set[string]
 	holdings map[protocol.Key]*holding
 
@@ -50,9 +51,11 @@ type pass struct {
 	// lingering says why each withdrawn object is still there.
 	lingering map[protocol.Key]string
 
-	abandoned bool
-	retry     bool
-	wakeIn    time.Duration
+	// unreported is set when the hub still shows a status that is no longer true.
+	unreported bool
+	abandoned  bool
+	retry      bool
+	wakeIn     time.Duration
 }
 
 type resolution struct {
@@ -74,8 +77,8 @@ func (p *pass) run(ctx context.Context) {
 	ordered := slices.SortedFunc(maps.Values(p.desired), func(a, b *manifest) int { return a.key.Compare(b.key) })
 	existing := slices.DeleteFunc(slices.Clone(ordered), func(m *manifest) bool { return p.holdings[m.key].uid == "" })
 	for _, m := range existing {
-		// A subject on its way out must not meet a role that the same edit widens.
-		if len(p.needsOf(m)) > 0 && p.edited(m) && !p.interrupted(ctx) {
+		// A subject on its way out must not wait for a slow grant, or meet a role that the same edit widens.
+		if m.key.IsBinding() && p.edited(m) && !p.interrupted(ctx) {
 			p.narrow(ctx, m, false)
 		}
 	}
@@ -96,6 +99,7 @@ func (p *pass) run(ctx context.Context) {
 	for _, manifests := range p.manifests {
 		for _, m := range manifests {
 			p.ensure(ctx, m)
+			m.owned = p.desired[m.key] == m && p.holdings[m.key].uid != ""
 			p.retry = p.retry || m.fault != nil && m.fault.retry
 		}
 	}
@@ -136,7 +140,9 @@ func (p *pass) loadManifests() {
 			m := p.parse(work, ordinal)
 			p.manifests[work.UID] = append(p.manifests[work.UID], m)
 			switch first := p.desired[m.key]; {
-			case m.readOnly() || m.key.Name == "" || m.key == protocol.Placeholder:
+			case m.readOnly():
+				p.observed.Insert(m.key)
+			case m.key.Name == "" || m.key == protocol.Placeholder:
 			case first != nil:
 				m.refusal = faultf(protocol.ReasonInvalid, "it repeats manifest %d of work %s", first.ordinal, first.work.Name)
 			default:

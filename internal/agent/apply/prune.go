@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -127,7 +128,9 @@ func (p *pass) prune(ctx context.Context, key protocol.Key) {
 		}
 	}
 	switch {
-	case f != nil && f.reason != protocol.ReasonKindNotFound: // a kind takes its objects with it
+	case f != nil && f.reason == protocol.ReasonKindNotFound && p.stillDefined(ctx, key):
+		p.lingering[key] = "its CRD serves no version, so it cannot be deleted"
+	case f != nil && f.reason != protocol.ReasonKindNotFound: // a deleted CRD takes its objects with it
 		p.lingering[key], p.retry = f.message, true
 	case remaining != nil:
 		p.lingering[key] = terminating(remaining).message
@@ -139,13 +142,31 @@ func (p *pass) prune(ctx context.Context, key protocol.Key) {
 	}
 }
 
+// stillDefined reports whether a kind that is not served may have a CRD, and so stored objects.
+func (p *pass) stillDefined(ctx context.Context, key protocol.Key) bool {
+	crds := p.subscription.presence(crdResource)
+	for _, listed := range crds.Group(key.Group) {
+		crd, err := p.watches.dynamic.Resource(crdResource.GroupVersionResource).Get(ctx, listed.Name, metav1.GetOptions{})
+		if err != nil {
+			p.retry = true
+			return true
+		}
+		if kind, _, _ := unstructured.NestedString(crd.Object, "status", "acceptedNames", "kind"); kind == key.Kind {
+			return true
+		}
+	}
+	return crds.Err() != nil
+}
+
 func (p *pass) letGo(ctx context.Context, r resource, key protocol.Key) (remaining *unstructured.Unstructured, err error) {
 	h, held := p.handle(r, key), p.holdings[key]
 	live, err := h.find(ctx)
 	if err != nil || live == nil || !p.owns(key, live) {
 		return nil, err
 	}
-	if work := p.work(held.workUID); held.orphan || work != nil && orphans(work, r.Resource, key) {
+	// A manifest that turns ReadOnly keeps its object, unless the hub has stopped defining a role and now only checks for it.
+	nowObserved := p.observed.Has(key) && (!key.IsRBAC() || strings.HasPrefix(p.source, handWritten))
+	if work := p.work(held.workUID); held.orphan || nowObserved || work != nil && orphans(work, r.Resource, key) {
 		if err := h.release(ctx, live); err != nil {
 			return nil, fmt.Errorf("releasing it: %w", err)
 		}

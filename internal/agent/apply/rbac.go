@@ -23,9 +23,10 @@ func ownWholeFields(key protocol.Key, object *unstructured.Unstructured) {
 
 // rbacMatches reports whether a live role or binding is as its manifest says.
 func rbacMatches(key protocol.Key, want, live *unstructured.Unstructured) bool {
-	if !hasAll(live.GetLabels(), want.GetLabels()) || !hasAll(live.GetAnnotations(), want.GetAnnotations()) {
-		return false
-	}
+	return hasAll(live.GetLabels(), want.GetLabels()) && hasAll(live.GetAnnotations(), want.GetAnnotations()) && sameGrants(key, want, live)
+}
+
+func sameGrants(key protocol.Key, want, live *unstructured.Unstructured) bool {
 	if grants.Aggregates(want) || grants.Aggregates(live) {
 		return reflect.DeepEqual(want.Object[grants.AggregationRuleField], live.Object[grants.AggregationRuleField])
 	}

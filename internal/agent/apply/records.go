@@ -35,8 +35,6 @@ type holding struct {
 	workUID types.UID
 	uid     types.UID
 	orphan  bool
-	// fromRecord is set when an earlier pass made the claim.
-	fromRecord bool
 }
 
 // loadHoldings gathers the source's claims from its records, its marks and its manifests.
@@ -46,9 +44,7 @@ func (p *pass) loadHoldings() {
 			key := protocol.Key{Group: object.Group, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}
 			// A crash can leave an object in two records; the one with a work at hand is the newer.
 			if held := p.holdings[key]; held == nil || p.work(held.workUID) == nil {
-				p.holdings[key] = &holding{
-					workName: stored.Spec.Work, workUID: stored.Spec.WorkUID, uid: object.UID, orphan: object.Orphan, fromRecord: true,
-				}
+				p.holdings[key] = &holding{workName: stored.Spec.Work, workUID: stored.Spec.WorkUID, uid: object.UID, orphan: object.Orphan}
 			}
 		}
 	}

@@ -57,6 +57,8 @@ func (p *pass) report(ctx context.Context) {
 		if p.hubAccepted(err) {
 			updated.ManagedFields = nil
 			p.hubWorks.Wrote(updated)
+		} else if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+			p.unreported = true
 		}
 	}
 }

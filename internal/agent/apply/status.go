@@ -101,6 +101,14 @@ func workStatus(work *workv1.ManifestWork, manifests []*manifest, unpruned *faul
 		if m.readOnly() {
 			appliedReason = protocol.ReasonReadOnly
 		}
+		verdicts := []verdict{
+			{workv1.ManifestApplied, metav1.ConditionTrue, appliedReason, applied},
+			{workv1.ManifestAvailable, metav1.ConditionTrue, "ResourceAvailable", available},
+			{workv1.ManifestDegraded, metav1.ConditionFalse, "Healthy", degraded},
+		}
+		if applied != nil && m.owned {
+			verdicts = append(verdicts, verdict{protocol.ConditionOwned, metav1.ConditionTrue, "Recorded", nil})
+		}
 		unapplied.add(m, applied)
 		unavailable.add(m, available)
 		unhealthy.add(m, degraded)
@@ -109,10 +117,7 @@ func workStatus(work *workv1.ManifestWork, manifests []*manifest, unpruned *faul
 				Ordinal: int32(m.ordinal), Group: m.key.Group, Version: m.object.GroupVersionKind().Version,
 				Kind: m.key.Kind, Resource: m.resource.Resource, Namespace: m.key.Namespace, Name: m.key.Name,
 			},
-			Conditions: setVerdicts(previous[m.key], work.Generation,
-				verdict{workv1.ManifestApplied, metav1.ConditionTrue, appliedReason, applied},
-				verdict{workv1.ManifestAvailable, metav1.ConditionTrue, "ResourceAvailable", available},
-				verdict{workv1.ManifestDegraded, metav1.ConditionFalse, "Healthy", degraded}),
+			Conditions: setVerdicts(previous[m.key], work.Generation, verdicts...),
 		})
 	}
 	status.Conditions = setVerdicts(work.Status.Conditions, work.Generation,

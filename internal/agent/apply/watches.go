@@ -3,9 +3,11 @@ package apply
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -128,6 +130,7 @@ func (w *watches) newOwnedMirror(r resource) *ownedMirror {
 	owner := func(object *unstructured.Unstructured) string { return protocol.MarkedOwner(object, r.keyOf(object)) }
 	return mirror.New(w.dynamic.Resource(r.GroupVersionResource), mirror.Config[*unstructured.Unstructured]{
 		Name:          r.GroupResource().String(),
+		Optional:      r.Group != rbacv1.GroupName,
 		LabelSelector: protocol.ManagedLabel + "=true",
 		Convert:       mirror.Whole[*unstructured.Unstructured],
 		GroupBy:       owner,
@@ -143,10 +146,16 @@ func (w *watches) newOwnedMirror(r resource) *ownedMirror {
 }
 
 func (w *watches) newPresenceMirror(r resource) *presenceMirror {
+	var groupBy func(*metav1.ObjectMeta) string
+	if r == crdResource {
+		groupBy = func(crd *metav1.ObjectMeta) string { _, group, _ := strings.Cut(crd.Name, "."); return group }
+	}
 	return mirror.New(w.metadata.Resource(r.GroupVersionResource), mirror.Config[*metav1.ObjectMeta]{
-		Name:    r.GroupResource().String(),
-		Convert: mirror.Identity,
-		OnState: w.stateChanged(presenceTopic(r)),
+		Name:     r.GroupResource().String(),
+		Optional: r != crdResource && r != namespaceResource,
+		Convert:  mirror.Identity,
+		GroupBy:  groupBy,
+		OnState:  w.stateChanged(presenceTopic(r)),
 		OnChange: func(object *metav1.ObjectMeta) {
 			if r == crdResource || r == apiServiceResource {
 				w.apisChanged()

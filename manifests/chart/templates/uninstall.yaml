@@ -30,6 +30,13 @@ rules:
   - apiGroups: [rbac.open-cluster-management.io]
     resources: [clusterpermissions/status]
     verbs: [update]
+  - apiGroups: [rbac.open-cluster-management.io]
+    resources: [clusterpermissions/finalizers]
+    verbs: [update]
+  # Where owner references are guarded, as on OpenShift, setting one takes delete.
+  - apiGroups: [work.open-cluster-management.io]
+    resources: [manifestworks]
+    verbs: [list, patch, delete]
   - apiGroups: [""]
     resources: [namespaces, events]
     verbs: [list]
