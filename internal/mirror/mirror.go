@@ -3,6 +3,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,8 @@ const (
 
 // ErrStarting is a mirror's state until its first attempt ends.
 var ErrStarting = errors.New("the watch has not started yet")
+
+var errInterrupted = errors.New("the watch was interrupted")
 
 // Client is the part of a typed, dynamic or metadata client that a mirror needs.
 type Client[L runtime.Object] interface {
@@ -156,8 +159,8 @@ func (m *Mirror[T]) listAndWatch(ctx context.Context) error {
 	if m.absent(err) {
 		m.notify(feed[T]{m}.replace(nil, ""))
 	}
-	if err != nil && ctx.Err() == nil {
-		m.setState(ctx, err)
+	if ctx.Err() == nil {
+		m.setState(ctx, cmp.Or(err, errInterrupted))
 	}
 	return err
 }
@@ -171,16 +174,18 @@ func (m *Mirror[T]) setState(ctx context.Context, state error) {
 	first := errors.Is(before, ErrStarting)
 	if first {
 		close(m.tried)
-	} else if (before == nil) == (state == nil) && apierrors.ReasonForError(before) == apierrors.ReasonForError(state) {
+	} else if (before == nil) == (state == nil) && !errors.Is(before, errInterrupted) && apierrors.ReasonForError(before) == apierrors.ReasonForError(state) {
 		return
 	}
 	log := logr.FromContextOrDiscard(ctx).WithValues("resource", m.config.Name)
 	switch {
 	case m.absent(state):
 		log.Info("Kind is not installed; waiting for it")
+	case errors.Is(state, errInterrupted):
+		return // routine, as when its version has expired; the next attempt tells
 	case state != nil:
 		log.Error(state, "Cannot watch; retrying")
-	case !first:
+	case !first && !errors.Is(before, errInterrupted):
 		log.Info("Watching again")
 	}
 	if m.config.OnState != nil {

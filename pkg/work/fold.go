@@ -118,7 +118,7 @@ func (p *part) stuckClaims() []Problem {
 	}
 	var problems []Problem
 	for _, key := range sortedKeys(keys) {
-		problems = append(problems, Problem{ReasonRemovalBlocked, fmt.Sprintf("not yet removed: %s: %s", key, p.report(key, workv1.ManifestApplied).Message)})
+		problems = append(problems, Problem{ReasonRemovalBlocked, fmt.Sprintf("the klusterlet cannot drop %s yet: %s", key, p.report(key, workv1.ManifestApplied).Message)})
 	}
 	return problems
 }

@@ -32,9 +32,9 @@ func (p *plan) handToAgent(object Object) (entry, bool) {
 	}
 	switch {
 	case verdict.Status == metav1.ConditionTrue:
-		return letGo(want, home, home.acked()) // the agent strips the owner reference too
+		return letGo(want, home)
 	case verdict.Reason == protocol.ReasonConflictWithSource:
-		return letGo(held, home, home.applied(key) || home.rebindRefused(key))
+		return letGo(held, home)
 	case verdict.Status == metav1.ConditionFalse && home.acked() && !home.applied(key):
 		return entry{}, false // neither can apply it, so it holds nothing up
 	case p.mustReplace(want, held, home):
@@ -69,7 +69,7 @@ func (p *plan) unlessForeign(want, held entry, home *part) entry {
 	switch {
 	case p.agentOwns(key):
 		want.mode = modeInherit
-	case home != nil && held.writes():
+	case home != nil && held.mode != modeProbe:
 		if held.orphan || held.mode == modeInherit && !home.applied(key) {
 			want.mode = modeInherit
 		}
@@ -95,8 +95,8 @@ func (p *plan) finishHandBack(forAgent, forKlusterlet map[Key]entry) bool {
 	if p.route.giveUp {
 		// What the agent has, and the klusterlet is not about to apply, would otherwise stay for good.
 		for _, key := range p.agentHoldings() {
-			if want, wanted := forKlusterlet[key]; (!wanted || want.mode == modeProbe) && len(p.rivals(key)) == 0 {
-				forKlusterlet[key] = rbacStub(key, modeClaim)
+			if want, wanted := forKlusterlet[key]; (!wanted || !want.writes()) && len(p.rivals(key)) == 0 {
+				forKlusterlet[key] = p.finalClaim(key)
 			}
 		}
 		return true
@@ -133,6 +133,14 @@ func (p *plan) finishHandBack(forAgent, forKlusterlet map[Key]entry) bool {
 		forAgent[key] = given
 	}
 	return true
+}
+
+// finalClaim differs from any earlier claim, so that it is applied afresh: the agent may have
+// recreated the object since.
+func (p *plan) finalClaim(key Key) entry {
+	object := rbacStub(key, modeClaim).object
+	protocol.SetAnnotation(object, "fleetward.io/claimed-from", string(p.agent.parts[0].work.UID))
+	return newEntry(object, modeClaim)
 }
 
 // agentHoldings returns the RBAC objects that the agent owned when it last reported.

@@ -63,18 +63,19 @@ func (p *plan) withdraw(held entry, home *part) (entry, bool) {
 	case held.mode == modeProbe:
 		return entry{}, false
 	case p.request.Spare != nil && p.request.Spare(held.key):
-		return letGo(held.asStub(modeClaim), home, home.applied(held.key))
-	case held.mode == modeClaim:
-		return held, !home.applied(held.key) && !home.lacksNamespace(held.key)
+		return letGo(held.asStub(modeClaim), home)
 	case held.orphan || held.mode == modeInherit && !home.applied(held.key):
 		return held.asStub(modeClaim), true
+	case held.mode == modeClaim:
+		return held, !home.tookEffect(held.key)
 	}
 	return entry{}, false
 }
 
-// lacksNamespace reports whether the klusterlet has found that an object cannot exist.
-func (p *part) lacksNamespace(key Key) bool {
-	return p.acked() && klusterletReason(key, p.report(key, workv1.ManifestApplied).Message) != protocol.ReasonApplyFailed
+// tookEffect reports whether the klusterlet's owner reference on an object is as the work says:
+// it has applied the object, or found that it cannot exist. A mere report does not say so.
+func (p *part) tookEffect(key Key) bool {
+	return p.applied(key) || p.acked() && klusterletReason(key, p.report(key, workv1.ManifestApplied).Message) != protocol.ReasonApplyFailed
 }
 
 // rebindRefused reports whether the klusterlet has found a binding there with another role.
@@ -82,11 +83,14 @@ func (p *part) rebindRefused(key Key) bool {
 	return p.acked() && strings.Contains(p.report(key, workv1.ManifestApplied).Message, "cannot change roleRef")
 }
 
-// letGo orphans an object, and drops it once that has taken effect. The klusterlet reports on a
-// failed apply too, and gives up its owner reference only in one that succeeds.
-func letGo(e entry, home *part, released bool) (entry, bool) {
-	if home.entries[e.key].orphan && released {
+// letGo orphans an object, and drops it once that has taken effect.
+func letGo(e entry, home *part) (entry, bool) {
+	switch held := home.entries[e.key]; {
+	case !held.orphan:
+	case home.tookEffect(e.key):
 		return entry{}, false
+	case home.acked() || held.mode == modeClaim:
+		e.mode = modeClaim // touches the owner reference alone, whatever is wrong with the content
 	}
 	e.orphan = true
 	return e, true
@@ -157,7 +161,7 @@ func (p *plan) mustReplace(want, held entry, home *part) bool {
 	switch {
 	case held.mode == modeProbe:
 		return false
-	case held.mode == modeClaim || want.mode == modeProbe || grants.Rebinds(want.key, want.object, held.object):
+	case held.mode == modeClaim && !held.orphan || want.mode == modeProbe || grants.Rebinds(want.key, want.object, held.object):
 		return true
 	case !home.rebindRefused(want.key):
 		return false

@@ -15,7 +15,12 @@ var histories = flag.Uint64("histories", 300, "how many seeds TestRandomHistorie
 // TestRandomHistories interleaves edits, handovers, crashes of the hub, and appliers that are slow,
 // failing or dead.
 func TestRandomHistories(t *testing.T) {
+	// Seeds that once found a fault come first.
+	seeds := []uint64{511, 1500, 2475, 3548, 16849}
 	for seed := range *histories {
+		seeds = append(seeds, seed)
+	}
+	for _, seed := range seeds {
 		if !t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { runHistory(t, rand.New(rand.NewPCG(seed, 1))) }) {
 			break
 		}

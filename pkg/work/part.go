@@ -30,6 +30,7 @@ const (
 	// modeProbe only asks whether the object exists.
 	modeProbe = mode(workv1.UpdateStrategyTypeReadOnly)
 	// modeClaim makes the klusterlet own an object unchanged, so that dropping it next deletes it.
+	// With orphan, it makes the klusterlet disown it unchanged.
 	modeClaim = mode(workv1.UpdateStrategyTypeCreateOnly)
 )
 

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	workv1 "open-cluster-management.io/api/work/v1"
 
@@ -118,7 +119,7 @@ func (w *world) save(_ context.Context, work *workv1.ManifestWork) error {
 	}
 	stored := work.DeepCopy()
 	if old := w.works[idOf(work)]; old == nil {
-		stored.Generation = 1
+		stored.Generation, stored.UID = 1, types.UID(fmt.Sprint(w.writes))
 	} else if stored.Status = old.Status; !equality.Semantic.DeepEqual(old.Spec, stored.Spec) {
 		stored.Generation++
 	}
@@ -209,6 +210,9 @@ func (w *world) klusterlet(work *workv1.ManifestWork) {
 	for key := range w.tracked[work.Name].Difference(holding) {
 		if live := w.cluster[key]; live != nil && live.owners.Has(work.Name) && live.owners.Delete(work.Name).Len() == 0 {
 			delete(w.cluster, key)
+			if live.marked {
+				defer w.agent() // its watch fires at once
+			}
 		}
 	}
 	w.tracked[work.Name] = holding
@@ -284,7 +288,6 @@ func (w *world) agentApply(e entry, predecessors []string) outcome {
 		live = w.create(e)
 	}
 	live.content, live.marked = e.object, true
-	live.owners.Delete(predecessors...)
 	return outcome{key: e.key, reason: workv1.AppliedManifestComplete}
 }
 

@@ -2,7 +2,6 @@ package apply
 
 import (
 	"context"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -69,7 +68,7 @@ func (p *pass) write(ctx context.Context, h handle, m *manifest, live *unstructu
 		}
 		p.settle(m, updated)
 	}
-	return nil, p.dropPredecessors(ctx, h, m)
+	return nil, nil
 }
 
 func (p *pass) update(ctx context.Context, h handle, m *manifest, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
@@ -123,17 +122,6 @@ func (p *pass) replace(ctx context.Context, h handle, m *manifest, live *unstruc
 	}
 	p.holdings[m.key].uid, m.live = "", nil
 	return p.create(ctx, h, m, drifted)
-}
-
-// dropPredecessors ends the klusterlet's claim, which it gives up only when its own apply succeeds.
-func (p *pass) dropPredecessors(ctx context.Context, h handle, m *manifest) error {
-	owners := m.live.GetOwnerReferences()
-	kept := slices.DeleteFunc(slices.Clone(owners), p.isPredecessor)
-	if len(kept) == len(owners) {
-		return nil
-	}
-	_, err := h.patch(ctx, m.live, nil, map[string]any{"ownerReferences": kept})
-	return err
 }
 
 // namespaceFault says why nothing can be created in a namespace, at one request a pass at most.
