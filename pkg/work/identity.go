@@ -69,7 +69,7 @@ func stemOf(work *workv1.ManifestWork) string {
 	id, identified := identify(work)
 	match := partName.FindStringSubmatch(work.Name)
 	switch {
-	case match != nil && !(identified && metav1.GetControllerOfNoCopy(work) != nil):
+	case match != nil && (!identified || metav1.GetControllerOfNoCopy(work) == nil):
 		return match[1]
 	case identified:
 		return id.stem()

@@ -35,7 +35,7 @@ var _ = Describe("A ManagedServiceAccount subject", func() {
 		p.expect("False ManagedServiceAccountNotFound", "needs the managed-serviceaccount addon")
 
 		addon := &addonv1alpha1.ManagedClusterAddOn{ObjectMeta: named(cluster1.name, "managed-serviceaccount")}
-		addon.Spec.InstallNamespace = "from-spec"
+		addon.Spec.InstallNamespace = "from-spec" //nolint:staticcheck // older addons set only this field
 		hub.create(addon)
 		p.expectReady()
 		cluster1.expectAllowed("system:serviceaccount:from-spec:deployer", "list pods", namespace)

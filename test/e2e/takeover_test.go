@@ -26,10 +26,7 @@ func incumbentWork(p permission, objects ...runtime.Object) *workv1.ManifestWork
 
 func expectKlusterletReport(work *workv1.ManifestWork) {
 	GinkgoHelper()
-	Eventually(func() string {
-		current := fetch(hub, work)
-		return describe(current.Status.Conditions, "Applied", current.Generation)
-	}).ShouldNot(BeEmpty())
+	Eventually(workSays(work, "Applied")).ShouldNot(BeEmpty())
 }
 
 var _ = Describe("Taking over from the incumbent", func() {

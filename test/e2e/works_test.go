@@ -49,6 +49,23 @@ func definition(kind schema.GroupVersionKind, plural string) *apiextensionsv1.Cu
 	}
 }
 
+func workSays(work *workv1.ManifestWork, conditionType string) func() string {
+	return func() string {
+		current := fetch(hub, work)
+		return describe(current.Status.Conditions, conditionType, current.Generation)
+	}
+}
+
+func manifestSays(work *workv1.ManifestWork, ordinal int, conditionType string) func() string {
+	return func() string {
+		current := fetch(hub, work)
+		if len(current.Status.ResourceStatus.Manifests) <= ordinal {
+			return ""
+		}
+		return describe(current.Status.ResourceStatus.Manifests[ordinal].Conditions, conditionType, current.Generation)
+	}
+}
+
 var _ = Describe("A hand-written work", func() {
 	var namespace string
 	BeforeEach(func() { namespace = cluster1.newNamespace() })
@@ -62,26 +79,16 @@ var _ = Describe("A hand-written work", func() {
 		DeferCleanup(hub.delete, work)
 		return work
 	}
-	workSays := func(work *workv1.ManifestWork, conditionType string) func() string {
-		return func() string {
-			current := fetch(hub, work)
-			return describe(current.Status.Conditions, conditionType, current.Generation)
-		}
-	}
-	manifestSays := func(work *workv1.ManifestWork, ordinal int, conditionType string) func() string {
-		return func() string {
-			current := fetch(hub, work)
-			if len(current.Status.ResourceStatus.Manifests) <= ordinal {
-				return ""
-			}
-			return describe(current.Status.ResourceStatus.Manifests[ordinal].Conditions, conditionType, current.Generation)
-		}
-	}
 	strategy := func(name string, kind workv1.UpdateStrategyType) workv1.ManifestConfigOption {
 		return workv1.ManifestConfigOption{
 			ResourceIdentifier: workv1.ResourceIdentifier{Resource: "configmaps", Namespace: namespace, Name: name},
 			UpdateStrategy:     &workv1.UpdateStrategy{Type: kind},
 		}
+	}
+	orphaning := func(name string) *workv1.DeleteOption {
+		return &workv1.DeleteOption{PropagationPolicy: "SelectivelyOrphan", SelectivelyOrphan: &workv1.SelectivelyOrphan{
+			OrphaningRules: []workv1.OrphaningRule{{Resource: "configmaps", Namespace: namespace, Name: name}},
+		}}
 	}
 	dataOf := func(object *corev1.ConfigMap) func() map[string]string {
 		return func() map[string]string { return fetch(cluster1, object).Data }
@@ -138,9 +145,7 @@ var _ = Describe("A hand-written work", func() {
 			configMap(namespace, "kept", nil), configMap(namespace, "dropped", nil)
 		work := build(observed, once, kept, dropped)
 		work.Spec.ManifestConfigs = []workv1.ManifestConfigOption{strategy("obs*", "ReadOnly"), strategy("once", "CreateOnly")}
-		work.Spec.DeleteOption = &workv1.DeleteOption{PropagationPolicy: "SelectivelyOrphan", SelectivelyOrphan: &workv1.SelectivelyOrphan{
-			OrphaningRules: []workv1.OrphaningRule{{Resource: "configmaps", Namespace: namespace, Name: "kept"}},
-		}}
+		work.Spec.DeleteOption = orphaning("kept")
 		deliver(work)
 		Eventually(manifestSays(work, 0, "Applied")).Should(HavePrefix("False NotFound"))
 		cluster1.create(observed.DeepCopy())
@@ -169,6 +174,21 @@ var _ = Describe("A hand-written work", func() {
 		Eventually(manifestSays(second, 0, "Applied")).Should(HavePrefix("False ConflictWithLocalObject"))
 		hub.delete(second)
 		Expect(fetch(cluster1, kept)).To(Equal(orphaned))
+	})
+
+	It("finishes deleting when the objects to keep and to delete are already gone", func() {
+		needsSandbox()
+		kept, dropped := configMap(namespace, "kept", nil), configMap(namespace, "dropped", nil)
+		work := build(kept, dropped)
+		work.Spec.DeleteOption = orphaning("kept")
+		Eventually(workSays(deliver(work), "Applied")).Should(HavePrefix("True"))
+		resume := stop(cluster1.sandbox.Agent())
+		cluster1.delete(kept)
+		cluster1.delete(dropped)
+		Expect(hub.Delete(ctx, work)).To(Succeed())
+		resume()
+		hub.delete(work)
+		Expect(cluster1.has(kept)()).To(BeFalse())
 	})
 
 	It("keeps an object whose manifest turns ReadOnly", func() {
