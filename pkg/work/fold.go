@@ -152,6 +152,8 @@ func (p *plan) foldObject(target *side, object Object, current map[*part]bool) O
 		return ObjectStatus{State: Failed, Problem: Problem{reason, message}}
 	}
 	switch degraded := home.report(key, workv1.ManifestDegraded); {
+	case applied.Reason == protocol.ReasonInProgress:
+		return ObjectStatus{State: Pending}
 	case applied.Status == metav1.ConditionFalse && target.applier == Agent:
 		return failed(applied.Reason, applied.Message)
 	case applied.Status == metav1.ConditionFalse:

@@ -35,7 +35,7 @@ func (p *plan) handToAgent(object Object) (entry, bool) {
 		return letGo(want, home)
 	case verdict.Reason == protocol.ReasonConflictWithSource:
 		return letGo(held, home)
-	case verdict.Status == metav1.ConditionFalse && home.acked() && !home.applied(key):
+	case verdict.Status == metav1.ConditionFalse && verdict.Reason != protocol.ReasonInProgress && home.acked() && !home.applied(key):
 		return entry{}, false // neither can apply it, so it holds nothing up
 	case p.mustReplace(want, held, home):
 		return p.withdraw(held, home)

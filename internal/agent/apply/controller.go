@@ -78,8 +78,8 @@ type Controller struct {
 	changed sets.Set[string]
 	// backlog holds the sources whose status on the hub may be out of date. It is nil until the hub is first in reach.
 	backlog sets.Set[string]
-	// yielded holds the objects that the klusterlet has taken while the hub was out of reach.
-	yielded sets.Set[protocol.Key]
+	// shared holds the objects last seen with the klusterlet's owner reference.
+	shared sets.Set[protocol.Key]
 }
 
 // New returns a Controller that is not yet running.
@@ -93,7 +93,7 @@ func New(options Options) (*Controller, error) {
 		queue:    workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, longestRetry)),
 		memories: map[string]*memory{},
 		changed:  sets.New[string](),
-		yielded:  sets.New[protocol.Key](),
+		shared:   sets.New[protocol.Key](),
 	}
 	c.watches = &watches{kinds: &kinds{config: options.Cluster, client: httpClient}, wake: c.queue.Add}
 	if c.watches.dynamic, err = dynamic.NewForConfigAndClient(options.Cluster, httpClient); err != nil {
@@ -199,7 +199,6 @@ func (c *Controller) hubStateChanged(err error) {
 	}
 	c.mu.Lock()
 	c.backlog = sets.New(c.hubWorks.Groups()...)
-	c.yielded.Clear()
 	c.mu.Unlock()
 	c.hubSeen.Store(true)
 	c.wakeAll()
@@ -263,6 +262,7 @@ func (c *Controller) newPass(log logr.Logger, source string) *pass {
 		holdings:     map[protocol.Key]*holding{},
 		resolved:     map[schema.GroupVersionKind]resolution{},
 		namespaces:   map[string]*fault{},
+		confirmed:    map[types.UID]bool{},
 		lingering:    map[protocol.Key]string{},
 	}
 	if p.offline {

@@ -18,10 +18,13 @@ func (p *pass) ensure(ctx context.Context, m *manifest) {
 	}
 	m.visited = true
 	switch {
-	case m.key == protocol.Placeholder || p.hasYielded(m.key):
+	case m.key == protocol.Placeholder:
 		return
 	case m.readOnly() && m.refusal == nil:
 		m.fault = p.observe(ctx, m)
+		return
+	}
+	if m.fault = p.giveWay(ctx, m); m.fault != nil {
 		return
 	}
 	var misplaced bool

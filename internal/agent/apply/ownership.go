@@ -35,22 +35,6 @@ func isKlusterlet(owner metav1.OwnerReference) bool {
 	return owner.Kind == "AppliedManifestWork" && owner.APIVersion == workv1.GroupVersion.String()
 }
 
-// noteKlusterlet gives way to a klusterlet that still hears the hub when we do not: restoring
-// what it removes would undo a revocation.
-func (c *Controller) noteKlusterlet(key protocol.Key, live *unstructured.Unstructured) {
-	if c.hubWorks.Err() != nil && slices.ContainsFunc(live.GetOwnerReferences(), isKlusterlet) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.yielded.Insert(key)
-	}
-}
-
-func (c *Controller) hasYielded(key protocol.Key) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.yielded.Has(key) && c.hubWorks.Err() != nil
-}
-
 func conflict(key protocol.Key, live *unstructured.Unstructured) *fault {
 	if owner := protocol.MarkedOwner(live, key); owner != "" {
 		return faultf(protocol.ReasonConflictWithSource, "the name is held by %s", owner)

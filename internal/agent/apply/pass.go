@@ -46,6 +46,7 @@ type pass struct {
 
 	resolved   map[schema.GroupVersionKind]resolution
 	namespaces map[string]*fault
+	confirmed  map[types.UID]bool
 	// unrecorded is set when the records could not be written, and stops all creation.
 	unrecorded *fault
 	// lingering says why each withdrawn object is still there.

@@ -139,6 +139,9 @@ func (p *pass) prune(ctx context.Context, key protocol.Key) {
 		delete(p.holdings, key)
 		delete(p.memory.settled, key)
 		delete(p.memory.repairs, key)
+		p.mu.Lock()
+		p.shared.Delete(key)
+		p.mu.Unlock()
 	}
 }
 
