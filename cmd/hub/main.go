@@ -2,7 +2,6 @@
 package main
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,7 +27,7 @@ func main() {
 			if err != nil {
 				return err
 			}
-			options.LeaderElectionNamespace = cmp.Or(options.LeaderElectionNamespace, namespace)
+			options.Namespace = namespace
 			options.MetricsAddress, options.ProbeAddress, options.Agent.LogLevel = shared.MetricsAddress, shared.ProbeAddress, shared.LogLevel
 			return hub.Run(ctx, config, options)
 		},
@@ -36,7 +35,7 @@ func main() {
 	shared.Add(command)
 	flags := command.Flags()
 	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "act only while holding the leader's Lease")
-	flags.StringVar(&options.LeaderElectionNamespace, "leader-election-namespace", "", "namespace of that Lease (default: the pod's, else the kubeconfig's)")
+	flags.StringVar(&options.LeaderElectionNamespace, "leader-election-namespace", "", "namespace of that Lease (default: the pod's; outside one, fleetward if it exists, else the kubeconfig's)")
 	flags.DurationVar(&options.LeaseDuration, "leader-election-lease-duration", 15*time.Second, "how long after a leader dies another replica takes over")
 	flags.DurationVar(&options.Agent.GracePeriod, "grace-period", time.Hour, "how long a source, work, addon or cluster that is merely missing changes nothing")
 	flags.DurationVar(&options.LeaveTimeout, "leave-timeout", 5*time.Minute, "how long a disabled addon or a deleted cluster waits for the cluster to confirm")

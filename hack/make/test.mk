@@ -15,7 +15,7 @@ test: test-unit test-e2e ## Run every test
 # One package at a time, since some of them start API servers.
 .PHONY: test-unit
 test-unit: build ## Run all tests but the e2e suite
-	@$(ISOLATE) go test -p 1 $$(go list ./... | grep -v /test/e2e)
+	@$(ISOLATE) go test -p 1 -count 1 $$(go list ./... | grep -v /test/e2e)
 
 .PHONY: test-e2e
 test-e2e: build ## Run the e2e suite on a temporary fleet (FOCUS=regexp, OCM_BIN=dir)

@@ -2,15 +2,19 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
@@ -30,10 +34,12 @@ import (
 // Options are the hub's flags.
 type Options struct {
 	MetricsAddress, ProbeAddress string
-	LeaderElect                  bool
-	LeaderElectionNamespace      string
-	LeaseDuration                time.Duration
-	LeaveTimeout                 time.Duration
+	// Namespace is the pod's, else the kubeconfig's.
+	Namespace               string
+	LeaderElect             bool
+	LeaderElectionNamespace string
+	LeaseDuration           time.Duration
+	LeaveTimeout            time.Duration
 	// Agent's GracePeriod is the hub's too.
 	Agent addon.Options
 }
@@ -50,6 +56,19 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	return mgr.Start(ctx)
 }
 
+// leaseNamespace makes a hub that is started by hand wait for an installed one, rather than act beside it.
+func leaseNamespace(ctx context.Context, config *rest.Config, own string) string {
+	const installed = "fleetward"
+	core, err := corev1client.NewForConfig(config)
+	if err != nil || os.Getenv("POD_NAMESPACE") != "" {
+		return own
+	}
+	if _, err := core.Namespaces().Get(ctx, installed, metav1.GetOptions{}); err != nil {
+		return own
+	}
+	return installed
+}
+
 func setUp(ctx context.Context, config *rest.Config, options Options) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, workv1.Install, clusterv1.Install, addonv1alpha1.Install, rbacv1alpha1.AddToScheme)
@@ -63,7 +82,7 @@ func setUp(ctx context.Context, config *rest.Config, options Options) (manager.M
 		HealthProbeBindAddress:        options.ProbeAddress,
 		LeaderElection:                options.LeaderElect,
 		LeaderElectionID:              "fleetward-hub",
-		LeaderElectionNamespace:       options.LeaderElectionNamespace,
+		LeaderElectionNamespace:       cmp.Or(options.LeaderElectionNamespace, leaseNamespace(ctx, config, options.Namespace)),
 		LeaderElectionReleaseOnCancel: true,
 		LeaseDuration:                 &options.LeaseDuration,
 		RenewDeadline:                 ptr.To(options.LeaseDuration * 2 / 3),

@@ -35,8 +35,8 @@ type standing struct {
 	name           string
 	cluster, addon presence
 	namespace      namespaceState
-	// disabled means that the addon is missing because we saw it off.
-	disabled bool
+	// disabled and detached mean that the addon, or the cluster, is missing because we saw it deleted.
+	disabled, detached bool
 	// graceOver means that a missing cluster or addon now counts as deleted.
 	graceOver bool
 	// overdue means that a leaving cluster or addon is no longer waited for.
@@ -48,7 +48,7 @@ type standing struct {
 
 // detaching reports whether the cluster is leaving the hub.
 func (s standing) detaching() bool {
-	return s.cluster == deleting || s.cluster == missing && (s.addon == deleting || s.graceOver)
+	return s.cluster == deleting || s.cluster == missing && (s.detached || s.addon == deleting || s.graceOver)
 }
 
 // agentLeaving reports whether the agent's namespace is to go.

@@ -78,3 +78,25 @@ func TestAnAgentsClockDoesNotKeepItAlive(t *testing.T) {
 		t.Errorf("heard for %s after the write, want 61s", got)
 	}
 }
+
+func TestOnlyAClusterSeenDeletedIsGoneAtOnce(t *testing.T) {
+	for name, c := range map[string]struct {
+		history            []presence
+		detaching, overdue bool
+	}{
+		"vanished":         {[]presence{present, missing}, false, false},
+		"deleted":          {[]presence{present, deleting, missing}, true, false},
+		"deleted long ago": {[]presence{deleting, missing, missing, missing}, true, true},
+		"joined again":     {[]presence{deleting, missing, present, missing}, false, false},
+	} {
+		state, now := &clusterState{}, time.Unix(1e9, 0)
+		for _, cluster := range c.history {
+			current := standing{cluster: cluster, addon: present}
+			state.applyHistory(&current, now, Options{GracePeriod: time.Hour, LeaveTimeout: 5 * time.Minute}, now)
+			state.last, now = current, now.Add(2*time.Minute)
+		}
+		if state.last.detaching() != c.detaching || state.last.overdue != c.overdue {
+			t.Errorf("%s: got %+v", name, state.last)
+		}
+	}
+}

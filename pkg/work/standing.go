@@ -97,7 +97,6 @@ func (d *Deliverer) observe(ctx context.Context, cluster string) (view, error) {
 		return view{}, err
 	}
 
-	t := timing{heardUntil: heardUntil(lease)}
 	v.name, v.namespace = cluster, namespaceStateOf(cluster, v.agentNamespace, namesake != nil)
 	if v.managedAddon != nil {
 		v.addon = presenceOf(v.managedAddon)
@@ -107,22 +106,7 @@ func (d *Deliverer) observe(ctx context.Context, cluster string) (view, error) {
 		v.unreachable = whyUnreachable(v.managedCluster)
 	}
 
-	now := time.Now()
-	if v.cluster != missing && v.addon != missing {
-		state.missingSince = time.Time{}
-	} else if state.missingSince.IsZero() || (v.cluster == missing) != (state.last.cluster == missing) {
-		state.missingSince = now
-	}
-	// Not the deletionTimestamp: a hub that was down has yet to ask the cluster anything.
-	if v.cluster != deleting && v.addon != deleting {
-		state.deletedAt = time.Time{}
-	} else if state.deletedAt.IsZero() || v.cluster == deleting && state.last.cluster != deleting {
-		state.deletedAt = now
-	}
-	state.disabled = v.addon == deleting || v.addon == missing && state.disabled && v.cluster == present
-	t.missingSince, t.deletedAt = state.missingSince, state.deletedAt
-	v.disabled = state.disabled && v.namespace != namespaceReady
-	v.changesIn = v.applyTimers(t, d.options, now)
+	v.changesIn = state.applyHistory(&v.standing, heardUntil(lease), d.options, time.Now())
 
 	if v.standing != state.last {
 		metrics.SilentAgents.Add(v.silentAgents() - state.last.silentAgents())
@@ -132,6 +116,26 @@ func (d *Deliverer) observe(ctx context.Context, cluster string) (view, error) {
 		state.last = v.standing
 	}
 	return v, nil
+}
+
+// applyHistory fills in what follows from earlier standings, and returns how soon a timer runs out.
+func (c *clusterState) applyHistory(s *standing, heardUntil time.Time, options Options, now time.Time) time.Duration {
+	c.disabled = s.addon == deleting || s.addon == missing && c.disabled && s.cluster == present
+	s.disabled = c.disabled && s.namespace != namespaceReady
+	s.detached = s.cluster == missing && (c.last.cluster == deleting || c.last.detached)
+
+	if s.cluster != missing && s.addon != missing {
+		c.missingSince = time.Time{}
+	} else if c.missingSince.IsZero() || (s.cluster == missing) != (c.last.cluster == missing) {
+		c.missingSince = now
+	}
+	// Not the deletionTimestamp: a hub that was down has yet to ask the cluster anything.
+	if s.cluster != deleting && s.addon != deleting && !s.detached {
+		c.deletedAt = time.Time{}
+	} else if c.deletedAt.IsZero() || s.cluster == deleting && c.last.cluster != deleting {
+		c.deletedAt = now
+	}
+	return s.applyTimers(timing{missingSince: c.missingSince, deletedAt: c.deletedAt, heardUntil: heardUntil}, options, now)
 }
 
 func (s standing) silentAgents() float64 {

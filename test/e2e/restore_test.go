@@ -55,12 +55,12 @@ var _ = Describe("A hub that is restored", func() {
 
 		resumeHub = stop(fleet.HubWorkload())
 		lose(saved)
+		// The agent would put its finalizer back on a work that it saw without one.
+		resumeAgent := stop(cluster1.sandbox.Agent())
 		for _, work := range works {
-			// The agent would put its finalizer back on a work that it saw without one.
-			resumeAgent := stop(cluster1.sandbox.Agent())
 			lose(&work)
-			resumeAgent()
 		}
+		resumeAgent()
 	})
 
 	It("without its works deletes and recreates nothing", func() {
