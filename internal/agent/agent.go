@@ -87,15 +87,15 @@ func (a *agent) ready(*http.Request) error {
 	return errors.New("still starting")
 }
 
-// serve runs one session for each hub credential.
+// serve connects afresh for each hub credential.
 func (a *agent) serve(ctx context.Context, hub hubCredential) error {
 	if err := a.installRecordCRD(ctx); err != nil {
 		logr.FromContextOrDiscard(ctx).Error(err, "Cannot check for the OwnershipRecord CRD; nothing is created without it")
 	}
 	for ctx.Err() == nil {
-		session, end := context.WithCancel(ctx)
+		connection, end := context.WithCancel(ctx)
 		var group sync.WaitGroup
-		err := a.connect(session, &group, hub.config)
+		err := a.connect(connection, &group, hub.config)
 		if err == nil {
 			hub = hub.awaitChange(ctx)
 		}
@@ -137,7 +137,7 @@ func (a *agent) connect(ctx context.Context, group *sync.WaitGroup, hub *rest.Co
 	}
 	// OCM reads the first Lease for the addon's health; our hub reads the second.
 	for _, beat := range []*heartbeat{
-		{config: a.cluster, namespace: a.Namespace, interval: a.Heartbeat, healthy: applier.Current},
+		{config: a.cluster, namespace: a.Namespace, interval: a.Heartbeat, healthy: applier.Current, owner: addonAccount(ctx, a.cluster, a.Namespace)},
 		{config: hub, namespace: namespace, interval: a.Heartbeat, healthy: applier.Current},
 	} {
 		if err := beat.start(ctx, group); err != nil {

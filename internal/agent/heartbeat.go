@@ -10,7 +10,9 @@ import (
 	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coordinationapply "k8s.io/client-go/applyconfigurations/coordination/v1"
+	metaapply "k8s.io/client-go/applyconfigurations/meta/v1"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/fleetward/fleetward/internal/protocol"
@@ -30,6 +32,8 @@ type heartbeat struct {
 	namespace string
 	interval  time.Duration
 	healthy   func() error
+	// owner, if set, takes the Lease with it.
+	owner *metaapply.OwnerReferenceApplyConfiguration
 }
 
 func (h *heartbeat) start(ctx context.Context, group *sync.WaitGroup) error {
@@ -76,6 +80,23 @@ func (h *heartbeat) renew(ctx context.Context, leases coordinationclient.LeaseIn
 			WithHolderIdentity(holder).
 			WithLeaseDurationSeconds(int32(math.Ceil(missedBeats * h.interval.Seconds()))).
 			WithRenewTime(metav1.NowMicro()))
+	if h.owner != nil {
+		lease.WithOwnerReferences(h.owner)
+	}
 	_, err := leases.Apply(ctx, lease, metav1.ApplyOptions{FieldManager: protocol.FieldManager, Force: true})
 	return err
+}
+
+// addonAccount returns the agent's ServiceAccount as an owner, or nil for an agent started by hand.
+// A Lease that outlived the addon would make the next one look Available before its agent runs.
+func addonAccount(ctx context.Context, config *rest.Config, namespace string) *metaapply.OwnerReferenceApplyConfiguration {
+	core, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return nil
+	}
+	account, err := core.ServiceAccounts(namespace).Get(ctx, protocol.AddonName+"-agent", metav1.GetOptions{})
+	if err != nil {
+		return nil
+	}
+	return metaapply.OwnerReference().WithAPIVersion("v1").WithKind("ServiceAccount").WithName(account.Name).WithUID(account.UID)
 }

@@ -149,3 +149,19 @@ func TestAnObjectThatCannotMoveStillLosesItsRevokedSubjects(t *testing.T) {
 		t.Errorf("ready: %t, creations: %d; want Ready with no object recreated", w.ready(), w.serial)
 	}
 }
+
+// Hubs before OCM 1.2 accepted such a work from the incumbent.
+func TestAnAdoptedWorkThatRepeatsANameHeals(t *testing.T) {
+	w := newWorld(t, missing, binding("team", "view", "ana"))
+	w.settle(func() {})
+	adopted := w.worksIn(testCluster)[0]
+	repeated := plainEntry(binding("team", "edit", "ben"))
+	adopted.Labels, adopted.Annotations = nil, nil
+	adopted.Spec.Workload.Manifests = append(adopted.Spec.Workload.Manifests, specOf(map[Key]entry{repeated.key: repeated}).Workload.Manifests...)
+
+	w.request.Objects = append(w.request.Objects, binding("second", "edit", "ben"))
+	w.settle(func() {})
+	if works := w.worksIn(testCluster); len(works) != 1 || len(works[0].Spec.Workload.Manifests) != 2 || !w.ready() || w.serial != 2 {
+		t.Errorf("want one work of two manifests, Ready, and the first binding kept; got %s", w)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -48,8 +49,10 @@ var _ = Describe("The addon", func() {
 		p.rebind(bindAs("kept", namespace, "view", "ana"))
 		p.expectReady()
 		Expect(cluster2.uidsIn(namespace)).To(And(HaveLen(1), HaveKeyWithValue("kept", kept)))
+		Eventually(cluster2.has(&coordinationv1.Lease{ObjectMeta: named(home, "fleetward")})).Should(BeTrue())
 		cluster2.useKlusterlet()
 		Expect(fetch(cluster2, &corev1.Namespace{ObjectMeta: named("", home)}).DeletionTimestamp).To(BeNil())
+		Eventually(cluster2.has(&coordinationv1.Lease{ObjectMeta: named(home, "fleetward")})).Should(BeFalse())
 	})
 
 	It("never uses, or deletes, a hub namespace that is not its own", func() {

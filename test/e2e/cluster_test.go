@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -275,6 +276,9 @@ func (c *cluster) expectAgentGone() {
 		err := hub.List(ctx, &works, client.InNamespace(c.name), client.MatchingLabels{addonv1alpha1.AddonLabelKey: protocol.AddonName})
 		return works.Items, err
 	}).Should(BeEmpty(), "the agent should be uninstalled")
+	// OCM asks for no more certificates once an addon has ten requests, which it keeps for an hour.
+	Expect(hub.DeleteAllOf(ctx, &certificatesv1.CertificateSigningRequest{},
+		client.MatchingLabels{addonv1alpha1.AddonLabelKey: protocol.AddonName, clusterv1.ClusterNameLabelKey: c.name})).To(Succeed())
 }
 
 func beForbidden() OmegaMatcher { return MatchError(apierrors.IsForbidden, "is Forbidden") }

@@ -48,7 +48,7 @@ func upOptions(args []string) (options sandbox.Options, err error) {
 	return options, err
 }
 
-// up starts serve in a session of its own, and relays its report until the fleet is ready.
+// up starts serve detached from the terminal, and relays its report until the fleet is ready.
 func up(ctx context.Context, args []string) error {
 	options, err := upOptions(args)
 	if err != nil {
