@@ -17,7 +17,7 @@ func (f statusFold) news(after *rbacv1alpha1.ClusterPermissionStatus) []work.Pro
 	var news []work.Problem
 	for _, fault := range after.InvalidEntries {
 		if !slices.Contains(before.InvalidEntries, fault) {
-			news = append(news, work.Problem{Reason: fault.Reason, Message: fault.Field + ": " + fault.Message})
+			news = append(news, problemOf(fault))
 		}
 	}
 	listedBefore, listedAfter := listedObjects(before), listedObjects(after)

@@ -1,6 +1,7 @@
 package clusterpermission
 
 import (
+	"errors"
 	"strings"
 	"testing"
 )
@@ -18,4 +19,17 @@ func TestAFaultLeavesItsNeighbourAsItWas(t *testing.T) {
 			faults:  []string{"spec.clusterRoleBindings[1] LimitExceeded"},
 		},
 	})
+}
+
+func TestAccountsThatCannotBeListedHoldUpNoOtherSubject(t *testing.T) {
+	input := parseInput(t, `clusterRoleBindings: [{$view, subjects: [{kind: User, name: ann}, `+
+		`{apiGroup: authentication.open-cluster-management.io, kind: ManagedServiceAccount, name: deployer}]}]`)
+	input.AccountsError = errors.New("the server is busy")
+	rendered := Render(input)
+	if len(rendered.Faults) != 1 || !strings.Contains(rendered.Faults[0].Message, "the server is busy") {
+		t.Errorf("got faults %v; want one that gives the cause", rendered.Faults)
+	}
+	if len(rendered.Objects) != 1 || encode(rendered.Objects[0].Manifest.Object["subjects"]) != `[{"apiGroup":"rbac.authorization.k8s.io","kind":"User","name":"ann"}]` {
+		t.Errorf("got %s; want ann alone bound", encode(rendered.Objects))
+	}
 }

@@ -65,10 +65,14 @@ func (f statusFold) stamp(c metav1.Condition, previous []metav1.Condition) metav
 	return c
 }
 
+func problemOf(fault rbacv1alpha1.InvalidEntry) work.Problem {
+	return work.Problem{Reason: fault.Reason, Message: fault.Field + ": " + fault.Message}
+}
+
 func (f statusFold) faults() []work.Problem {
 	problems := make([]work.Problem, len(f.rendered.Faults))
 	for i, fault := range f.rendered.Faults {
-		problems[i] = work.Problem{Reason: fault.Reason, Message: fault.Field + ": " + fault.Message}
+		problems[i] = problemOf(fault)
 	}
 	return problems
 }

@@ -88,7 +88,7 @@ func (p *plan) foldPart(s *side, part *part, current bool, result *Result) {
 			pruned = nil
 		}
 	}
-	switch {
+	switch stuck := part.stuckClaims(); {
 	case part.failure != nil && !isRace(part.failure):
 		result.Failures = append(result.Failures, Problem{protocol.ReasonDeliveryFailed,
 			fmt.Sprintf("writing ManifestWork %s/%s: %v", s.namespace, part.name, part.failure)})
@@ -96,8 +96,8 @@ func (p *plan) foldPart(s *side, part *part, current bool, result *Result) {
 		if problem := (Problem{ReasonRemovalBlocked, "not yet removed: " + pruned.Message}); !slices.Contains(result.Failures, problem) {
 			result.Failures = append(result.Failures, problem)
 		}
-	case current && len(part.stuckClaims()) > 0:
-		result.Failures = append(result.Failures, part.stuckClaims()...)
+	case current && len(stuck) > 0:
+		result.Failures = append(result.Failures, stuck...)
 	case s.applier != p.route.target && !p.request.Deleting && !p.route.revoke:
 		wait(ReasonHandingOver, "the %s is handing over to the %s", applier, strings.ToLower(string(p.route.target)))
 	case part.deleting() || part.remove:

@@ -39,7 +39,7 @@ func (p *plan) handToAgent(object Object) (entry, bool) {
 		return entry{}, false // neither can apply it, so it holds nothing up
 	case p.mustReplace(want, held, home):
 		return p.withdraw(held, home)
-	case held.orphan || held.mode == modeInherit && !home.applied(key):
+	case home.mayNotOwn(key):
 		want.mode = modeInherit
 	}
 	return want, true
@@ -70,7 +70,7 @@ func (p *plan) unlessForeign(want, held entry, home *part) entry {
 	case p.agentOwns(key):
 		want.mode = modeInherit
 	case home != nil && held.mode != modeProbe:
-		if held.orphan || held.mode == modeInherit && !home.applied(key) {
+		if home.mayNotOwn(key) {
 			want.mode = modeInherit
 		}
 	case home != nil && home.acked() && home.report(key, workv1.ManifestAvailable).Status == metav1.ConditionFalse:
@@ -159,7 +159,7 @@ func (p *plan) agentHoldings() []Key {
 // unconfirmed says what giving up leaves open, or "" if this plan gives up on nothing.
 func (p *plan) unconfirmed() string {
 	var works []string
-	left := p.agentHoldings()
+	var left []Key
 	for _, s := range []*side{p.agent, p.klusterlet} {
 		for _, part := range s.parts {
 			if !part.force || part.work == nil || part.failure != nil {
@@ -177,7 +177,7 @@ func (p *plan) unconfirmed() string {
 		return ""
 	}
 	var names []string
-	for _, key := range sortedKeys(left) {
+	for _, key := range sortedKeys(append(left, p.agentHoldings()...)) {
 		names = append(names, key.String())
 	}
 	outcome := "the klusterlet has taken over, which it is asked to do when it returns"

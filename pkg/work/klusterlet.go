@@ -64,12 +64,19 @@ func (p *plan) withdraw(held entry, home *part) (entry, bool) {
 		return entry{}, false
 	case p.request.Spare != nil && p.request.Spare(held.key):
 		return letGo(held.asStub(modeClaim), home)
-	case held.orphan || held.mode == modeInherit && !home.applied(held.key):
+	case home.mayNotOwn(held.key):
 		return held.asStub(modeClaim), true
 	case held.mode == modeClaim:
 		return held, !home.tookEffect(held.key)
 	}
 	return entry{}, false
+}
+
+// mayNotOwn reports whether an object may lack the klusterlet's owner reference, so that dropping
+// it would not delete it.
+func (p *part) mayNotOwn(key Key) bool {
+	held := p.entries[key]
+	return held.orphan || held.mode == modeInherit && !p.applied(key)
 }
 
 // tookEffect reports whether the klusterlet's owner reference on an object is as the work says:
@@ -97,9 +104,7 @@ func letGo(e entry, home *part) (entry, bool) {
 }
 
 func (p *plan) withhold(key Key, state State, reason, format string, args ...any) {
-	if p.route.target == Klusterlet {
-		p.withheld[key] = ObjectStatus{Key: key, State: state, Problem: Problem{reason, fmt.Sprintf(format, args...)}}
-	}
+	p.withheld[key] = ObjectStatus{Key: key, State: state, Problem: Problem{reason, fmt.Sprintf(format, args...)}}
 }
 
 // keepWithKlusterlet decides the entry of an object that the klusterlet is to hold.

@@ -165,3 +165,14 @@ func TestAnAdoptedWorkThatRepeatsANameHeals(t *testing.T) {
 		t.Errorf("want one work of two manifests, Ready, and the first binding kept; got %s", w)
 	}
 }
+
+// That cluster's klusterlet would apply whatever stayed in the namespace.
+func TestWorksLeaveANamespaceThatAClusterHasTaken(t *testing.T) {
+	w := newWorld(t, present, binding("team", "view", "ana"))
+	w.settle(func() {})
+	w.standing.namespace = namespaceTaken
+	w.settle(func() {})
+	if _, problem := w.result.Readiness(); len(w.works) > 0 || len(w.cluster) > 0 || problem.Reason != ReasonAgentNamespaceConflict {
+		t.Errorf("got reason %q, with %s", problem.Reason, w)
+	}
+}
