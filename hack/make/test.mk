@@ -21,6 +21,9 @@ test-unit: build ## Run all tests but the e2e suite
 test-e2e: build ## Run the e2e suite on a temporary fleet (FOCUS=regexp, OCM_BIN=dir)
 	@$(ISOLATE) go test ./test/e2e -count 1 -timeout 40m -v -ginkgo.v -ginkgo.silence-skips=$(if $(FOCUS),true,false) -ginkgo.focus='$(FOCUS)'
 
+# A shared cache replays findings under another checkout's paths, where no nolint can be read.
+export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache
+
 GENERATED = find api manifests -type f -exec cksum {} + | sort
 
 .PHONY: verify
