@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	"github.com/fleetward/fleetward/internal/finalizer"
 	"github.com/fleetward/fleetward/internal/metrics"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/retry"
@@ -38,6 +39,7 @@ type reconciler struct {
 	events    record.EventRecorder
 	metrics   *metrics.Sources
 	truces    truces
+	newlyHeld finalizer.Recent
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -46,7 +48,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if apierrors.IsNotFound(err) {
 		r.metrics.Forget(request.NamespacedName)
 		r.truces.ends.Delete(request.NamespacedName)
-		return retry.Result(r.deliverer.DeliverMissing(ctx, request.Namespace, kind, request.Name))
+		return retry.Result(r.deliverer.DeliverMissing(ctx, request.Namespace, kind, request.Name, r.newlyHeld.Outrun(request.NamespacedName)))
 	}
 	if err != nil {
 		return reconcile.Result{}, err
@@ -115,6 +117,9 @@ func (r *reconciler) hold(ctx context.Context, permission *rbacv1alpha1.ClusterP
 	applier, err := r.deliverer.ApplierFor(ctx, permission.Namespace, last)
 	if err != nil {
 		return err
+	}
+	if !isHeld(permission) {
+		r.newlyHeld.Added(client.ObjectKeyFromObject(permission))
 	}
 	return r.patchMetadata(ctx, permission, func(object client.Object) {
 		controllerutil.AddFinalizer(object, protocol.Finalizer)

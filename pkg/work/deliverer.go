@@ -128,9 +128,10 @@ func (d *Deliverer) deliver(ctx context.Context, request Request) (*Result, erro
 	return &result, err
 }
 
-// DeliverMissing is for a source that does not exist. Its works stay for the grace period, since
-// it may be on its way back from a backup. It returns when to call again; zero for never.
-func (d *Deliverer) DeliverMissing(ctx context.Context, cluster, kind, name string) (time.Duration, error) {
+// DeliverMissing is for a source that does not exist. Unless it is known to have been deleted, its
+// works stay for the grace period, since it may be on its way back from a backup. It returns when
+// to call again; zero for never.
+func (d *Deliverer) DeliverMissing(ctx context.Context, cluster, kind, name string, deleted bool) (time.Duration, error) {
 	request := Request{Cluster: cluster, Kind: kind, Name: name, Deleting: true, Revoking: true}
 	id, state := request.identity(), d.stateOf(cluster)
 	v, err := d.observe(ctx, cluster)
@@ -157,7 +158,7 @@ func (d *Deliverer) DeliverMissing(ctx context.Context, cluster, kind, name stri
 		return 0, nil
 	}
 	// The agent's works cannot outstay the agent, and without their source nothing can be handed back.
-	urgent := v.detaching() || v.agentLeaving() && len(agentWorks) > 0
+	urgent := deleted || v.detaching() || v.agentLeaving() && len(agentWorks) > 0
 	if left := d.options.GracePeriod - time.Since(since); left > 0 && !urgent {
 		return left, nil
 	}

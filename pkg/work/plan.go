@@ -152,6 +152,15 @@ func (p *plan) metadata(s *side, part *part) metav1.ObjectMeta {
 	metav1.SetMetaDataLabel(&meta, protocol.ClusterLabel, p.request.Cluster)
 	protocol.SetAnnotation(&meta, protocol.SourceAnnotation, p.request.source())
 
+	// A deletion that begins before the applier has added its own finalizer would ignore it.
+	finalizer := protocol.Finalizer
+	if s.applier == Klusterlet {
+		finalizer = workv1.ManifestWorkFinalizer
+	}
+	if !slices.Contains(meta.Finalizers, finalizer) {
+		meta.Finalizers = append(meta.Finalizers, finalizer)
+	}
+
 	if s.applier == Klusterlet {
 		var replaced []byte
 		if len(part.replaced) > 0 {
@@ -168,9 +177,6 @@ func (p *plan) metadata(s *side, part *part) metav1.ObjectMeta {
 		return meta
 	}
 
-	if !slices.Contains(meta.Finalizers, protocol.Finalizer) {
-		meta.Finalizers = append(meta.Finalizers, protocol.Finalizer)
-	}
 	var parts, predecessors []string
 	for _, sibling := range s.live() {
 		if !sibling.remove {

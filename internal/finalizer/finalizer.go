@@ -1,0 +1,30 @@
+// Package finalizer tells a source that was deleted from one that is merely missing, in the one
+// case where its finalizer cannot.
+package finalizer
+
+import (
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// requestTimeout is how long the API server lets a request run.
+const requestTimeout = time.Minute
+
+// Recent remembers the objects that have just been given the finalizer. The API server checks for
+// finalizers only as a deletion begins, so one that was under way still removes the object outright.
+type Recent struct{ added sync.Map }
+
+// Added notes that an object is getting the finalizer.
+func (r *Recent) Added(name types.NamespacedName) {
+	now := time.Now()
+	r.added.Store(name, now)
+	time.AfterFunc(requestTimeout, func() { r.added.CompareAndDelete(name, now) })
+}
+
+// Outrun reports whether an object that has vanished may have been deleted as it got the finalizer.
+func (r *Recent) Outrun(name types.NamespacedName) bool {
+	_, found := r.added.Load(name)
+	return found
+}
