@@ -36,6 +36,158 @@ metadata:
   annotations:
     helm.sh/resource-policy: keep
     controller-gen.kubebuilder.io/version: v0.20.1
+  name: tenantreports.fleetward.io
+spec:
+  group: fleetward.io
+  names:
+    kind: TenantReport
+    listKind: TenantReportList
+    plural: tenantreports
+    singular: tenantreport
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          TenantReport tells the hub what only a managed cluster knows about a tenant. It is named after
+          the Tenant, and lives in the agent's namespace on the hub. The hub asks; the agent answers in status.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is the hub's question.
+            properties:
+              groups:
+                description: Groups are those whose members the hub needs to know.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              purge:
+                description: Purge records that the hub has ordered namespaces deleted,
+                  so that it does so once.
+                properties:
+                  namespaces:
+                    additionalProperties:
+                      description: |-
+                        UID is a type that holds unique ID values, including UUIDs.  Because we
+                        don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                        intent and helps make sure that UIDs and names do not get conflated.
+                      type: string
+                    description: Namespaces maps each name to the UID of the one namespace
+                      that may be deleted under it.
+                    type: object
+                  tenant:
+                    description: Tenant is the UID of the Tenant whose deletion caused
+                      it.
+                    type: string
+                required:
+                - tenant
+                type: object
+            type: object
+          status:
+            description: Status is the agent's answer.
+            properties:
+              groups:
+                description: Groups are the OpenShift Groups that were asked about
+                  and exist, by name.
+                items:
+                  description: ReportedGroup is an OpenShift Group.
+                  properties:
+                    name:
+                      description: Name is the group's name.
+                      type: string
+                    users:
+                      description: Users are its members.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              namespaces:
+                description: Namespaces are those that carry the tenant's label and
+                  are no other source's, by name.
+                items:
+                  description: ReportedNamespace is a namespace that carries a tenant's
+                    label.
+                  properties:
+                    labels:
+                      additionalProperties:
+                        type: string
+                      description: Labels are those that Fleetward did not set.
+                      type: object
+                    name:
+                      description: Name is the namespace's name.
+                      type: string
+                    origin:
+                      description: Origin is listed, sandbox or joined while the tenant
+                        holds the namespace, and released after it left the spec.
+                      type: string
+                    terminating:
+                      description: Terminating is true once the namespace is being
+                        deleted.
+                      type: boolean
+                    tooManyLabels:
+                      description: TooManyLabels is true when Labels is left out for
+                        its size.
+                      type: boolean
+                    uid:
+                      description: UID tells it from a later namespace of that name.
+                      type: string
+                    user:
+                      description: User is whose sandbox it is or was.
+                      type: string
+                  required:
+                  - name
+                  - uid
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              noGroups:
+                description: NoGroups says why the cluster cannot tell who is in a
+                  group.
+                type: string
+              observedGeneration:
+                description: ObservedGeneration is the question that this answers;
+                  zero for none yet.
+                format: int64
+                type: integer
+              omitted:
+                description: Omitted names some of what there was no room for.
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+    controller-gen.kubebuilder.io/version: v0.20.1
   name: clusterpermissions.rbac.open-cluster-management.io
 spec:
   group: rbac.open-cluster-management.io
@@ -1046,6 +1198,2603 @@ spec:
     subresources:
       status: {}
 ---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+    controller-gen.kubebuilder.io/version: v0.20.1
+  name: integrationconfigs.tenantoperator.stakater.com
+spec:
+  group: tenantoperator.stakater.com
+  names:
+    categories:
+    - fleetward
+    kind: IntegrationConfig
+    listKind: IntegrationConfigList
+    plural: integrationconfigs
+    singular: integrationconfig
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: IntegrationConfig is the same object as in v1beta1, with the
+          same fields.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec holds the settings.
+            properties:
+              accessControl:
+                description: AccessControl chooses members' roles, and says what is
+                  off limits to tenants.
+                properties:
+                  namespaceAccessPolicy:
+                    description: NamespaceAccessPolicy is accepted, and not acted
+                      on, except for its field privileged.
+                    properties:
+                      deny:
+                        description: Deny is accepted, and not acted on.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      privileged:
+                        description: Privileged adds to accessControl.privileged.
+                        properties:
+                          groups:
+                            description: Groups is accepted, and not acted on.
+                            items:
+                              type: string
+                            type: array
+                          namespaces:
+                            description: Namespaces never belong to a tenant.
+                            items:
+                              description: |-
+                                Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                                An empty one matches nothing.
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a Go regular expression
+                                rule: '''''.matches(self) == ''''.matches(self)'
+                            maxItems: 200
+                            type: array
+                          serviceAccounts:
+                            description: ServiceAccounts is accepted, and not acted
+                              on.
+                            items:
+                              description: |-
+                                Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                                An empty one matches nothing.
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a Go regular expression
+                                rule: '''''.matches(self) == ''''.matches(self)'
+                            maxItems: 200
+                            type: array
+                          users:
+                            description: Users is accepted, and not acted on.
+                            items:
+                              description: |-
+                                Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                                An empty one matches nothing.
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a Go regular expression
+                                rule: '''''.matches(self) == ''''.matches(self)'
+                            maxItems: 200
+                            type: array
+                        type: object
+                    type: object
+                  privileged:
+                    description: Privileged lists what tenancy does not apply to.
+                    properties:
+                      groups:
+                        description: Groups is accepted, and not acted on.
+                        items:
+                          type: string
+                        type: array
+                      namespaces:
+                        description: Namespaces never belong to a tenant.
+                        items:
+                          description: |-
+                            Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                            An empty one matches nothing.
+                          maxLength: 512
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a Go regular expression
+                            rule: '''''.matches(self) == ''''.matches(self)'
+                        maxItems: 200
+                        type: array
+                      serviceAccounts:
+                        description: ServiceAccounts is accepted, and not acted on.
+                        items:
+                          description: |-
+                            Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                            An empty one matches nothing.
+                          maxLength: 512
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a Go regular expression
+                            rule: '''''.matches(self) == ''''.matches(self)'
+                        maxItems: 200
+                        type: array
+                      users:
+                        description: Users is accepted, and not acted on.
+                        items:
+                          description: |-
+                            Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                            An empty one matches nothing.
+                          maxLength: 512
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a Go regular expression
+                            rule: '''''.matches(self) == ''''.matches(self)'
+                        maxItems: 200
+                        type: array
+                    type: object
+                  rbac:
+                    description: RBAC chooses members' roles.
+                    properties:
+                      tenantRoles:
+                        description: TenantRoles are the ClusterRoles that members
+                          are bound to in their namespaces.
+                        properties:
+                          custom:
+                            description: Custom entries replace the default in the
+                              namespaces that they select. Several add up.
+                            items:
+                              description: CustomRoles are the roles for some namespaces.
+                              properties:
+                                editor:
+                                  description: Editor is for a tenant's editors.
+                                  properties:
+                                    clusterRoles:
+                                      description: ClusterRoles are names of roles
+                                        on the managed clusters. With none, nothing
+                                        is granted.
+                                      items:
+                                        type: string
+                                      type: array
+                                  type: object
+                                labelSelector:
+                                  description: LabelSelector picks the namespaces.
+                                  properties:
+                                    matchExpressions:
+                                      description: MatchExpressions must all hold.
+                                      items:
+                                        description: LabelRequirement is a test of
+                                          one label.
+                                        properties:
+                                          key:
+                                            description: Key is the label's name.
+                                            type: string
+                                          operator:
+                                            description: Operator is In, NotIn, Exists
+                                              or DoesNotExist.
+                                            enum:
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                            type: string
+                                          values:
+                                            description: Values are for In and NotIn.
+                                            items:
+                                              description: Scalar is text that may
+                                                also be written as an unquoted number
+                                                or boolean.
+                                              x-kubernetes-preserve-unknown-fields: true
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchLabels:
+                                      additionalProperties:
+                                        description: Scalar is text that may also
+                                          be written as an unquoted number or boolean.
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      description: MatchLabels must all be there.
+                                      type: object
+                                  type: object
+                                owner:
+                                  description: Owner is for a tenant's owners.
+                                  properties:
+                                    clusterRoles:
+                                      description: ClusterRoles are names of roles
+                                        on the managed clusters. With none, nothing
+                                        is granted.
+                                      items:
+                                        type: string
+                                      type: array
+                                  type: object
+                                viewer:
+                                  description: Viewer is for a tenant's viewers.
+                                  properties:
+                                    clusterRoles:
+                                      description: ClusterRoles are names of roles
+                                        on the managed clusters. With none, nothing
+                                        is granted.
+                                      items:
+                                        type: string
+                                      type: array
+                                  type: object
+                              required:
+                              - labelSelector
+                              type: object
+                            type: array
+                          default:
+                            description: Default holds where no custom entry does.
+                              It defaults to admin, edit and view.
+                            properties:
+                              editor:
+                                description: Editor is for a tenant's editors.
+                                properties:
+                                  clusterRoles:
+                                    description: ClusterRoles are names of roles on
+                                      the managed clusters. With none, nothing is
+                                      granted.
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                              owner:
+                                description: Owner is for a tenant's owners.
+                                properties:
+                                  clusterRoles:
+                                    description: ClusterRoles are names of roles on
+                                      the managed clusters. With none, nothing is
+                                      granted.
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                              viewer:
+                                description: Viewer is for a tenant's viewers.
+                                properties:
+                                  clusterRoles:
+                                    description: ClusterRoles are names of roles on
+                                      the managed clusters. With none, nothing is
+                                      granted.
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                            type: object
+                        type: object
+                    type: object
+                type: object
+              admission:
+                description: Admission is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              argocd:
+                description: ArgoCD is v1alpha1's spelling of integrations.argocd.
+                properties:
+                  clusterResourceWhitelist:
+                    description: ClusterResourceWhitelist is the only cluster-scoped
+                      kinds that may sync.
+                    items:
+                      description: GroupKind names a kind for Argo CD.
+                      properties:
+                        group:
+                          description: 'Group is the API group: empty for the core
+                            group, * for all.'
+                          type: string
+                        kind:
+                          description: Kind is the kind, or * for all.
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                    type: array
+                  enabled:
+                    description: Enabled set to false turns AppProjects off.
+                    type: boolean
+                  namespace:
+                    description: Namespace is Argo CD's, on the managed clusters.
+                      Without it no AppProject is made.
+                    type: string
+                  namespaceResourceBlacklist:
+                    description: NamespaceResourceBlacklist is the namespaced kinds
+                      that may not sync.
+                    items:
+                      description: GroupKind names a kind for Argo CD.
+                      properties:
+                        group:
+                          description: 'Group is the API group: empty for the core
+                            group, * for all.'
+                          type: string
+                        kind:
+                          description: Kind is the kind, or * for all.
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                    type: array
+                type: object
+              components:
+                description: Components is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              integrations:
+                description: Integrations connect tenants to other software.
+                properties:
+                  argocd:
+                    description: ArgoCD gives an AppProject to each Tenant that asks
+                      for one.
+                    properties:
+                      clusterResourceWhitelist:
+                        description: ClusterResourceWhitelist is the only cluster-scoped
+                          kinds that may sync.
+                        items:
+                          description: GroupKind names a kind for Argo CD.
+                          properties:
+                            group:
+                              description: 'Group is the API group: empty for the
+                                core group, * for all.'
+                              type: string
+                            kind:
+                              description: Kind is the kind, or * for all.
+                              type: string
+                          required:
+                          - kind
+                          type: object
+                        type: array
+                      enabled:
+                        description: Enabled set to false turns AppProjects off.
+                        type: boolean
+                      namespace:
+                        description: Namespace is Argo CD's, on the managed clusters.
+                          Without it no AppProject is made.
+                        type: string
+                      namespaceResourceBlacklist:
+                        description: NamespaceResourceBlacklist is the namespaced
+                          kinds that may not sync.
+                        items:
+                          description: GroupKind names a kind for Argo CD.
+                          properties:
+                            group:
+                              description: 'Group is the API group: empty for the
+                                core group, * for all.'
+                              type: string
+                            kind:
+                              description: Kind is the kind, or * for all.
+                              type: string
+                          required:
+                          - kind
+                          type: object
+                        type: array
+                    type: object
+                  keycloak:
+                    description: Keycloak is accepted, and not acted on.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  vault:
+                    description: Vault is accepted, and not acted on.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              metadata:
+                description: Metadata is put on every tenant's namespaces.
+                properties:
+                  groups:
+                    description: 'Groups is accepted, and not acted on: no Groups
+                      are generated.'
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                  namespaces:
+                    description: Namespaces is for all of them.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                  sandbox:
+                    description: Sandbox is another spelling of sandboxes.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                  sandboxes:
+                    description: Sandboxes is for sandboxes. {{ TENANT.USERNAME }}
+                      in a value becomes the user.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                type: object
+              openshift:
+                description: OpenShift is v1alpha1's spelling of metadata and accessControl.privileged.
+                properties:
+                  clusterAdminGroups:
+                    description: ClusterAdminGroups is accessControl.privileged.groups.
+                    items:
+                      type: string
+                    type: array
+                  group:
+                    description: Group is metadata.groups.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                  namespaceAccessPolicy:
+                    description: NamespaceAccessPolicy is accepted, and not acted
+                      on.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  privilegedNamespaces:
+                    description: PrivilegedNamespaces is accessControl.privileged.namespaces.
+                    items:
+                      description: |-
+                        Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                        An empty one matches nothing.
+                      maxLength: 512
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a Go regular expression
+                        rule: '''''.matches(self) == ''''.matches(self)'
+                    maxItems: 200
+                    type: array
+                  privilegedServiceAccounts:
+                    description: PrivilegedServiceAccounts is accessControl.privileged.serviceAccounts.
+                    items:
+                      description: |-
+                        Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                        An empty one matches nothing.
+                      maxLength: 512
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a Go regular expression
+                        rule: '''''.matches(self) == ''''.matches(self)'
+                    maxItems: 200
+                    type: array
+                  project:
+                    description: Project is metadata.namespaces.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                  sandbox:
+                    description: Sandbox is metadata.sandboxes.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                type: object
+              provision:
+                description: Provision is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              rhsso:
+                description: RHSSO is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              tenantRoles:
+                description: TenantRoles is v1alpha1's spelling of accessControl.rbac.tenantRoles.
+                properties:
+                  custom:
+                    description: Custom entries replace the default in the namespaces
+                      that they select. Several add up.
+                    items:
+                      description: CustomRoles are the roles for some namespaces.
+                      properties:
+                        editor:
+                          description: Editor is for a tenant's editors.
+                          properties:
+                            clusterRoles:
+                              description: ClusterRoles are names of roles on the
+                                managed clusters. With none, nothing is granted.
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                        labelSelector:
+                          description: LabelSelector picks the namespaces.
+                          properties:
+                            matchExpressions:
+                              description: MatchExpressions must all hold.
+                              items:
+                                description: LabelRequirement is a test of one label.
+                                properties:
+                                  key:
+                                    description: Key is the label's name.
+                                    type: string
+                                  operator:
+                                    description: Operator is In, NotIn, Exists or
+                                      DoesNotExist.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: Values are for In and NotIn.
+                                    items:
+                                      description: Scalar is text that may also be
+                                        written as an unquoted number or boolean.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                description: Scalar is text that may also be written
+                                  as an unquoted number or boolean.
+                                x-kubernetes-preserve-unknown-fields: true
+                              description: MatchLabels must all be there.
+                              type: object
+                          type: object
+                        owner:
+                          description: Owner is for a tenant's owners.
+                          properties:
+                            clusterRoles:
+                              description: ClusterRoles are names of roles on the
+                                managed clusters. With none, nothing is granted.
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                        viewer:
+                          description: Viewer is for a tenant's viewers.
+                          properties:
+                            clusterRoles:
+                              description: ClusterRoles are names of roles on the
+                                managed clusters. With none, nothing is granted.
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                      required:
+                      - labelSelector
+                      type: object
+                    type: array
+                  default:
+                    description: Default holds where no custom entry does. It defaults
+                      to admin, edit and view.
+                    properties:
+                      editor:
+                        description: Editor is for a tenant's editors.
+                        properties:
+                          clusterRoles:
+                            description: ClusterRoles are names of roles on the managed
+                              clusters. With none, nothing is granted.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      owner:
+                        description: Owner is for a tenant's owners.
+                        properties:
+                          clusterRoles:
+                            description: ClusterRoles are names of roles on the managed
+                              clusters. With none, nothing is granted.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      viewer:
+                        description: Viewer is for a tenant's viewers.
+                        properties:
+                          clusterRoles:
+                            description: ClusterRoles are names of roles on the managed
+                              clusters. With none, nothing is granted.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                    type: object
+                type: object
+              vault:
+                description: Vault is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+          status:
+            description: Status says whether they are valid and in use.
+            properties:
+              conditions:
+                description: Conditions are Ready, and Warning and Unsupported while
+                  they apply.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          IntegrationConfig holds the settings of all Tenants. Only the one named tenant-operator-config
+          in the configuration namespace counts.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec holds the settings.
+            properties:
+              accessControl:
+                description: AccessControl chooses members' roles, and says what is
+                  off limits to tenants.
+                properties:
+                  namespaceAccessPolicy:
+                    description: NamespaceAccessPolicy is accepted, and not acted
+                      on, except for its field privileged.
+                    properties:
+                      deny:
+                        description: Deny is accepted, and not acted on.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      privileged:
+                        description: Privileged adds to accessControl.privileged.
+                        properties:
+                          groups:
+                            description: Groups is accepted, and not acted on.
+                            items:
+                              type: string
+                            type: array
+                          namespaces:
+                            description: Namespaces never belong to a tenant.
+                            items:
+                              description: |-
+                                Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                                An empty one matches nothing.
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a Go regular expression
+                                rule: '''''.matches(self) == ''''.matches(self)'
+                            maxItems: 200
+                            type: array
+                          serviceAccounts:
+                            description: ServiceAccounts is accepted, and not acted
+                              on.
+                            items:
+                              description: |-
+                                Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                                An empty one matches nothing.
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a Go regular expression
+                                rule: '''''.matches(self) == ''''.matches(self)'
+                            maxItems: 200
+                            type: array
+                          users:
+                            description: Users is accepted, and not acted on.
+                            items:
+                              description: |-
+                                Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                                An empty one matches nothing.
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a Go regular expression
+                                rule: '''''.matches(self) == ''''.matches(self)'
+                            maxItems: 200
+                            type: array
+                        type: object
+                    type: object
+                  privileged:
+                    description: Privileged lists what tenancy does not apply to.
+                    properties:
+                      groups:
+                        description: Groups is accepted, and not acted on.
+                        items:
+                          type: string
+                        type: array
+                      namespaces:
+                        description: Namespaces never belong to a tenant.
+                        items:
+                          description: |-
+                            Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                            An empty one matches nothing.
+                          maxLength: 512
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a Go regular expression
+                            rule: '''''.matches(self) == ''''.matches(self)'
+                        maxItems: 200
+                        type: array
+                      serviceAccounts:
+                        description: ServiceAccounts is accepted, and not acted on.
+                        items:
+                          description: |-
+                            Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                            An empty one matches nothing.
+                          maxLength: 512
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a Go regular expression
+                            rule: '''''.matches(self) == ''''.matches(self)'
+                        maxItems: 200
+                        type: array
+                      users:
+                        description: Users is accepted, and not acted on.
+                        items:
+                          description: |-
+                            Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                            An empty one matches nothing.
+                          maxLength: 512
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a Go regular expression
+                            rule: '''''.matches(self) == ''''.matches(self)'
+                        maxItems: 200
+                        type: array
+                    type: object
+                  rbac:
+                    description: RBAC chooses members' roles.
+                    properties:
+                      tenantRoles:
+                        description: TenantRoles are the ClusterRoles that members
+                          are bound to in their namespaces.
+                        properties:
+                          custom:
+                            description: Custom entries replace the default in the
+                              namespaces that they select. Several add up.
+                            items:
+                              description: CustomRoles are the roles for some namespaces.
+                              properties:
+                                editor:
+                                  description: Editor is for a tenant's editors.
+                                  properties:
+                                    clusterRoles:
+                                      description: ClusterRoles are names of roles
+                                        on the managed clusters. With none, nothing
+                                        is granted.
+                                      items:
+                                        type: string
+                                      type: array
+                                  type: object
+                                labelSelector:
+                                  description: LabelSelector picks the namespaces.
+                                  properties:
+                                    matchExpressions:
+                                      description: MatchExpressions must all hold.
+                                      items:
+                                        description: LabelRequirement is a test of
+                                          one label.
+                                        properties:
+                                          key:
+                                            description: Key is the label's name.
+                                            type: string
+                                          operator:
+                                            description: Operator is In, NotIn, Exists
+                                              or DoesNotExist.
+                                            enum:
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                            type: string
+                                          values:
+                                            description: Values are for In and NotIn.
+                                            items:
+                                              description: Scalar is text that may
+                                                also be written as an unquoted number
+                                                or boolean.
+                                              x-kubernetes-preserve-unknown-fields: true
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchLabels:
+                                      additionalProperties:
+                                        description: Scalar is text that may also
+                                          be written as an unquoted number or boolean.
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      description: MatchLabels must all be there.
+                                      type: object
+                                  type: object
+                                owner:
+                                  description: Owner is for a tenant's owners.
+                                  properties:
+                                    clusterRoles:
+                                      description: ClusterRoles are names of roles
+                                        on the managed clusters. With none, nothing
+                                        is granted.
+                                      items:
+                                        type: string
+                                      type: array
+                                  type: object
+                                viewer:
+                                  description: Viewer is for a tenant's viewers.
+                                  properties:
+                                    clusterRoles:
+                                      description: ClusterRoles are names of roles
+                                        on the managed clusters. With none, nothing
+                                        is granted.
+                                      items:
+                                        type: string
+                                      type: array
+                                  type: object
+                              required:
+                              - labelSelector
+                              type: object
+                            type: array
+                          default:
+                            description: Default holds where no custom entry does.
+                              It defaults to admin, edit and view.
+                            properties:
+                              editor:
+                                description: Editor is for a tenant's editors.
+                                properties:
+                                  clusterRoles:
+                                    description: ClusterRoles are names of roles on
+                                      the managed clusters. With none, nothing is
+                                      granted.
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                              owner:
+                                description: Owner is for a tenant's owners.
+                                properties:
+                                  clusterRoles:
+                                    description: ClusterRoles are names of roles on
+                                      the managed clusters. With none, nothing is
+                                      granted.
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                              viewer:
+                                description: Viewer is for a tenant's viewers.
+                                properties:
+                                  clusterRoles:
+                                    description: ClusterRoles are names of roles on
+                                      the managed clusters. With none, nothing is
+                                      granted.
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                            type: object
+                        type: object
+                    type: object
+                type: object
+              admission:
+                description: Admission is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              argocd:
+                description: ArgoCD is v1alpha1's spelling of integrations.argocd.
+                properties:
+                  clusterResourceWhitelist:
+                    description: ClusterResourceWhitelist is the only cluster-scoped
+                      kinds that may sync.
+                    items:
+                      description: GroupKind names a kind for Argo CD.
+                      properties:
+                        group:
+                          description: 'Group is the API group: empty for the core
+                            group, * for all.'
+                          type: string
+                        kind:
+                          description: Kind is the kind, or * for all.
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                    type: array
+                  enabled:
+                    description: Enabled set to false turns AppProjects off.
+                    type: boolean
+                  namespace:
+                    description: Namespace is Argo CD's, on the managed clusters.
+                      Without it no AppProject is made.
+                    type: string
+                  namespaceResourceBlacklist:
+                    description: NamespaceResourceBlacklist is the namespaced kinds
+                      that may not sync.
+                    items:
+                      description: GroupKind names a kind for Argo CD.
+                      properties:
+                        group:
+                          description: 'Group is the API group: empty for the core
+                            group, * for all.'
+                          type: string
+                        kind:
+                          description: Kind is the kind, or * for all.
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                    type: array
+                type: object
+              components:
+                description: Components is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              integrations:
+                description: Integrations connect tenants to other software.
+                properties:
+                  argocd:
+                    description: ArgoCD gives an AppProject to each Tenant that asks
+                      for one.
+                    properties:
+                      clusterResourceWhitelist:
+                        description: ClusterResourceWhitelist is the only cluster-scoped
+                          kinds that may sync.
+                        items:
+                          description: GroupKind names a kind for Argo CD.
+                          properties:
+                            group:
+                              description: 'Group is the API group: empty for the
+                                core group, * for all.'
+                              type: string
+                            kind:
+                              description: Kind is the kind, or * for all.
+                              type: string
+                          required:
+                          - kind
+                          type: object
+                        type: array
+                      enabled:
+                        description: Enabled set to false turns AppProjects off.
+                        type: boolean
+                      namespace:
+                        description: Namespace is Argo CD's, on the managed clusters.
+                          Without it no AppProject is made.
+                        type: string
+                      namespaceResourceBlacklist:
+                        description: NamespaceResourceBlacklist is the namespaced
+                          kinds that may not sync.
+                        items:
+                          description: GroupKind names a kind for Argo CD.
+                          properties:
+                            group:
+                              description: 'Group is the API group: empty for the
+                                core group, * for all.'
+                              type: string
+                            kind:
+                              description: Kind is the kind, or * for all.
+                              type: string
+                          required:
+                          - kind
+                          type: object
+                        type: array
+                    type: object
+                  keycloak:
+                    description: Keycloak is accepted, and not acted on.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  vault:
+                    description: Vault is accepted, and not acted on.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              metadata:
+                description: Metadata is put on every tenant's namespaces.
+                properties:
+                  groups:
+                    description: 'Groups is accepted, and not acted on: no Groups
+                      are generated.'
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                  namespaces:
+                    description: Namespaces is for all of them.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                  sandbox:
+                    description: Sandbox is another spelling of sandboxes.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                  sandboxes:
+                    description: Sandboxes is for sandboxes. {{ TENANT.USERNAME }}
+                      in a value becomes the user.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                type: object
+              openshift:
+                description: OpenShift is v1alpha1's spelling of metadata and accessControl.privileged.
+                properties:
+                  clusterAdminGroups:
+                    description: ClusterAdminGroups is accessControl.privileged.groups.
+                    items:
+                      type: string
+                    type: array
+                  group:
+                    description: Group is metadata.groups.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                  namespaceAccessPolicy:
+                    description: NamespaceAccessPolicy is accepted, and not acted
+                      on.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  privilegedNamespaces:
+                    description: PrivilegedNamespaces is accessControl.privileged.namespaces.
+                    items:
+                      description: |-
+                        Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                        An empty one matches nothing.
+                      maxLength: 512
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a Go regular expression
+                        rule: '''''.matches(self) == ''''.matches(self)'
+                    maxItems: 200
+                    type: array
+                  privilegedServiceAccounts:
+                    description: PrivilegedServiceAccounts is accessControl.privileged.serviceAccounts.
+                    items:
+                      description: |-
+                        Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                        An empty one matches nothing.
+                      maxLength: 512
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a Go regular expression
+                        rule: '''''.matches(self) == ''''.matches(self)'
+                    maxItems: 200
+                    type: array
+                  project:
+                    description: Project is metadata.namespaces.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                  sandbox:
+                    description: Sandbox is metadata.sandboxes.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                type: object
+              provision:
+                description: Provision is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              rhsso:
+                description: RHSSO is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              tenantRoles:
+                description: TenantRoles is v1alpha1's spelling of accessControl.rbac.tenantRoles.
+                properties:
+                  custom:
+                    description: Custom entries replace the default in the namespaces
+                      that they select. Several add up.
+                    items:
+                      description: CustomRoles are the roles for some namespaces.
+                      properties:
+                        editor:
+                          description: Editor is for a tenant's editors.
+                          properties:
+                            clusterRoles:
+                              description: ClusterRoles are names of roles on the
+                                managed clusters. With none, nothing is granted.
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                        labelSelector:
+                          description: LabelSelector picks the namespaces.
+                          properties:
+                            matchExpressions:
+                              description: MatchExpressions must all hold.
+                              items:
+                                description: LabelRequirement is a test of one label.
+                                properties:
+                                  key:
+                                    description: Key is the label's name.
+                                    type: string
+                                  operator:
+                                    description: Operator is In, NotIn, Exists or
+                                      DoesNotExist.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: Values are for In and NotIn.
+                                    items:
+                                      description: Scalar is text that may also be
+                                        written as an unquoted number or boolean.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                description: Scalar is text that may also be written
+                                  as an unquoted number or boolean.
+                                x-kubernetes-preserve-unknown-fields: true
+                              description: MatchLabels must all be there.
+                              type: object
+                          type: object
+                        owner:
+                          description: Owner is for a tenant's owners.
+                          properties:
+                            clusterRoles:
+                              description: ClusterRoles are names of roles on the
+                                managed clusters. With none, nothing is granted.
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                        viewer:
+                          description: Viewer is for a tenant's viewers.
+                          properties:
+                            clusterRoles:
+                              description: ClusterRoles are names of roles on the
+                                managed clusters. With none, nothing is granted.
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                      required:
+                      - labelSelector
+                      type: object
+                    type: array
+                  default:
+                    description: Default holds where no custom entry does. It defaults
+                      to admin, edit and view.
+                    properties:
+                      editor:
+                        description: Editor is for a tenant's editors.
+                        properties:
+                          clusterRoles:
+                            description: ClusterRoles are names of roles on the managed
+                              clusters. With none, nothing is granted.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      owner:
+                        description: Owner is for a tenant's owners.
+                        properties:
+                          clusterRoles:
+                            description: ClusterRoles are names of roles on the managed
+                              clusters. With none, nothing is granted.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      viewer:
+                        description: Viewer is for a tenant's viewers.
+                        properties:
+                          clusterRoles:
+                            description: ClusterRoles are names of roles on the managed
+                              clusters. With none, nothing is granted.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                    type: object
+                type: object
+              vault:
+                description: Vault is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+          status:
+            description: Status says whether they are valid and in use.
+            properties:
+              conditions:
+                description: Conditions are Ready, and Warning and Unsupported while
+                  they apply.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+    controller-gen.kubebuilder.io/version: v0.20.1
+  name: quotas.tenantoperator.stakater.com
+spec:
+  group: tenantoperator.stakater.com
+  names:
+    categories:
+    - fleetward
+    kind: Quota
+    listKind: QuotaList
+    plural: quotas
+    singular: quota
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Quota limits each Tenant that names it.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec holds the limits.
+            properties:
+              limitrange:
+                description: LimitRange is the spec of the LimitRange in each of the
+                  tenant's namespaces.
+                properties:
+                  limits:
+                    description: Limits are the bounds and defaults.
+                    items:
+                      description: LimitRangeItem has the fields of Kubernetes' type
+                        of that name.
+                      properties:
+                        default:
+                          additionalProperties:
+                            description: Scalar is text that may also be written as
+                              an unquoted number or boolean.
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: Default is the limit of a container that sets
+                            none.
+                          type: object
+                        defaultRequest:
+                          additionalProperties:
+                            description: Scalar is text that may also be written as
+                              an unquoted number or boolean.
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: DefaultRequest is the request of a container
+                            that sets none.
+                          type: object
+                        max:
+                          additionalProperties:
+                            description: Scalar is text that may also be written as
+                              an unquoted number or boolean.
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: Max is the most that one may ask for.
+                          type: object
+                        maxLimitRequestRatio:
+                          additionalProperties:
+                            description: Scalar is text that may also be written as
+                              an unquoted number or boolean.
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: MaxLimitRequestRatio bounds the limit divided
+                            by the request.
+                          type: object
+                        min:
+                          additionalProperties:
+                            description: Scalar is text that may also be written as
+                              an unquoted number or boolean.
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: Min is the least that one may ask for.
+                          type: object
+                        type:
+                          description: Type is Container, Pod or PersistentVolumeClaim.
+                          type: string
+                      required:
+                      - type
+                      type: object
+                    type: array
+                type: object
+              resourcequota:
+                description: ResourceQuota is the spec of the ResourceQuota in each
+                  of the tenant's namespaces.
+                properties:
+                  hard:
+                    additionalProperties:
+                      description: Scalar is text that may also be written as an unquoted
+                        number or boolean.
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: Hard is the limit on each resource.
+                    type: object
+                  scopeSelector:
+                    description: ScopeSelector narrows which objects count.
+                    properties:
+                      matchExpressions:
+                        description: A list of scope selector requirements by scope
+                          of the resources.
+                        items:
+                          description: |-
+                            A scoped-resource selector requirement is a selector that contains values, a scope name, and an operator
+                            that relates the scope name and values.
+                          properties:
+                            operator:
+                              description: |-
+                                Represents a scope's relationship to a set of values.
+                                Valid operators are In, NotIn, Exists, DoesNotExist.
+                              type: string
+                            scopeName:
+                              description: The name of the scope that the selector
+                                applies to.
+                              type: string
+                            values:
+                              description: |-
+                                An array of string values. If the operator is In or NotIn,
+                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                the values array must be empty.
+                                This array is replaced during a strategic merge patch.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - operator
+                          - scopeName
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  scopes:
+                    description: Scopes narrow which objects count.
+                    items:
+                      description: A ResourceQuotaScope defines a filter that must
+                        match each object tracked by a quota
+                      type: string
+                    type: array
+                type: object
+            type: object
+          status:
+            description: Status says whether they are valid.
+            properties:
+              conditions:
+                description: Conditions are Ready, and Warning and Unsupported while
+                  they apply.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+    controller-gen.kubebuilder.io/version: v0.20.1
+  name: templates.tenantoperator.stakater.com
+spec:
+  group: tenantoperator.stakater.com
+  names:
+    categories:
+    - fleetward
+    kind: Template
+    listKind: TemplateList
+    plural: templates
+    singular: template
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Template holds objects for Tenants to have in their namespaces.
+          It has no spec.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          parameters:
+            description: Parameters are used in the manifests as ${NAME} or "${{NAME}}",
+              beside ${tenant} and ${namespace}.
+            items:
+              description: Parameter is a value that each use of a Template may choose.
+              properties:
+                name:
+                  description: Name is what the manifests call it.
+                  type: string
+                required:
+                  description: Required makes each use supply a value.
+                  type: boolean
+                validation:
+                  description: Validation is a Go regular expression that the value
+                    must match. Anchor it with ^ and $.
+                  type: string
+                value:
+                  description: Value is the default.
+                  x-kubernetes-preserve-unknown-fields: true
+              required:
+              - name
+              type: object
+            type: array
+          resources:
+            description: Resources are the objects.
+            properties:
+              helm:
+                description: Helm is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              manifests:
+                description: Manifests are namespaced objects, each made in the namespace
+                  that the template is used in.
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              resourceMappings:
+                description: ResourceMappings is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+          status:
+            description: Status says whether the template is valid.
+            properties:
+              conditions:
+                description: Conditions are Ready, and Warning and Unsupported while
+                  they apply.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+    controller-gen.kubebuilder.io/version: v0.20.1
+  name: tenants.tenantoperator.stakater.com
+spec:
+  group: tenantoperator.stakater.com
+  names:
+    categories:
+    - fleetward
+    kind: Tenant
+    listKind: TenantList
+    plural: tenants
+    singular: tenant
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - description: Clusters that are ready, of all that the tenant is on
+      jsonPath: .status.summary.progress
+      name: Clusters
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .spec.quota
+      name: Quota
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: Tenant is a team's namespaces, members, quota and policy, on
+          many clusters.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec says what each cluster should hold for the team.
+            properties:
+              argocd:
+                description: ArgoCD asks for an AppProject on each cluster.
+                properties:
+                  appProject:
+                    description: AppProject holds lists that replace those of the
+                      IntegrationConfig.
+                    properties:
+                      clusterResourceWhitelist:
+                        description: ClusterResourceWhitelist is the only cluster-scoped
+                          kinds that may sync.
+                        items:
+                          description: GroupKind names a kind for Argo CD.
+                          properties:
+                            group:
+                              description: 'Group is the API group: empty for the
+                                core group, * for all.'
+                              type: string
+                            kind:
+                              description: Kind is the kind, or * for all.
+                              type: string
+                          required:
+                          - kind
+                          type: object
+                        type: array
+                      namespaceResourceBlacklist:
+                        description: NamespaceResourceBlacklist is the namespaced
+                          kinds that may not sync.
+                        items:
+                          description: GroupKind names a kind for Argo CD.
+                          properties:
+                            group:
+                              description: 'Group is the API group: empty for the
+                                core group, * for all.'
+                              type: string
+                            kind:
+                              description: Kind is the kind, or * for all.
+                              type: string
+                          required:
+                          - kind
+                          type: object
+                        type: array
+                    type: object
+                  sourceRepos:
+                    description: SourceRepos are the only repositories that its applications
+                      may come from.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              commonMetadata:
+                description: CommonMetadata is put on all of the tenant's namespaces.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      description: Scalar is text that may also be written as an unquoted
+                        number or boolean.
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: Annotations are put on each namespace.
+                    type: object
+                  labels:
+                    additionalProperties:
+                      description: Scalar is text that may also be written as an unquoted
+                        number or boolean.
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: Labels are put on each namespace.
+                    type: object
+                type: object
+              editors:
+                description: Editors get the role edit, unless the IntegrationConfig
+                  says otherwise.
+                properties:
+                  groups:
+                    description: Groups are group names.
+                    items:
+                      type: string
+                    type: array
+                  users:
+                    description: Users are user names.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              hibernation:
+                description: Hibernation is accepted, and not acted on.
+                properties:
+                  sleepSchedule:
+                    description: SleepSchedule is a five-field cron expression.
+                    type: string
+                  wakeSchedule:
+                    description: WakeSchedule is a five-field cron expression.
+                    type: string
+                required:
+                - sleepSchedule
+                - wakeSchedule
+                type: object
+              integrations:
+                description: Integrations holds another spelling of argocd.
+                properties:
+                  argocd:
+                    description: ArgoCD is used when there is no spec.argocd.
+                    properties:
+                      appProject:
+                        description: AppProject holds lists that replace those of
+                          the IntegrationConfig.
+                        properties:
+                          clusterResourceWhitelist:
+                            description: ClusterResourceWhitelist is the only cluster-scoped
+                              kinds that may sync.
+                            items:
+                              description: GroupKind names a kind for Argo CD.
+                              properties:
+                                group:
+                                  description: 'Group is the API group: empty for
+                                    the core group, * for all.'
+                                  type: string
+                                kind:
+                                  description: Kind is the kind, or * for all.
+                                  type: string
+                              required:
+                              - kind
+                              type: object
+                            type: array
+                          namespaceResourceBlacklist:
+                            description: NamespaceResourceBlacklist is the namespaced
+                              kinds that may not sync.
+                            items:
+                              description: GroupKind names a kind for Argo CD.
+                              properties:
+                                group:
+                                  description: 'Group is the API group: empty for
+                                    the core group, * for all.'
+                                  type: string
+                                kind:
+                                  description: Kind is the kind, or * for all.
+                                  type: string
+                              required:
+                              - kind
+                              type: object
+                            type: array
+                        type: object
+                      sourceRepos:
+                        description: SourceRepos are the only repositories that its
+                          applications may come from.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                type: object
+              namespaces:
+                description: Namespaces are created on each cluster.
+                properties:
+                  withTenantPrefix:
+                    description: WithTenantPrefix creates <tenant>-<entry> for each
+                      entry.
+                    items:
+                      type: string
+                    type: array
+                  withoutTenantPrefix:
+                    description: WithoutTenantPrefix creates each entry as it is.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              onDelete:
+                description: OnDelete says what goes with the Tenant. Access always
+                  does.
+                properties:
+                  cleanAppProject:
+                    description: CleanAppProject set to false leaves the AppProject,
+                      without its roles. It defaults to true.
+                    type: boolean
+                  cleanNamespaces:
+                    description: CleanNamespaces deletes the tenant's namespaces,
+                      and all that is in them, on every cluster.
+                    type: boolean
+                type: object
+              owners:
+                description: Owners get the role admin in the tenant's namespaces,
+                  unless the IntegrationConfig says otherwise.
+                properties:
+                  groups:
+                    description: Groups are group names.
+                    items:
+                      type: string
+                    type: array
+                  users:
+                    description: Users are user names.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              placementRefs:
+                description: |-
+                  PlacementRefs choose the clusters: those that any of the Placements selects. Without the field,
+                  the tenant is on every cluster that has the addon, except the hub. An empty list chooses none.
+                items:
+                  description: PlacementRef names an OCM Placement.
+                  properties:
+                    name:
+                      description: Name is the Placement's name.
+                      type: string
+                    namespace:
+                      description: Namespace is the Placement's namespace. It defaults
+                        to that of the IntegrationConfig.
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+              quota:
+                description: Quota is the name of the Quota that limits the tenant.
+                type: string
+              sandbox:
+                description: Sandbox set to true gives private sandboxes, unless there
+                  is a sandboxConfig.
+                type: boolean
+              sandboxConfig:
+                description: SandboxConfig gives each owner and editor a namespace
+                  of their own.
+                properties:
+                  enabled:
+                    description: Enabled turns sandboxes on.
+                    type: boolean
+                  private:
+                    description: Private binds only a sandbox's user there, rather
+                      than every member.
+                    type: boolean
+                type: object
+              sandboxMetadata:
+                description: SandboxMetadata is put on sandboxes, over commonMetadata.
+                  {{ TENANT.USERNAME }} in a value becomes the user.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      description: Scalar is text that may also be written as an unquoted
+                        number or boolean.
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: Annotations are put on each namespace.
+                    type: object
+                  labels:
+                    additionalProperties:
+                      description: Scalar is text that may also be written as an unquoted
+                        number or boolean.
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: Labels are put on each namespace.
+                    type: object
+                type: object
+              specificMetadata:
+                description: SpecificMetadata is put on the namespaces that it names,
+                  over all other metadata.
+                items:
+                  description: SpecificMetadata is labels and annotations for some
+                    namespaces.
+                  properties:
+                    annotations:
+                      additionalProperties:
+                        description: Scalar is text that may also be written as an
+                          unquoted number or boolean.
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Annotations are put on each namespace.
+                      type: object
+                    labels:
+                      additionalProperties:
+                        description: Scalar is text that may also be written as an
+                          unquoted number or boolean.
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Labels are put on each namespace.
+                      type: object
+                    namespaces:
+                      description: Namespaces are full names, with the tenant's prefix
+                        if they have it.
+                      items:
+                        type: string
+                      type: array
+                  type: object
+                type: array
+              templateInstances:
+                description: TemplateInstances put the objects of Templates into the
+                  tenant's namespaces.
+                items:
+                  description: TemplateInstance is one use of a Template.
+                  properties:
+                    parameters:
+                      description: Parameters is another place for spec.parameters.
+                      items:
+                        description: ParameterValue sets a parameter of a Template.
+                        properties:
+                          name:
+                            description: Name is the parameter's name.
+                            type: string
+                          value:
+                            description: Value is its value.
+                            x-kubernetes-preserve-unknown-fields: true
+                        required:
+                        - name
+                        type: object
+                      type: array
+                    selector:
+                      description: Selector picks among the tenant's namespaces. Without
+                        it, all are picked.
+                      properties:
+                        matchExpressions:
+                          description: MatchExpressions must all hold.
+                          items:
+                            description: LabelRequirement is a test of one label.
+                            properties:
+                              key:
+                                description: Key is the label's name.
+                                type: string
+                              operator:
+                                description: Operator is In, NotIn, Exists or DoesNotExist.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: Values are for In and NotIn.
+                                items:
+                                  description: Scalar is text that may also be written
+                                    as an unquoted number or boolean.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            description: Scalar is text that may also be written as
+                              an unquoted number or boolean.
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: MatchLabels must all be there.
+                          type: object
+                      type: object
+                    spec:
+                      description: Spec names the Template.
+                      properties:
+                        parameters:
+                          description: Parameters override the Template's defaults.
+                          items:
+                            description: ParameterValue sets a parameter of a Template.
+                            properties:
+                              name:
+                                description: Name is the parameter's name.
+                                type: string
+                              value:
+                                description: Value is its value.
+                                x-kubernetes-preserve-unknown-fields: true
+                            required:
+                            - name
+                            type: object
+                          type: array
+                        sync:
+                          description: Sync follows later edits of the Template, and
+                            undoes edits of its objects.
+                          type: boolean
+                        template:
+                          description: Template is the Template's name.
+                          type: string
+                      required:
+                      - template
+                      type: object
+                  required:
+                  - spec
+                  type: object
+                type: array
+              viewers:
+                description: Viewers get the role view, unless the IntegrationConfig
+                  says otherwise.
+                properties:
+                  groups:
+                    description: Groups are group names.
+                    items:
+                      type: string
+                    type: array
+                  users:
+                    description: Users are user names.
+                    items:
+                      type: string
+                    type: array
+                type: object
+            required:
+            - quota
+            type: object
+          status:
+            description: Status says whether the clusters hold it.
+            properties:
+              clusters:
+                description: Clusters has an entry for each cluster, failures first.
+                items:
+                  description: ClusterStatus is a tenant's state on one cluster.
+                  properties:
+                    applied:
+                      description: Applied is the number that are in force as the
+                        current spec describes them.
+                      format: int32
+                      type: integer
+                    failed:
+                      description: Failed is the number that could not be applied.
+                        The rest are on their way.
+                      format: int32
+                      type: integer
+                    failures:
+                      description: Failures lists the first of the failed objects,
+                        causes before their consequences.
+                      items:
+                        description: FailedObject is an object that could not be applied.
+                        properties:
+                          kind:
+                            description: Kind is the object's kind.
+                            type: string
+                          message:
+                            description: Message gives the cause, in the API server's
+                              words where it has any.
+                            type: string
+                          name:
+                            description: Name is the object's name.
+                            type: string
+                          namespace:
+                            description: Namespace is empty for a cluster-scoped object.
+                            type: string
+                          reason:
+                            description: Reason is the kind of fault.
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        - reason
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    message:
+                      description: Message gives the details.
+                      type: string
+                    name:
+                      description: Name is the ManagedCluster's name.
+                      type: string
+                    namespaces:
+                      description: Namespaces is the number of the tenant's namespaces
+                        that are in force there.
+                      format: int32
+                      type: integer
+                    objects:
+                      description: Objects is the number that the cluster should hold.
+                      format: int32
+                      type: integer
+                    ready:
+                      description: Ready is True, False, or Unknown for a cluster
+                        that is not reporting.
+                      type: string
+                    reason:
+                      description: Reason is why the cluster is not ready.
+                      type: string
+                  required:
+                  - name
+                  - ready
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              conditions:
+                description: Conditions are Ready, and Warning and Unsupported while
+                  they apply.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              invalidEntries:
+                description: InvalidEntries are the faults that concern every cluster.
+                items:
+                  description: InvalidEntry is a part of the spec, or of something
+                    that it names, that cannot be used.
+                  properties:
+                    field:
+                      description: Field is its path, such as spec.namespaces.withTenantPrefix[1].
+                      type: string
+                    message:
+                      description: Message says what is wrong.
+                      type: string
+                    reason:
+                      description: Reason is the kind of fault.
+                      type: string
+                  required:
+                  - field
+                  - message
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              observedGeneration:
+                description: ObservedGeneration is the generation of the spec that
+                  this status describes.
+                format: int64
+                type: integer
+              summary:
+                description: Summary counts all clusters, also those that the list
+                  has no room for.
+                properties:
+                  note:
+                    description: Note says what was left out of the lists to bound
+                      their size.
+                    type: string
+                  progress:
+                    description: Progress is ready/total, for display.
+                    type: string
+                  ready:
+                    description: Ready is the number that hold all that the current
+                      spec asks for.
+                    format: int32
+                    type: integer
+                  total:
+                    description: Total is the number of clusters.
+                    format: int32
+                    type: integer
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -1061,8 +3810,20 @@ rules:
   - apiGroups: [rbac.open-cluster-management.io]
     resources: [clusterpermissions/status, clusterpermissions/finalizers]
     verbs: [update]
+  - apiGroups: [tenantoperator.stakater.com]
+    resources: [tenants, quotas, templates, integrationconfigs]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [tenantoperator.stakater.com]
+    resources: [tenants/status, quotas/status, templates/status, integrationconfigs/status]
+    verbs: [patch]
+  - apiGroups: [fleetward.io]
+    resources: [tenantreports]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [fleetward.io]
+    resources: [tenantreports/status]
+    verbs: [update]
   - apiGroups: [cluster.open-cluster-management.io]
-    resources: [managedclusters]
+    resources: [managedclusters, placements, placementdecisions]
     verbs: [get, list, watch]
   - apiGroups: [authentication.open-cluster-management.io]
     resources: [managedserviceaccounts]
@@ -1193,6 +3954,8 @@ spec:
             - --agent-heartbeat=20s
             - --grace-period=1h
             - --leave-timeout=5m
+            - --tenants=true
+            - --config-namespace=multi-tenant-operator
             - --log-level=info
           ports:
             - name: metrics

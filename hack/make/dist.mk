@@ -7,8 +7,8 @@ IMAGE = $(IMAGE_REPOSITORY):$(VERSION)
 PLATFORMS ?= linux/amd64 linux/arm64
 
 CHART := manifests/chart
-# The other CRDs belong on managed clusters, and travel with the agent.
-HUB_CRDS := manifests/crds/rbac.open-cluster-management.io_clusterpermissions.yaml
+# OwnershipRecords belong on managed clusters, and their CRD travels with the agent.
+HUB_CRDS = $(filter-out %_ownershiprecords.yaml,$(wildcard manifests/crds/*.yaml))
 
 .PHONY: manifests
 manifests: ## Copy the hub's CRDs into the chart and render manifests/install.yaml

@@ -35,6 +35,12 @@ agent:
   # How often an agent tells the hub that it is alive.
   heartbeat: 20s
 
+tenants:
+  # Off leaves out the Tenant CRDs and their controller, for a hub that runs Multi Tenant Operator itself.
+  enabled: true
+  # The namespace of the IntegrationConfig, and of Placements that a Tenant names without one.
+  configNamespace: multi-tenant-operator
+
 addon:
   # Manual: `clusteradm addon enable` chooses the clusters.
   # Placements: the placements below do, and OCM disables the addon on every other cluster.

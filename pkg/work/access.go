@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/internal/protocol"
 )
 
@@ -23,6 +24,8 @@ func agentRules() []rbacv1.PolicyRule {
 		// Patch is for the finalizer. The hub reverts any other edit, and trusts none.
 		{APIGroups: []string{workv1.GroupName}, Resources: []string{"manifestworks"}, Verbs: []string{"get", "list", "watch", "patch"}},
 		{APIGroups: []string{workv1.GroupName}, Resources: []string{"manifestworks/status"}, Verbs: []string{"update"}},
+		{APIGroups: []string{fleetwardv1alpha1.GroupVersion.Group}, Resources: []string{"tenantreports"}, Verbs: []string{"list", "watch"}},
+		{APIGroups: []string{fleetwardv1alpha1.GroupVersion.Group}, Resources: []string{"tenantreports/status"}, Verbs: []string{"update"}},
 		{APIGroups: []string{coordinationv1.GroupName}, Resources: []string{"leases"}, ResourceNames: []string{protocol.AddonName}, Verbs: []string{"create", "patch"}},
 		{APIGroups: []string{""}, Resources: []string{"events"}, Verbs: []string{"create", "patch"}},
 	}

@@ -15,7 +15,7 @@ var GroupVersion = schema.GroupVersion{Group: "fleetward.io", Version: "v1alpha1
 
 // AddToScheme registers this package's kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &OwnershipRecord{}, &OwnershipRecordList{})
+	scheme.AddKnownTypes(GroupVersion, &OwnershipRecord{}, &OwnershipRecordList{}, &TenantReport{}, &TenantReportList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

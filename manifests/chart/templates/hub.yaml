@@ -35,6 +35,8 @@ spec:
             - --agent-heartbeat={{ .Values.agent.heartbeat }}
             - --grace-period={{ .Values.gracePeriod }}
             - --leave-timeout={{ .Values.leaveTimeout }}
+            - --tenants={{ .Values.tenants.enabled }}
+            - --config-namespace={{ .Values.tenants.configNamespace }}
             - --log-level={{ .Values.logLevel }}
           ports:
             - name: metrics

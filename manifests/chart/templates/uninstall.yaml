@@ -33,6 +33,14 @@ rules:
   - apiGroups: [rbac.open-cluster-management.io]
     resources: [clusterpermissions/finalizers]
     verbs: [update]
+  {{- if .Values.tenants.enabled }}
+  - apiGroups: [tenantoperator.stakater.com]
+    resources: [tenants, quotas, templates, integrationconfigs]
+    verbs: [list, patch]
+  - apiGroups: [tenantoperator.stakater.com]
+    resources: [tenants/status, quotas/status, templates/status, integrationconfigs/status]
+    verbs: [patch]
+  {{- end }}
   # Where owner references are guarded, as on OpenShift, setting one takes delete.
   - apiGroups: [work.open-cluster-management.io]
     resources: [manifestworks]
@@ -106,6 +114,7 @@ spec:
             - uninstall
             - --namespace={{ .Release.Namespace }}
             - --deployment=fleetward-hub
+            - --tenants={{ .Values.tenants.enabled }}
             - --timeout={{ .Values.uninstall.timeout }}
           resources:
             requests:

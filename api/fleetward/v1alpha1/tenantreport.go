@@ -1,0 +1,134 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// TenantReport tells the hub what only a managed cluster knows about a tenant. It is named after
+// the Tenant, and lives in the agent's namespace on the hub. The hub asks; the agent answers in status.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Namespaced
+type TenantReport struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec is the hub's question.
+	// +optional
+	Spec TenantReportSpec `json:"spec"`
+
+	// Status is the agent's answer.
+	// +optional
+	Status TenantReportStatus `json:"status,omitzero"`
+}
+
+// TenantReportList is a list of TenantReports.
+//
+// +kubebuilder:object:root=true
+type TenantReportList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []TenantReport `json:"items"`
+}
+
+// TenantReportSpec is the hub's question.
+type TenantReportSpec struct {
+	// Groups are those whose members the hub needs to know.
+	// +optional
+	// +listType=atomic
+	Groups []string `json:"groups,omitempty"`
+
+	// Purge records that the hub has ordered namespaces deleted, so that it does so once.
+	// +optional
+	Purge *Purge `json:"purge,omitempty"`
+}
+
+// Purge is an order to delete namespaces.
+type Purge struct {
+	// Tenant is the UID of the Tenant whose deletion caused it.
+	Tenant types.UID `json:"tenant"`
+
+	// Namespaces maps each name to the UID of the one namespace that may be deleted under it.
+	// +optional
+	Namespaces map[string]types.UID `json:"namespaces,omitempty"`
+}
+
+// TenantReportStatus is the agent's answer.
+type TenantReportStatus struct {
+	// ObservedGeneration is the question that this answers; zero for none yet.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Namespaces are those that carry the tenant's label and are no other source's, by name.
+	// +optional
+	// +listType=atomic
+	Namespaces []ReportedNamespace `json:"namespaces,omitempty"`
+
+	// Groups are the OpenShift Groups that were asked about and exist, by name.
+	// +optional
+	// +listType=atomic
+	Groups []ReportedGroup `json:"groups,omitempty"`
+
+	// NoGroups says why the cluster cannot tell who is in a group.
+	// +optional
+	NoGroups string `json:"noGroups,omitempty"`
+
+	// Omitted names some of what there was no room for.
+	// +optional
+	Omitted string `json:"omitted,omitempty"`
+}
+
+// Origin is how a namespace came to be a tenant's.
+type Origin string
+
+// The origins. A namespace that has only been labelled has none yet.
+const (
+	OriginListed  Origin = "listed"
+	OriginSandbox Origin = "sandbox"
+	OriginJoined  Origin = "joined"
+	// OriginReleased is for a namespace that has left the spec. Its label does not make it join.
+	OriginReleased Origin = "released"
+)
+
+// ReportedNamespace is a namespace that carries a tenant's label.
+type ReportedNamespace struct {
+	// Name is the namespace's name.
+	Name string `json:"name"`
+
+	// UID tells it from a later namespace of that name.
+	UID types.UID `json:"uid"`
+
+	// Origin is listed, sandbox or joined while the tenant holds the namespace, and released after it left the spec.
+	// +optional
+	Origin Origin `json:"origin,omitempty"`
+
+	// User is whose sandbox it is or was.
+	// +optional
+	User string `json:"user,omitempty"`
+
+	// Labels are those that Fleetward did not set.
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+
+	// TooManyLabels is true when Labels is left out for its size.
+	// +optional
+	TooManyLabels bool `json:"tooManyLabels,omitempty"`
+
+	// Terminating is true once the namespace is being deleted.
+	// +optional
+	Terminating bool `json:"terminating,omitempty"`
+}
+
+// ReportedGroup is an OpenShift Group.
+type ReportedGroup struct {
+	// Name is the group's name.
+	Name string `json:"name"`
+
+	// Users are its members.
+	// +optional
+	// +listType=atomic
+	Users []string `json:"users,omitempty"`
+}

@@ -1,0 +1,77 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
+)
+
+// Template holds objects for Tenants to have in their namespaces. It has no spec.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Cluster,categories=fleetward
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+type Template struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Parameters are used in the manifests as ${NAME} or "${{NAME}}", beside ${tenant} and ${namespace}.
+	// +optional
+	Parameters []Parameter `json:"parameters,omitempty"`
+
+	// Resources are the objects.
+	// +optional
+	Resources Resources `json:"resources,omitzero"`
+
+	// Status says whether the template is valid.
+	// +optional
+	Status v1beta1.Status `json:"status,omitempty"`
+}
+
+// TemplateList is a list of Templates.
+//
+// +kubebuilder:object:root=true
+type TemplateList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Template `json:"items"`
+}
+
+// Parameter is a value that each use of a Template may choose.
+type Parameter struct {
+	// Name is what the manifests call it.
+	Name string `json:"name"`
+
+	// Value is the default.
+	// +optional
+	Value v1beta1.Scalar `json:"value,omitempty"`
+
+	// Required makes each use supply a value.
+	// +optional
+	Required bool `json:"required,omitempty"`
+
+	// Validation is a Go regular expression that the value must match. Anchor it with ^ and $.
+	// +optional
+	Validation string `json:"validation,omitempty"`
+}
+
+// Resources are a Template's objects.
+type Resources struct {
+	// Manifests are namespaced objects, each made in the namespace that the template is used in.
+	// +optional
+	Manifests []runtime.RawExtension `json:"manifests,omitempty"`
+
+	// Helm is accepted, and not acted on.
+	// +optional
+	Helm *runtime.RawExtension `json:"helm,omitempty"`
+
+	// ResourceMappings is accepted, and not acted on.
+	// +optional
+	ResourceMappings *runtime.RawExtension `json:"resourceMappings,omitempty"`
+}

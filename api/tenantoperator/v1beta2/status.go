@@ -1,0 +1,117 @@
+package v1beta2
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// TenantStatus is what the hub knows of a tenant's effect.
+type TenantStatus struct {
+	// ObservedGeneration is the generation of the spec that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Conditions are Ready, and Warning and Unsupported while they apply.
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// Summary counts all clusters, also those that the list has no room for.
+	// +optional
+	Summary *Summary `json:"summary,omitempty"`
+
+	// InvalidEntries are the faults that concern every cluster.
+	// +optional
+	// +listType=atomic
+	InvalidEntries []InvalidEntry `json:"invalidEntries,omitempty"`
+
+	// Clusters has an entry for each cluster, failures first.
+	// +optional
+	// +listType=atomic
+	Clusters []ClusterStatus `json:"clusters,omitempty"`
+}
+
+// Summary counts the clusters that a tenant is on, or is leaving.
+type Summary struct {
+	// Total is the number of clusters.
+	// +optional
+	Total int32 `json:"total"`
+
+	// Ready is the number that hold all that the current spec asks for.
+	// +optional
+	Ready int32 `json:"ready"`
+
+	// Progress is ready/total, for display.
+	// +optional
+	Progress string `json:"progress"`
+
+	// Note says what was left out of the lists to bound their size.
+	// +optional
+	Note string `json:"note,omitempty"`
+}
+
+// InvalidEntry is a part of the spec, or of something that it names, that cannot be used.
+type InvalidEntry struct {
+	// Field is its path, such as spec.namespaces.withTenantPrefix[1].
+	Field string `json:"field"`
+
+	// Reason is the kind of fault.
+	Reason string `json:"reason"`
+
+	// Message says what is wrong.
+	Message string `json:"message"`
+}
+
+// ClusterStatus is a tenant's state on one cluster.
+type ClusterStatus struct {
+	// Name is the ManagedCluster's name.
+	Name string `json:"name"`
+
+	// Ready is True, False, or Unknown for a cluster that is not reporting.
+	Ready metav1.ConditionStatus `json:"ready"`
+
+	// Reason is why the cluster is not ready.
+	// +optional
+	Reason string `json:"reason,omitempty"`
+
+	// Message gives the details.
+	// +optional
+	Message string `json:"message,omitempty"`
+
+	// Namespaces is the number of the tenant's namespaces that are in force there.
+	// +optional
+	Namespaces int32 `json:"namespaces,omitempty"`
+
+	// Objects is the number that the cluster should hold.
+	// +optional
+	Objects int32 `json:"objects,omitempty"`
+
+	// Applied is the number that are in force as the current spec describes them.
+	// +optional
+	Applied int32 `json:"applied,omitempty"`
+
+	// Failed is the number that could not be applied. The rest are on their way.
+	// +optional
+	Failed int32 `json:"failed,omitempty"`
+
+	// Failures lists the first of the failed objects, causes before their consequences.
+	// +optional
+	// +listType=atomic
+	Failures []FailedObject `json:"failures,omitempty"`
+}
+
+// FailedObject is an object that could not be applied.
+type FailedObject struct {
+	// Kind is the object's kind.
+	Kind string `json:"kind"`
+
+	// Namespace is empty for a cluster-scoped object.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+
+	// Name is the object's name.
+	Name string `json:"name"`
+
+	// Reason is the kind of fault.
+	Reason string `json:"reason"`
+
+	// Message gives the cause, in the API server's words where it has any.
+	// +optional
+	Message string `json:"message,omitempty"`
+}

@@ -1,0 +1,151 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.20.1
+  name: tenantreports.fleetward.io
+spec:
+  group: fleetward.io
+  names:
+    kind: TenantReport
+    listKind: TenantReportList
+    plural: tenantreports
+    singular: tenantreport
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          TenantReport tells the hub what only a managed cluster knows about a tenant. It is named after
+          the Tenant, and lives in the agent's namespace on the hub. The hub asks; the agent answers in status.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is the hub's question.
+            properties:
+              groups:
+                description: Groups are those whose members the hub needs to know.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              purge:
+                description: Purge records that the hub has ordered namespaces deleted,
+                  so that it does so once.
+                properties:
+                  namespaces:
+                    additionalProperties:
+                      description: |-
+                        UID is a type that holds unique ID values, including UUIDs.  Because we
+                        don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                        intent and helps make sure that UIDs and names do not get conflated.
+                      type: string
+                    description: Namespaces maps each name to the UID of the one namespace
+                      that may be deleted under it.
+                    type: object
+                  tenant:
+                    description: Tenant is the UID of the Tenant whose deletion caused
+                      it.
+                    type: string
+                required:
+                - tenant
+                type: object
+            type: object
+          status:
+            description: Status is the agent's answer.
+            properties:
+              groups:
+                description: Groups are the OpenShift Groups that were asked about
+                  and exist, by name.
+                items:
+                  description: ReportedGroup is an OpenShift Group.
+                  properties:
+                    name:
+                      description: Name is the group's name.
+                      type: string
+                    users:
+                      description: Users are its members.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              namespaces:
+                description: Namespaces are those that carry the tenant's label and
+                  are no other source's, by name.
+                items:
+                  description: ReportedNamespace is a namespace that carries a tenant's
+                    label.
+                  properties:
+                    labels:
+                      additionalProperties:
+                        type: string
+                      description: Labels are those that Fleetward did not set.
+                      type: object
+                    name:
+                      description: Name is the namespace's name.
+                      type: string
+                    origin:
+                      description: Origin is listed, sandbox or joined while the tenant
+                        holds the namespace, and released after it left the spec.
+                      type: string
+                    terminating:
+                      description: Terminating is true once the namespace is being
+                        deleted.
+                      type: boolean
+                    tooManyLabels:
+                      description: TooManyLabels is true when Labels is left out for
+                        its size.
+                      type: boolean
+                    uid:
+                      description: UID tells it from a later namespace of that name.
+                      type: string
+                    user:
+                      description: User is whose sandbox it is or was.
+                      type: string
+                  required:
+                  - name
+                  - uid
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              noGroups:
+                description: NoGroups says why the cluster cannot tell who is in a
+                  group.
+                type: string
+              observedGeneration:
+                description: ObservedGeneration is the question that this answers;
+                  zero for none yet.
+                format: int64
+                type: integer
+              omitted:
+                description: Omitted names some of what there was no room for.
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

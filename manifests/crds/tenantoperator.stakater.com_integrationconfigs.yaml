@@ -1,0 +1,1549 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.20.1
+  name: integrationconfigs.tenantoperator.stakater.com
+spec:
+  group: tenantoperator.stakater.com
+  names:
+    categories:
+    - fleetward
+    kind: IntegrationConfig
+    listKind: IntegrationConfigList
+    plural: integrationconfigs
+    singular: integrationconfig
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: IntegrationConfig is the same object as in v1beta1, with the
+          same fields.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec holds the settings.
+            properties:
+              accessControl:
+                description: AccessControl chooses members' roles, and says what is
+                  off limits to tenants.
+                properties:
+                  namespaceAccessPolicy:
+                    description: NamespaceAccessPolicy is accepted, and not acted
+                      on, except for its field privileged.
+                    properties:
+                      deny:
+                        description: Deny is accepted, and not acted on.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      privileged:
+                        description: Privileged adds to accessControl.privileged.
+                        properties:
+                          groups:
+                            description: Groups is accepted, and not acted on.
+                            items:
+                              type: string
+                            type: array
+                          namespaces:
+                            description: Namespaces never belong to a tenant.
+                            items:
+                              description: |-
+                                Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                                An empty one matches nothing.
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a Go regular expression
+                                rule: '''''.matches(self) == ''''.matches(self)'
+                            maxItems: 200
+                            type: array
+                          serviceAccounts:
+                            description: ServiceAccounts is accepted, and not acted
+                              on.
+                            items:
+                              description: |-
+                                Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                                An empty one matches nothing.
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a Go regular expression
+                                rule: '''''.matches(self) == ''''.matches(self)'
+                            maxItems: 200
+                            type: array
+                          users:
+                            description: Users is accepted, and not acted on.
+                            items:
+                              description: |-
+                                Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                                An empty one matches nothing.
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a Go regular expression
+                                rule: '''''.matches(self) == ''''.matches(self)'
+                            maxItems: 200
+                            type: array
+                        type: object
+                    type: object
+                  privileged:
+                    description: Privileged lists what tenancy does not apply to.
+                    properties:
+                      groups:
+                        description: Groups is accepted, and not acted on.
+                        items:
+                          type: string
+                        type: array
+                      namespaces:
+                        description: Namespaces never belong to a tenant.
+                        items:
+                          description: |-
+                            Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                            An empty one matches nothing.
+                          maxLength: 512
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a Go regular expression
+                            rule: '''''.matches(self) == ''''.matches(self)'
+                        maxItems: 200
+                        type: array
+                      serviceAccounts:
+                        description: ServiceAccounts is accepted, and not acted on.
+                        items:
+                          description: |-
+                            Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                            An empty one matches nothing.
+                          maxLength: 512
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a Go regular expression
+                            rule: '''''.matches(self) == ''''.matches(self)'
+                        maxItems: 200
+                        type: array
+                      users:
+                        description: Users is accepted, and not acted on.
+                        items:
+                          description: |-
+                            Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                            An empty one matches nothing.
+                          maxLength: 512
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a Go regular expression
+                            rule: '''''.matches(self) == ''''.matches(self)'
+                        maxItems: 200
+                        type: array
+                    type: object
+                  rbac:
+                    description: RBAC chooses members' roles.
+                    properties:
+                      tenantRoles:
+                        description: TenantRoles are the ClusterRoles that members
+                          are bound to in their namespaces.
+                        properties:
+                          custom:
+                            description: Custom entries replace the default in the
+                              namespaces that they select. Several add up.
+                            items:
+                              description: CustomRoles are the roles for some namespaces.
+                              properties:
+                                editor:
+                                  description: Editor is for a tenant's editors.
+                                  properties:
+                                    clusterRoles:
+                                      description: ClusterRoles are names of roles
+                                        on the managed clusters. With none, nothing
+                                        is granted.
+                                      items:
+                                        type: string
+                                      type: array
+                                  type: object
+                                labelSelector:
+                                  description: LabelSelector picks the namespaces.
+                                  properties:
+                                    matchExpressions:
+                                      description: MatchExpressions must all hold.
+                                      items:
+                                        description: LabelRequirement is a test of
+                                          one label.
+                                        properties:
+                                          key:
+                                            description: Key is the label's name.
+                                            type: string
+                                          operator:
+                                            description: Operator is In, NotIn, Exists
+                                              or DoesNotExist.
+                                            enum:
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                            type: string
+                                          values:
+                                            description: Values are for In and NotIn.
+                                            items:
+                                              description: Scalar is text that may
+                                                also be written as an unquoted number
+                                                or boolean.
+                                              x-kubernetes-preserve-unknown-fields: true
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchLabels:
+                                      additionalProperties:
+                                        description: Scalar is text that may also
+                                          be written as an unquoted number or boolean.
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      description: MatchLabels must all be there.
+                                      type: object
+                                  type: object
+                                owner:
+                                  description: Owner is for a tenant's owners.
+                                  properties:
+                                    clusterRoles:
+                                      description: ClusterRoles are names of roles
+                                        on the managed clusters. With none, nothing
+                                        is granted.
+                                      items:
+                                        type: string
+                                      type: array
+                                  type: object
+                                viewer:
+                                  description: Viewer is for a tenant's viewers.
+                                  properties:
+                                    clusterRoles:
+                                      description: ClusterRoles are names of roles
+                                        on the managed clusters. With none, nothing
+                                        is granted.
+                                      items:
+                                        type: string
+                                      type: array
+                                  type: object
+                              required:
+                              - labelSelector
+                              type: object
+                            type: array
+                          default:
+                            description: Default holds where no custom entry does.
+                              It defaults to admin, edit and view.
+                            properties:
+                              editor:
+                                description: Editor is for a tenant's editors.
+                                properties:
+                                  clusterRoles:
+                                    description: ClusterRoles are names of roles on
+                                      the managed clusters. With none, nothing is
+                                      granted.
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                              owner:
+                                description: Owner is for a tenant's owners.
+                                properties:
+                                  clusterRoles:
+                                    description: ClusterRoles are names of roles on
+                                      the managed clusters. With none, nothing is
+                                      granted.
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                              viewer:
+                                description: Viewer is for a tenant's viewers.
+                                properties:
+                                  clusterRoles:
+                                    description: ClusterRoles are names of roles on
+                                      the managed clusters. With none, nothing is
+                                      granted.
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                            type: object
+                        type: object
+                    type: object
+                type: object
+              admission:
+                description: Admission is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              argocd:
+                description: ArgoCD is v1alpha1's spelling of integrations.argocd.
+                properties:
+                  clusterResourceWhitelist:
+                    description: ClusterResourceWhitelist is the only cluster-scoped
+                      kinds that may sync.
+                    items:
+                      description: GroupKind names a kind for Argo CD.
+                      properties:
+                        group:
+                          description: 'Group is the API group: empty for the core
+                            group, * for all.'
+                          type: string
+                        kind:
+                          description: Kind is the kind, or * for all.
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                    type: array
+                  enabled:
+                    description: Enabled set to false turns AppProjects off.
+                    type: boolean
+                  namespace:
+                    description: Namespace is Argo CD's, on the managed clusters.
+                      Without it no AppProject is made.
+                    type: string
+                  namespaceResourceBlacklist:
+                    description: NamespaceResourceBlacklist is the namespaced kinds
+                      that may not sync.
+                    items:
+                      description: GroupKind names a kind for Argo CD.
+                      properties:
+                        group:
+                          description: 'Group is the API group: empty for the core
+                            group, * for all.'
+                          type: string
+                        kind:
+                          description: Kind is the kind, or * for all.
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                    type: array
+                type: object
+              components:
+                description: Components is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              integrations:
+                description: Integrations connect tenants to other software.
+                properties:
+                  argocd:
+                    description: ArgoCD gives an AppProject to each Tenant that asks
+                      for one.
+                    properties:
+                      clusterResourceWhitelist:
+                        description: ClusterResourceWhitelist is the only cluster-scoped
+                          kinds that may sync.
+                        items:
+                          description: GroupKind names a kind for Argo CD.
+                          properties:
+                            group:
+                              description: 'Group is the API group: empty for the
+                                core group, * for all.'
+                              type: string
+                            kind:
+                              description: Kind is the kind, or * for all.
+                              type: string
+                          required:
+                          - kind
+                          type: object
+                        type: array
+                      enabled:
+                        description: Enabled set to false turns AppProjects off.
+                        type: boolean
+                      namespace:
+                        description: Namespace is Argo CD's, on the managed clusters.
+                          Without it no AppProject is made.
+                        type: string
+                      namespaceResourceBlacklist:
+                        description: NamespaceResourceBlacklist is the namespaced
+                          kinds that may not sync.
+                        items:
+                          description: GroupKind names a kind for Argo CD.
+                          properties:
+                            group:
+                              description: 'Group is the API group: empty for the
+                                core group, * for all.'
+                              type: string
+                            kind:
+                              description: Kind is the kind, or * for all.
+                              type: string
+                          required:
+                          - kind
+                          type: object
+                        type: array
+                    type: object
+                  keycloak:
+                    description: Keycloak is accepted, and not acted on.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  vault:
+                    description: Vault is accepted, and not acted on.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              metadata:
+                description: Metadata is put on every tenant's namespaces.
+                properties:
+                  groups:
+                    description: 'Groups is accepted, and not acted on: no Groups
+                      are generated.'
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                  namespaces:
+                    description: Namespaces is for all of them.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                  sandbox:
+                    description: Sandbox is another spelling of sandboxes.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                  sandboxes:
+                    description: Sandboxes is for sandboxes. {{ TENANT.USERNAME }}
+                      in a value becomes the user.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                type: object
+              openshift:
+                description: OpenShift is v1alpha1's spelling of metadata and accessControl.privileged.
+                properties:
+                  clusterAdminGroups:
+                    description: ClusterAdminGroups is accessControl.privileged.groups.
+                    items:
+                      type: string
+                    type: array
+                  group:
+                    description: Group is metadata.groups.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                  namespaceAccessPolicy:
+                    description: NamespaceAccessPolicy is accepted, and not acted
+                      on.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  privilegedNamespaces:
+                    description: PrivilegedNamespaces is accessControl.privileged.namespaces.
+                    items:
+                      description: |-
+                        Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                        An empty one matches nothing.
+                      maxLength: 512
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a Go regular expression
+                        rule: '''''.matches(self) == ''''.matches(self)'
+                    maxItems: 200
+                    type: array
+                  privilegedServiceAccounts:
+                    description: PrivilegedServiceAccounts is accessControl.privileged.serviceAccounts.
+                    items:
+                      description: |-
+                        Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                        An empty one matches nothing.
+                      maxLength: 512
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a Go regular expression
+                        rule: '''''.matches(self) == ''''.matches(self)'
+                    maxItems: 200
+                    type: array
+                  project:
+                    description: Project is metadata.namespaces.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                  sandbox:
+                    description: Sandbox is metadata.sandboxes.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                type: object
+              provision:
+                description: Provision is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              rhsso:
+                description: RHSSO is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              tenantRoles:
+                description: TenantRoles is v1alpha1's spelling of accessControl.rbac.tenantRoles.
+                properties:
+                  custom:
+                    description: Custom entries replace the default in the namespaces
+                      that they select. Several add up.
+                    items:
+                      description: CustomRoles are the roles for some namespaces.
+                      properties:
+                        editor:
+                          description: Editor is for a tenant's editors.
+                          properties:
+                            clusterRoles:
+                              description: ClusterRoles are names of roles on the
+                                managed clusters. With none, nothing is granted.
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                        labelSelector:
+                          description: LabelSelector picks the namespaces.
+                          properties:
+                            matchExpressions:
+                              description: MatchExpressions must all hold.
+                              items:
+                                description: LabelRequirement is a test of one label.
+                                properties:
+                                  key:
+                                    description: Key is the label's name.
+                                    type: string
+                                  operator:
+                                    description: Operator is In, NotIn, Exists or
+                                      DoesNotExist.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: Values are for In and NotIn.
+                                    items:
+                                      description: Scalar is text that may also be
+                                        written as an unquoted number or boolean.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                description: Scalar is text that may also be written
+                                  as an unquoted number or boolean.
+                                x-kubernetes-preserve-unknown-fields: true
+                              description: MatchLabels must all be there.
+                              type: object
+                          type: object
+                        owner:
+                          description: Owner is for a tenant's owners.
+                          properties:
+                            clusterRoles:
+                              description: ClusterRoles are names of roles on the
+                                managed clusters. With none, nothing is granted.
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                        viewer:
+                          description: Viewer is for a tenant's viewers.
+                          properties:
+                            clusterRoles:
+                              description: ClusterRoles are names of roles on the
+                                managed clusters. With none, nothing is granted.
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                      required:
+                      - labelSelector
+                      type: object
+                    type: array
+                  default:
+                    description: Default holds where no custom entry does. It defaults
+                      to admin, edit and view.
+                    properties:
+                      editor:
+                        description: Editor is for a tenant's editors.
+                        properties:
+                          clusterRoles:
+                            description: ClusterRoles are names of roles on the managed
+                              clusters. With none, nothing is granted.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      owner:
+                        description: Owner is for a tenant's owners.
+                        properties:
+                          clusterRoles:
+                            description: ClusterRoles are names of roles on the managed
+                              clusters. With none, nothing is granted.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      viewer:
+                        description: Viewer is for a tenant's viewers.
+                        properties:
+                          clusterRoles:
+                            description: ClusterRoles are names of roles on the managed
+                              clusters. With none, nothing is granted.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                    type: object
+                type: object
+              vault:
+                description: Vault is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+          status:
+            description: Status says whether they are valid and in use.
+            properties:
+              conditions:
+                description: Conditions are Ready, and Warning and Unsupported while
+                  they apply.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          IntegrationConfig holds the settings of all Tenants. Only the one named tenant-operator-config
+          in the configuration namespace counts.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec holds the settings.
+            properties:
+              accessControl:
+                description: AccessControl chooses members' roles, and says what is
+                  off limits to tenants.
+                properties:
+                  namespaceAccessPolicy:
+                    description: NamespaceAccessPolicy is accepted, and not acted
+                      on, except for its field privileged.
+                    properties:
+                      deny:
+                        description: Deny is accepted, and not acted on.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      privileged:
+                        description: Privileged adds to accessControl.privileged.
+                        properties:
+                          groups:
+                            description: Groups is accepted, and not acted on.
+                            items:
+                              type: string
+                            type: array
+                          namespaces:
+                            description: Namespaces never belong to a tenant.
+                            items:
+                              description: |-
+                                Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                                An empty one matches nothing.
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a Go regular expression
+                                rule: '''''.matches(self) == ''''.matches(self)'
+                            maxItems: 200
+                            type: array
+                          serviceAccounts:
+                            description: ServiceAccounts is accepted, and not acted
+                              on.
+                            items:
+                              description: |-
+                                Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                                An empty one matches nothing.
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a Go regular expression
+                                rule: '''''.matches(self) == ''''.matches(self)'
+                            maxItems: 200
+                            type: array
+                          users:
+                            description: Users is accepted, and not acted on.
+                            items:
+                              description: |-
+                                Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                                An empty one matches nothing.
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a Go regular expression
+                                rule: '''''.matches(self) == ''''.matches(self)'
+                            maxItems: 200
+                            type: array
+                        type: object
+                    type: object
+                  privileged:
+                    description: Privileged lists what tenancy does not apply to.
+                    properties:
+                      groups:
+                        description: Groups is accepted, and not acted on.
+                        items:
+                          type: string
+                        type: array
+                      namespaces:
+                        description: Namespaces never belong to a tenant.
+                        items:
+                          description: |-
+                            Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                            An empty one matches nothing.
+                          maxLength: 512
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a Go regular expression
+                            rule: '''''.matches(self) == ''''.matches(self)'
+                        maxItems: 200
+                        type: array
+                      serviceAccounts:
+                        description: ServiceAccounts is accepted, and not acted on.
+                        items:
+                          description: |-
+                            Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                            An empty one matches nothing.
+                          maxLength: 512
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a Go regular expression
+                            rule: '''''.matches(self) == ''''.matches(self)'
+                        maxItems: 200
+                        type: array
+                      users:
+                        description: Users is accepted, and not acted on.
+                        items:
+                          description: |-
+                            Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                            An empty one matches nothing.
+                          maxLength: 512
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a Go regular expression
+                            rule: '''''.matches(self) == ''''.matches(self)'
+                        maxItems: 200
+                        type: array
+                    type: object
+                  rbac:
+                    description: RBAC chooses members' roles.
+                    properties:
+                      tenantRoles:
+                        description: TenantRoles are the ClusterRoles that members
+                          are bound to in their namespaces.
+                        properties:
+                          custom:
+                            description: Custom entries replace the default in the
+                              namespaces that they select. Several add up.
+                            items:
+                              description: CustomRoles are the roles for some namespaces.
+                              properties:
+                                editor:
+                                  description: Editor is for a tenant's editors.
+                                  properties:
+                                    clusterRoles:
+                                      description: ClusterRoles are names of roles
+                                        on the managed clusters. With none, nothing
+                                        is granted.
+                                      items:
+                                        type: string
+                                      type: array
+                                  type: object
+                                labelSelector:
+                                  description: LabelSelector picks the namespaces.
+                                  properties:
+                                    matchExpressions:
+                                      description: MatchExpressions must all hold.
+                                      items:
+                                        description: LabelRequirement is a test of
+                                          one label.
+                                        properties:
+                                          key:
+                                            description: Key is the label's name.
+                                            type: string
+                                          operator:
+                                            description: Operator is In, NotIn, Exists
+                                              or DoesNotExist.
+                                            enum:
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                            type: string
+                                          values:
+                                            description: Values are for In and NotIn.
+                                            items:
+                                              description: Scalar is text that may
+                                                also be written as an unquoted number
+                                                or boolean.
+                                              x-kubernetes-preserve-unknown-fields: true
+                                            type: array
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                    matchLabels:
+                                      additionalProperties:
+                                        description: Scalar is text that may also
+                                          be written as an unquoted number or boolean.
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      description: MatchLabels must all be there.
+                                      type: object
+                                  type: object
+                                owner:
+                                  description: Owner is for a tenant's owners.
+                                  properties:
+                                    clusterRoles:
+                                      description: ClusterRoles are names of roles
+                                        on the managed clusters. With none, nothing
+                                        is granted.
+                                      items:
+                                        type: string
+                                      type: array
+                                  type: object
+                                viewer:
+                                  description: Viewer is for a tenant's viewers.
+                                  properties:
+                                    clusterRoles:
+                                      description: ClusterRoles are names of roles
+                                        on the managed clusters. With none, nothing
+                                        is granted.
+                                      items:
+                                        type: string
+                                      type: array
+                                  type: object
+                              required:
+                              - labelSelector
+                              type: object
+                            type: array
+                          default:
+                            description: Default holds where no custom entry does.
+                              It defaults to admin, edit and view.
+                            properties:
+                              editor:
+                                description: Editor is for a tenant's editors.
+                                properties:
+                                  clusterRoles:
+                                    description: ClusterRoles are names of roles on
+                                      the managed clusters. With none, nothing is
+                                      granted.
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                              owner:
+                                description: Owner is for a tenant's owners.
+                                properties:
+                                  clusterRoles:
+                                    description: ClusterRoles are names of roles on
+                                      the managed clusters. With none, nothing is
+                                      granted.
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                              viewer:
+                                description: Viewer is for a tenant's viewers.
+                                properties:
+                                  clusterRoles:
+                                    description: ClusterRoles are names of roles on
+                                      the managed clusters. With none, nothing is
+                                      granted.
+                                    items:
+                                      type: string
+                                    type: array
+                                type: object
+                            type: object
+                        type: object
+                    type: object
+                type: object
+              admission:
+                description: Admission is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              argocd:
+                description: ArgoCD is v1alpha1's spelling of integrations.argocd.
+                properties:
+                  clusterResourceWhitelist:
+                    description: ClusterResourceWhitelist is the only cluster-scoped
+                      kinds that may sync.
+                    items:
+                      description: GroupKind names a kind for Argo CD.
+                      properties:
+                        group:
+                          description: 'Group is the API group: empty for the core
+                            group, * for all.'
+                          type: string
+                        kind:
+                          description: Kind is the kind, or * for all.
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                    type: array
+                  enabled:
+                    description: Enabled set to false turns AppProjects off.
+                    type: boolean
+                  namespace:
+                    description: Namespace is Argo CD's, on the managed clusters.
+                      Without it no AppProject is made.
+                    type: string
+                  namespaceResourceBlacklist:
+                    description: NamespaceResourceBlacklist is the namespaced kinds
+                      that may not sync.
+                    items:
+                      description: GroupKind names a kind for Argo CD.
+                      properties:
+                        group:
+                          description: 'Group is the API group: empty for the core
+                            group, * for all.'
+                          type: string
+                        kind:
+                          description: Kind is the kind, or * for all.
+                          type: string
+                      required:
+                      - kind
+                      type: object
+                    type: array
+                type: object
+              components:
+                description: Components is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              integrations:
+                description: Integrations connect tenants to other software.
+                properties:
+                  argocd:
+                    description: ArgoCD gives an AppProject to each Tenant that asks
+                      for one.
+                    properties:
+                      clusterResourceWhitelist:
+                        description: ClusterResourceWhitelist is the only cluster-scoped
+                          kinds that may sync.
+                        items:
+                          description: GroupKind names a kind for Argo CD.
+                          properties:
+                            group:
+                              description: 'Group is the API group: empty for the
+                                core group, * for all.'
+                              type: string
+                            kind:
+                              description: Kind is the kind, or * for all.
+                              type: string
+                          required:
+                          - kind
+                          type: object
+                        type: array
+                      enabled:
+                        description: Enabled set to false turns AppProjects off.
+                        type: boolean
+                      namespace:
+                        description: Namespace is Argo CD's, on the managed clusters.
+                          Without it no AppProject is made.
+                        type: string
+                      namespaceResourceBlacklist:
+                        description: NamespaceResourceBlacklist is the namespaced
+                          kinds that may not sync.
+                        items:
+                          description: GroupKind names a kind for Argo CD.
+                          properties:
+                            group:
+                              description: 'Group is the API group: empty for the
+                                core group, * for all.'
+                              type: string
+                            kind:
+                              description: Kind is the kind, or * for all.
+                              type: string
+                          required:
+                          - kind
+                          type: object
+                        type: array
+                    type: object
+                  keycloak:
+                    description: Keycloak is accepted, and not acted on.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  vault:
+                    description: Vault is accepted, and not acted on.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              metadata:
+                description: Metadata is put on every tenant's namespaces.
+                properties:
+                  groups:
+                    description: 'Groups is accepted, and not acted on: no Groups
+                      are generated.'
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                  namespaces:
+                    description: Namespaces is for all of them.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                  sandbox:
+                    description: Sandbox is another spelling of sandboxes.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                  sandboxes:
+                    description: Sandboxes is for sandboxes. {{ TENANT.USERNAME }}
+                      in a value becomes the user.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                type: object
+              openshift:
+                description: OpenShift is v1alpha1's spelling of metadata and accessControl.privileged.
+                properties:
+                  clusterAdminGroups:
+                    description: ClusterAdminGroups is accessControl.privileged.groups.
+                    items:
+                      type: string
+                    type: array
+                  group:
+                    description: Group is metadata.groups.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                  namespaceAccessPolicy:
+                    description: NamespaceAccessPolicy is accepted, and not acted
+                      on.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  privilegedNamespaces:
+                    description: PrivilegedNamespaces is accessControl.privileged.namespaces.
+                    items:
+                      description: |-
+                        Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                        An empty one matches nothing.
+                      maxLength: 512
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a Go regular expression
+                        rule: '''''.matches(self) == ''''.matches(self)'
+                    maxItems: 200
+                    type: array
+                  privilegedServiceAccounts:
+                    description: PrivilegedServiceAccounts is accessControl.privileged.serviceAccounts.
+                    items:
+                      description: |-
+                        Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
+                        An empty one matches nothing.
+                      maxLength: 512
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a Go regular expression
+                        rule: '''''.matches(self) == ''''.matches(self)'
+                    maxItems: 200
+                    type: array
+                  project:
+                    description: Project is metadata.namespaces.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                  sandbox:
+                    description: Sandbox is metadata.sandboxes.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Annotations are put on each namespace.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          description: Scalar is text that may also be written as
+                            an unquoted number or boolean.
+                          x-kubernetes-preserve-unknown-fields: true
+                        description: Labels are put on each namespace.
+                        type: object
+                    type: object
+                type: object
+              provision:
+                description: Provision is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              rhsso:
+                description: RHSSO is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              tenantRoles:
+                description: TenantRoles is v1alpha1's spelling of accessControl.rbac.tenantRoles.
+                properties:
+                  custom:
+                    description: Custom entries replace the default in the namespaces
+                      that they select. Several add up.
+                    items:
+                      description: CustomRoles are the roles for some namespaces.
+                      properties:
+                        editor:
+                          description: Editor is for a tenant's editors.
+                          properties:
+                            clusterRoles:
+                              description: ClusterRoles are names of roles on the
+                                managed clusters. With none, nothing is granted.
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                        labelSelector:
+                          description: LabelSelector picks the namespaces.
+                          properties:
+                            matchExpressions:
+                              description: MatchExpressions must all hold.
+                              items:
+                                description: LabelRequirement is a test of one label.
+                                properties:
+                                  key:
+                                    description: Key is the label's name.
+                                    type: string
+                                  operator:
+                                    description: Operator is In, NotIn, Exists or
+                                      DoesNotExist.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: Values are for In and NotIn.
+                                    items:
+                                      description: Scalar is text that may also be
+                                        written as an unquoted number or boolean.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                description: Scalar is text that may also be written
+                                  as an unquoted number or boolean.
+                                x-kubernetes-preserve-unknown-fields: true
+                              description: MatchLabels must all be there.
+                              type: object
+                          type: object
+                        owner:
+                          description: Owner is for a tenant's owners.
+                          properties:
+                            clusterRoles:
+                              description: ClusterRoles are names of roles on the
+                                managed clusters. With none, nothing is granted.
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                        viewer:
+                          description: Viewer is for a tenant's viewers.
+                          properties:
+                            clusterRoles:
+                              description: ClusterRoles are names of roles on the
+                                managed clusters. With none, nothing is granted.
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                      required:
+                      - labelSelector
+                      type: object
+                    type: array
+                  default:
+                    description: Default holds where no custom entry does. It defaults
+                      to admin, edit and view.
+                    properties:
+                      editor:
+                        description: Editor is for a tenant's editors.
+                        properties:
+                          clusterRoles:
+                            description: ClusterRoles are names of roles on the managed
+                              clusters. With none, nothing is granted.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      owner:
+                        description: Owner is for a tenant's owners.
+                        properties:
+                          clusterRoles:
+                            description: ClusterRoles are names of roles on the managed
+                              clusters. With none, nothing is granted.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                      viewer:
+                        description: Viewer is for a tenant's viewers.
+                        properties:
+                          clusterRoles:
+                            description: ClusterRoles are names of roles on the managed
+                              clusters. With none, nothing is granted.
+                            items:
+                              type: string
+                            type: array
+                        type: object
+                    type: object
+                type: object
+              vault:
+                description: Vault is accepted, and not acted on.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+          status:
+            description: Status says whether they are valid and in use.
+            properties:
+              conditions:
+                description: Conditions are Ready, and Warning and Unsupported while
+                  they apply.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

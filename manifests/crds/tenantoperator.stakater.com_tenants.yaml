@@ -1,0 +1,642 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.20.1
+  name: tenants.tenantoperator.stakater.com
+spec:
+  group: tenantoperator.stakater.com
+  names:
+    categories:
+    - fleetward
+    kind: Tenant
+    listKind: TenantList
+    plural: tenants
+    singular: tenant
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - description: Clusters that are ready, of all that the tenant is on
+      jsonPath: .status.summary.progress
+      name: Clusters
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .spec.quota
+      name: Quota
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: Tenant is a team's namespaces, members, quota and policy, on
+          many clusters.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec says what each cluster should hold for the team.
+            properties:
+              argocd:
+                description: ArgoCD asks for an AppProject on each cluster.
+                properties:
+                  appProject:
+                    description: AppProject holds lists that replace those of the
+                      IntegrationConfig.
+                    properties:
+                      clusterResourceWhitelist:
+                        description: ClusterResourceWhitelist is the only cluster-scoped
+                          kinds that may sync.
+                        items:
+                          description: GroupKind names a kind for Argo CD.
+                          properties:
+                            group:
+                              description: 'Group is the API group: empty for the
+                                core group, * for all.'
+                              type: string
+                            kind:
+                              description: Kind is the kind, or * for all.
+                              type: string
+                          required:
+                          - kind
+                          type: object
+                        type: array
+                      namespaceResourceBlacklist:
+                        description: NamespaceResourceBlacklist is the namespaced
+                          kinds that may not sync.
+                        items:
+                          description: GroupKind names a kind for Argo CD.
+                          properties:
+                            group:
+                              description: 'Group is the API group: empty for the
+                                core group, * for all.'
+                              type: string
+                            kind:
+                              description: Kind is the kind, or * for all.
+                              type: string
+                          required:
+                          - kind
+                          type: object
+                        type: array
+                    type: object
+                  sourceRepos:
+                    description: SourceRepos are the only repositories that its applications
+                      may come from.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              commonMetadata:
+                description: CommonMetadata is put on all of the tenant's namespaces.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      description: Scalar is text that may also be written as an unquoted
+                        number or boolean.
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: Annotations are put on each namespace.
+                    type: object
+                  labels:
+                    additionalProperties:
+                      description: Scalar is text that may also be written as an unquoted
+                        number or boolean.
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: Labels are put on each namespace.
+                    type: object
+                type: object
+              editors:
+                description: Editors get the role edit, unless the IntegrationConfig
+                  says otherwise.
+                properties:
+                  groups:
+                    description: Groups are group names.
+                    items:
+                      type: string
+                    type: array
+                  users:
+                    description: Users are user names.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              hibernation:
+                description: Hibernation is accepted, and not acted on.
+                properties:
+                  sleepSchedule:
+                    description: SleepSchedule is a five-field cron expression.
+                    type: string
+                  wakeSchedule:
+                    description: WakeSchedule is a five-field cron expression.
+                    type: string
+                required:
+                - sleepSchedule
+                - wakeSchedule
+                type: object
+              integrations:
+                description: Integrations holds another spelling of argocd.
+                properties:
+                  argocd:
+                    description: ArgoCD is used when there is no spec.argocd.
+                    properties:
+                      appProject:
+                        description: AppProject holds lists that replace those of
+                          the IntegrationConfig.
+                        properties:
+                          clusterResourceWhitelist:
+                            description: ClusterResourceWhitelist is the only cluster-scoped
+                              kinds that may sync.
+                            items:
+                              description: GroupKind names a kind for Argo CD.
+                              properties:
+                                group:
+                                  description: 'Group is the API group: empty for
+                                    the core group, * for all.'
+                                  type: string
+                                kind:
+                                  description: Kind is the kind, or * for all.
+                                  type: string
+                              required:
+                              - kind
+                              type: object
+                            type: array
+                          namespaceResourceBlacklist:
+                            description: NamespaceResourceBlacklist is the namespaced
+                              kinds that may not sync.
+                            items:
+                              description: GroupKind names a kind for Argo CD.
+                              properties:
+                                group:
+                                  description: 'Group is the API group: empty for
+                                    the core group, * for all.'
+                                  type: string
+                                kind:
+                                  description: Kind is the kind, or * for all.
+                                  type: string
+                              required:
+                              - kind
+                              type: object
+                            type: array
+                        type: object
+                      sourceRepos:
+                        description: SourceRepos are the only repositories that its
+                          applications may come from.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                type: object
+              namespaces:
+                description: Namespaces are created on each cluster.
+                properties:
+                  withTenantPrefix:
+                    description: WithTenantPrefix creates <tenant>-<entry> for each
+                      entry.
+                    items:
+                      type: string
+                    type: array
+                  withoutTenantPrefix:
+                    description: WithoutTenantPrefix creates each entry as it is.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              onDelete:
+                description: OnDelete says what goes with the Tenant. Access always
+                  does.
+                properties:
+                  cleanAppProject:
+                    description: CleanAppProject set to false leaves the AppProject,
+                      without its roles. It defaults to true.
+                    type: boolean
+                  cleanNamespaces:
+                    description: CleanNamespaces deletes the tenant's namespaces,
+                      and all that is in them, on every cluster.
+                    type: boolean
+                type: object
+              owners:
+                description: Owners get the role admin in the tenant's namespaces,
+                  unless the IntegrationConfig says otherwise.
+                properties:
+                  groups:
+                    description: Groups are group names.
+                    items:
+                      type: string
+                    type: array
+                  users:
+                    description: Users are user names.
+                    items:
+                      type: string
+                    type: array
+                type: object
+              placementRefs:
+                description: |-
+                  PlacementRefs choose the clusters: those that any of the Placements selects. Without the field,
+                  the tenant is on every cluster that has the addon, except the hub. An empty list chooses none.
+                items:
+                  description: PlacementRef names an OCM Placement.
+                  properties:
+                    name:
+                      description: Name is the Placement's name.
+                      type: string
+                    namespace:
+                      description: Namespace is the Placement's namespace. It defaults
+                        to that of the IntegrationConfig.
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+              quota:
+                description: Quota is the name of the Quota that limits the tenant.
+                type: string
+              sandbox:
+                description: Sandbox set to true gives private sandboxes, unless there
+                  is a sandboxConfig.
+                type: boolean
+              sandboxConfig:
+                description: SandboxConfig gives each owner and editor a namespace
+                  of their own.
+                properties:
+                  enabled:
+                    description: Enabled turns sandboxes on.
+                    type: boolean
+                  private:
+                    description: Private binds only a sandbox's user there, rather
+                      than every member.
+                    type: boolean
+                type: object
+              sandboxMetadata:
+                description: SandboxMetadata is put on sandboxes, over commonMetadata.
+                  {{ TENANT.USERNAME }} in a value becomes the user.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      description: Scalar is text that may also be written as an unquoted
+                        number or boolean.
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: Annotations are put on each namespace.
+                    type: object
+                  labels:
+                    additionalProperties:
+                      description: Scalar is text that may also be written as an unquoted
+                        number or boolean.
+                      x-kubernetes-preserve-unknown-fields: true
+                    description: Labels are put on each namespace.
+                    type: object
+                type: object
+              specificMetadata:
+                description: SpecificMetadata is put on the namespaces that it names,
+                  over all other metadata.
+                items:
+                  description: SpecificMetadata is labels and annotations for some
+                    namespaces.
+                  properties:
+                    annotations:
+                      additionalProperties:
+                        description: Scalar is text that may also be written as an
+                          unquoted number or boolean.
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Annotations are put on each namespace.
+                      type: object
+                    labels:
+                      additionalProperties:
+                        description: Scalar is text that may also be written as an
+                          unquoted number or boolean.
+                        x-kubernetes-preserve-unknown-fields: true
+                      description: Labels are put on each namespace.
+                      type: object
+                    namespaces:
+                      description: Namespaces are full names, with the tenant's prefix
+                        if they have it.
+                      items:
+                        type: string
+                      type: array
+                  type: object
+                type: array
+              templateInstances:
+                description: TemplateInstances put the objects of Templates into the
+                  tenant's namespaces.
+                items:
+                  description: TemplateInstance is one use of a Template.
+                  properties:
+                    parameters:
+                      description: Parameters is another place for spec.parameters.
+                      items:
+                        description: ParameterValue sets a parameter of a Template.
+                        properties:
+                          name:
+                            description: Name is the parameter's name.
+                            type: string
+                          value:
+                            description: Value is its value.
+                            x-kubernetes-preserve-unknown-fields: true
+                        required:
+                        - name
+                        type: object
+                      type: array
+                    selector:
+                      description: Selector picks among the tenant's namespaces. Without
+                        it, all are picked.
+                      properties:
+                        matchExpressions:
+                          description: MatchExpressions must all hold.
+                          items:
+                            description: LabelRequirement is a test of one label.
+                            properties:
+                              key:
+                                description: Key is the label's name.
+                                type: string
+                              operator:
+                                description: Operator is In, NotIn, Exists or DoesNotExist.
+                                enum:
+                                - In
+                                - NotIn
+                                - Exists
+                                - DoesNotExist
+                                type: string
+                              values:
+                                description: Values are for In and NotIn.
+                                items:
+                                  description: Scalar is text that may also be written
+                                    as an unquoted number or boolean.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            description: Scalar is text that may also be written as
+                              an unquoted number or boolean.
+                            x-kubernetes-preserve-unknown-fields: true
+                          description: MatchLabels must all be there.
+                          type: object
+                      type: object
+                    spec:
+                      description: Spec names the Template.
+                      properties:
+                        parameters:
+                          description: Parameters override the Template's defaults.
+                          items:
+                            description: ParameterValue sets a parameter of a Template.
+                            properties:
+                              name:
+                                description: Name is the parameter's name.
+                                type: string
+                              value:
+                                description: Value is its value.
+                                x-kubernetes-preserve-unknown-fields: true
+                            required:
+                            - name
+                            type: object
+                          type: array
+                        sync:
+                          description: Sync follows later edits of the Template, and
+                            undoes edits of its objects.
+                          type: boolean
+                        template:
+                          description: Template is the Template's name.
+                          type: string
+                      required:
+                      - template
+                      type: object
+                  required:
+                  - spec
+                  type: object
+                type: array
+              viewers:
+                description: Viewers get the role view, unless the IntegrationConfig
+                  says otherwise.
+                properties:
+                  groups:
+                    description: Groups are group names.
+                    items:
+                      type: string
+                    type: array
+                  users:
+                    description: Users are user names.
+                    items:
+                      type: string
+                    type: array
+                type: object
+            required:
+            - quota
+            type: object
+          status:
+            description: Status says whether the clusters hold it.
+            properties:
+              clusters:
+                description: Clusters has an entry for each cluster, failures first.
+                items:
+                  description: ClusterStatus is a tenant's state on one cluster.
+                  properties:
+                    applied:
+                      description: Applied is the number that are in force as the
+                        current spec describes them.
+                      format: int32
+                      type: integer
+                    failed:
+                      description: Failed is the number that could not be applied.
+                        The rest are on their way.
+                      format: int32
+                      type: integer
+                    failures:
+                      description: Failures lists the first of the failed objects,
+                        causes before their consequences.
+                      items:
+                        description: FailedObject is an object that could not be applied.
+                        properties:
+                          kind:
+                            description: Kind is the object's kind.
+                            type: string
+                          message:
+                            description: Message gives the cause, in the API server's
+                              words where it has any.
+                            type: string
+                          name:
+                            description: Name is the object's name.
+                            type: string
+                          namespace:
+                            description: Namespace is empty for a cluster-scoped object.
+                            type: string
+                          reason:
+                            description: Reason is the kind of fault.
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        - reason
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    message:
+                      description: Message gives the details.
+                      type: string
+                    name:
+                      description: Name is the ManagedCluster's name.
+                      type: string
+                    namespaces:
+                      description: Namespaces is the number of the tenant's namespaces
+                        that are in force there.
+                      format: int32
+                      type: integer
+                    objects:
+                      description: Objects is the number that the cluster should hold.
+                      format: int32
+                      type: integer
+                    ready:
+                      description: Ready is True, False, or Unknown for a cluster
+                        that is not reporting.
+                      type: string
+                    reason:
+                      description: Reason is why the cluster is not ready.
+                      type: string
+                  required:
+                  - name
+                  - ready
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              conditions:
+                description: Conditions are Ready, and Warning and Unsupported while
+                  they apply.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              invalidEntries:
+                description: InvalidEntries are the faults that concern every cluster.
+                items:
+                  description: InvalidEntry is a part of the spec, or of something
+                    that it names, that cannot be used.
+                  properties:
+                    field:
+                      description: Field is its path, such as spec.namespaces.withTenantPrefix[1].
+                      type: string
+                    message:
+                      description: Message says what is wrong.
+                      type: string
+                    reason:
+                      description: Reason is the kind of fault.
+                      type: string
+                  required:
+                  - field
+                  - message
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              observedGeneration:
+                description: ObservedGeneration is the generation of the spec that
+                  this status describes.
+                format: int64
+                type: integer
+              summary:
+                description: Summary counts all clusters, also those that the list
+                  has no room for.
+                properties:
+                  note:
+                    description: Note says what was left out of the lists to bound
+                      their size.
+                    type: string
+                  progress:
+                    description: Progress is ready/total, for display.
+                    type: string
+                  ready:
+                    description: Ready is the number that hold all that the current
+                      spec asks for.
+                    format: int32
+                    type: integer
+                  total:
+                    description: Total is the number of clusters.
+                    format: int32
+                    type: integer
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
