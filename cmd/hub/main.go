@@ -1,4 +1,4 @@
-// The hub turns ClusterPermissions into ManifestWorks, and runs the Fleetward addon.
+// The hub turns ClusterPermissions and Tenants into ManifestWorks, and runs the Fleetward addon.
 package main
 
 import (
@@ -39,6 +39,8 @@ func main() {
 	flags.DurationVar(&options.LeaseDuration, "leader-election-lease-duration", 15*time.Second, "how long after a leader dies another replica takes over")
 	flags.DurationVar(&options.Agent.GracePeriod, "grace-period", time.Hour, "how long a source, work, addon or cluster that is merely missing changes nothing")
 	flags.DurationVar(&options.LeaveTimeout, "leave-timeout", 5*time.Minute, "how long a disabled addon or a deleted cluster waits for the cluster to confirm")
+	flags.BoolVar(&options.Tenants, "tenants", true, "serve Tenants")
+	flags.StringVar(&options.ConfigNamespace, "config-namespace", "multi-tenant-operator", "namespace of the IntegrationConfig that counts")
 	flags.StringVar(&options.Agent.Image, "agent-image", "fleetward/fleetward:"+version.String(), "image of the agent")
 	flags.StringVar(&options.Agent.ImagePullPolicy, "agent-image-pull-policy", "IfNotPresent", "pull policy of that image")
 	flags.DurationVar(&options.Agent.Heartbeat, "agent-heartbeat", 20*time.Second, "interval between an agent's signs of life; it is silent after three")
@@ -50,7 +52,7 @@ func uninstallCommand(shared *process.Flags) *cobra.Command {
 	var options uninstall.Options
 	command := &cobra.Command{
 		Use:   "uninstall",
-		Short: "Hand every permission back to the klusterlet, stop the hub, and remove its finalizers",
+		Short: "Hand every permission back to the klusterlet, revoke every tenant's access, stop the hub, and remove its finalizers",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := process.RequirePositive(command.Flags()); err != nil {
@@ -66,6 +68,7 @@ func uninstallCommand(shared *process.Flags) *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&options.Namespace, "namespace", "fleetward", "namespace of the hub's Deployment")
 	flags.StringVar(&options.Deployment, "deployment", "fleetward-hub", "name of the hub's Deployment")
+	flags.BoolVar(&options.Tenants, "tenants", true, "whether the hub serves Tenants")
 	flags.DurationVar(&options.Timeout, "timeout", 10*time.Minute, "how long to wait in all; keep it above the hub's --leave-timeout")
 	return command
 }

@@ -2,6 +2,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,6 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
@@ -28,7 +28,9 @@ import (
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/internal/agent/apply"
+	"github.com/fleetward/fleetward/internal/agent/report"
 	"github.com/fleetward/fleetward/internal/events"
+	"github.com/fleetward/fleetward/internal/ownkinds"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/manifests/crds"
 )
@@ -118,10 +120,7 @@ func (a *agent) connect(ctx context.Context, group *sync.WaitGroup, hub *rest.Co
 	}
 	options := apply.Options{Cluster: a.cluster, Works: works.ManifestWorks(namespace), GracePeriod: a.GracePeriod, DriftRepairs: driftRepairs}
 
-	// A fixed mapping, since the CRD may not be served yet.
-	mapper := meta.NewDefaultRESTMapper(nil)
-	mapper.Add(fleetwardv1alpha1.GroupVersion.WithKind("OwnershipRecord"), meta.RESTScopeRoot)
-	if options.Records, err = client.NewWithWatch(a.cluster, client.Options{Scheme: a.scheme, Mapper: mapper}); err != nil {
+	if options.Records, err = ownkinds.NewClient(a.cluster); err != nil {
 		return err
 	}
 	const component = "fleetward-agent"
@@ -131,14 +130,20 @@ func (a *agent) connect(ctx context.Context, group *sync.WaitGroup, hub *rest.Co
 	if options.HubEvents, err = events.NewRecorder(ctx, hub, a.scheme, component); err != nil {
 		return err
 	}
+	reporter, err := report.New(a.cluster, hub, namespace)
+	if err != nil {
+		return err
+	}
+	options.OnAPIsChanged = reporter.APIsChanged
 	applier, err := apply.New(options)
 	if err != nil {
 		return err
 	}
+	current := func() error { return cmp.Or(applier.Current(), reporter.Current()) }
 	// OCM reads the first Lease for the addon's health; our hub reads the second.
 	for _, beat := range []*heartbeat{
-		{config: a.cluster, namespace: a.Namespace, interval: a.Heartbeat, healthy: applier.Current, owner: addonAccount(ctx, a.cluster, a.Namespace)},
-		{config: hub, namespace: namespace, interval: a.Heartbeat, healthy: applier.Current},
+		{config: a.cluster, namespace: a.Namespace, interval: a.Heartbeat, healthy: current, owner: addonAccount(ctx, a.cluster, a.Namespace)},
+		{config: hub, namespace: namespace, interval: a.Heartbeat, healthy: current},
 	} {
 		if err := beat.start(ctx, group); err != nil {
 			return err
@@ -146,6 +151,7 @@ func (a *agent) connect(ctx context.Context, group *sync.WaitGroup, hub *rest.Co
 	}
 	a.applier.Store(applier)
 	group.Go(func() { applier.Run(ctx) })
+	group.Go(func() { reporter.Run(ctx) })
 	return nil
 }
 

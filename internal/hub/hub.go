@@ -25,9 +25,11 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/addon"
 	"github.com/fleetward/fleetward/internal/events"
 	"github.com/fleetward/fleetward/pkg/clusterpermission"
+	"github.com/fleetward/fleetward/pkg/tenant"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -40,6 +42,9 @@ type Options struct {
 	LeaderElectionNamespace string
 	LeaseDuration           time.Duration
 	LeaveTimeout            time.Duration
+	// Tenants turns their controllers on.
+	Tenants         bool
+	ConfigNamespace string
 	// Agent's GracePeriod is the hub's too.
 	Agent addon.Options
 }
@@ -71,7 +76,8 @@ func leaseNamespace(ctx context.Context, config *rest.Config, own string) string
 
 func setUp(ctx context.Context, config *rest.Config, options Options) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, workv1.Install, clusterv1.Install, addonv1alpha1.Install, rbacv1alpha1.AddToScheme)
+	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, workv1.Install, clusterv1.Install, addonv1alpha1.Install,
+		rbacv1alpha1.AddToScheme, v1beta2.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return nil, err
 	}
@@ -99,7 +105,12 @@ func setUp(ctx context.Context, config *rest.Config, options Options) (manager.M
 	if err != nil {
 		return nil, err
 	}
-	return mgr, errors.Join(
+	if options.Tenants {
+		err = tenant.AddControllers(ctx, mgr, deliverer, tenant.Options{
+			ConfigNamespace: options.ConfigNamespace, HubNamespace: options.Namespace, GracePeriod: options.Agent.GracePeriod, Events: recorder,
+		})
+	}
+	return mgr, errors.Join(err,
 		clusterpermission.AddController(ctx, mgr, deliverer, recorder),
 		addon.AddToManager(mgr, options.Agent),
 		mgr.AddHealthzCheck("ping", healthz.Ping),

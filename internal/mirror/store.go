@@ -2,6 +2,8 @@ package mirror
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -16,6 +18,13 @@ func (m *Mirror[T]) Get(namespace, name string) (T, bool) {
 	defer m.mu.RUnlock()
 	object, found := m.objects[types.NamespacedName{Namespace: namespace, Name: name}]
 	return object, found
+}
+
+// All returns every object.
+func (m *Mirror[T]) All() []T {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return slices.Collect(maps.Values(m.objects))
 }
 
 // Group returns the objects that Config.GroupBy puts under a name.

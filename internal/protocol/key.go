@@ -67,6 +67,12 @@ func (k Key) IsBinding() bool {
 // IsRBAC reports whether the key is a role's or a binding's.
 func (k Key) IsRBAC() bool { return k.IsRole() || k.IsBinding() }
 
+// IsNamespace reports whether the key is a namespace's.
+func (k Key) IsNamespace() bool { return k == NamespaceKey(k.Name) }
+
+// IsProject reports whether the key is an Argo CD AppProject's.
+func (k Key) IsProject() bool { return k.Group == "argoproj.io" && k.Kind == "AppProject" }
+
 // Path returns "namespace/name", or the name alone for a cluster-scoped object.
 func (k Key) Path() string {
 	if k.Namespace == "" {

@@ -50,6 +50,7 @@ const (
 	ReasonInProgress              = "InProgress"
 	ReasonInvalid                 = "Invalid"
 	ReasonKindNotFound            = "KindNotFound"
+	ReasonNamespaceLeft           = "NamespaceLeft"
 	ReasonNamespaceNotFound       = "NamespaceNotFound"
 	ReasonNamespaceTerminating    = "NamespaceTerminating"
 	ReasonNotFound                = "NotFound"
@@ -62,8 +63,8 @@ const (
 // Reasons lists the constants above.
 var Reasons = []string{
 	ReasonApplyFailed, ReasonConflictWithLocalObject, ReasonConflictWithSource, ReasonContested, ReasonDeliveryFailed,
-	ReasonForbidden, ReasonInProgress, ReasonInvalid, ReasonKindNotFound, ReasonNamespaceNotFound, ReasonNamespaceTerminating,
-	ReasonNotFound, ReasonTerminating, ReasonUnhealthy, ReasonUnsupported, ReasonWaitingForDependency,
+	ReasonForbidden, ReasonInProgress, ReasonInvalid, ReasonKindNotFound, ReasonNamespaceLeft, ReasonNamespaceNotFound,
+	ReasonNamespaceTerminating, ReasonNotFound, ReasonTerminating, ReasonUnhealthy, ReasonUnsupported, ReasonWaitingForDependency,
 }
 
 // ReasonReadOnly is the reason for Applied=True when the object is only observed, and so not ours.
@@ -71,7 +72,7 @@ const ReasonReadOnly = "ReadOnly"
 
 // IsConflict reports whether a reason means that the object is somebody else's.
 func IsConflict(reason string) bool {
-	return reason == ReasonConflictWithLocalObject || reason == ReasonConflictWithSource
+	return reason == ReasonConflictWithLocalObject || reason == ReasonConflictWithSource || reason == ReasonNamespaceLeft
 }
 
 // AgentNamespace returns the hub namespace that holds the works of a cluster's agent.

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 )
@@ -25,6 +26,14 @@ func Name(readable, hash string, limit int) string {
 		readable = readable[:room]
 	}
 	return strings.TrimRight(readable, "-.") + "-" + hash
+}
+
+var unreadable = regexp.MustCompile(`[^a-z0-9]+`)
+
+// Readable returns a name in lower case, with a dash for each run of characters that a DNS label
+// cannot hold. Stored names contain it, so it must never change.
+func Readable(name string) string {
+	return strings.Trim(unreadable.ReplaceAllString(strings.ToLower(name), "-"), "-")
 }
 
 // Shorten cuts a message to limit bytes. It drops the middle, since API errors name the object

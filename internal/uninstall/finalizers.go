@@ -13,15 +13,19 @@ import (
 	"github.com/fleetward/fleetward/internal/protocol"
 )
 
-// removeFinalizers keeps permissions, and addons enabled at the last moment, deletable without
+// removeFinalizers keeps sources, and addons enabled at the last moment, deletable without
 // the hub. Whatever it touches counts as pending, so that it ends on a pass that finds nothing.
 func (u *uninstaller) removeFinalizers(ctx context.Context) ([]string, error) {
-	permissions, err := u.release(ctx, rbacv1alpha1.GroupVersion.WithKind("ClusterPermission"))
-	if err != nil {
-		return nil, err
+	var sources []string
+	for _, kind := range append(u.tenantKinds(), rbacv1alpha1.GroupVersion.WithKind(permissionKind)) {
+		held, err := u.release(ctx, kind)
+		if err != nil {
+			return nil, err
+		}
+		sources = append(sources, held...)
 	}
 	addons, err := u.release(ctx, addonKind, ourAddons)
-	return append(permissions, addons...), err
+	return append(sources, addons...), err
 }
 
 // release reads and patches metadata only, so no spec is rewritten or even has to be valid.

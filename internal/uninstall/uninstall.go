@@ -1,4 +1,4 @@
-// Package uninstall takes Fleetward off a hub without interrupting anyone's access.
+// Package uninstall takes Fleetward off a hub without interrupting what ClusterPermissions grant.
 // It is the chart's pre-delete hook.
 package uninstall
 
@@ -34,6 +34,8 @@ type Options struct {
 	Namespace  string
 	Deployment string
 	Timeout    time.Duration
+	// Tenants says that the hub serves them. Otherwise they are another program's.
+	Tenants bool
 }
 
 // Run disables the addon everywhere, waits for the hub to hand every permission back to the
@@ -84,6 +86,7 @@ func (u *uninstaller) run(ctx context.Context) error {
 		step{"finishing changes under way", u.awaitChanges},
 		step{"stopping the hub", u.stopHub},
 		step{"withdrawing statuses", u.retireStatuses},
+		step{"withdrawing tenants' statuses", u.retireTenants},
 		step{"removing finalizers", u.removeFinalizers},
 	)
 

@@ -70,6 +70,10 @@ spec:
                     kind:
                       description: Kind is the object's kind.
                       type: string
+                    madeFor:
+                      description: MadeFor is the part of a Tenant that the object
+                        comes from, such as quota.
+                      type: string
                     name:
                       description: Name is the object's name.
                       type: string

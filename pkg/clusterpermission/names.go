@@ -3,7 +3,6 @@ package clusterpermission
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,8 +13,6 @@ import (
 )
 
 const maxGeneratedName = 253
-
-var unreadable = regexp.MustCompile(`[^a-z0-9]+`)
 
 // nameBindings groups one scope's entries by the name of their binding. The names are stored on
 // users' clusters: a change here renames live bindings.
@@ -50,8 +47,7 @@ func generatedName(permission string, bound role, attempt int) string {
 	if attempt > 0 {
 		hashed = append(hashed, strconv.Itoa(attempt))
 	}
-	readable := strings.Trim(unreadable.ReplaceAllString(strings.ToLower(bound.name), "-"), "-")
-	return text.Name(permission+"-"+readable, text.Hash(hashed...), maxGeneratedName)
+	return text.Name(permission+"-"+text.Readable(bound.name), text.Hash(hashed...), maxGeneratedName)
 }
 
 var (

@@ -69,7 +69,7 @@ func (p *plan) silence() *Problem {
 	switch {
 	case p.standing.unreachable != "":
 		return &Problem{ReasonClusterUnreachable, fmt.Sprintf("cluster %s is unreachable: %s", p.request.Cluster, p.standing.unreachable)}
-	case p.standing.agentSilent && len(p.agent.parts) > 0:
+	case p.standing.agentSilent && (len(p.agent.parts) > 0 || p.request.Terms != nil && p.opens(Agent)):
 		return &Problem{ReasonAgentSilent, fmt.Sprintf("the agent on %s is not reporting to the hub", p.request.Cluster)}
 	}
 	return nil
@@ -98,7 +98,7 @@ func (p *plan) foldPart(s *side, part *part, current bool, result *Result) {
 		}
 	case current && len(stuck) > 0:
 		result.Failures = append(result.Failures, stuck...)
-	case s.applier != p.route.target && !p.request.Deleting && !p.route.revoke:
+	case s.applier != p.route.target && !p.leaving():
 		wait(ReasonHandingOver, "the %s is handing over to the %s", applier, strings.ToLower(string(p.route.target)))
 	case part.deleting() || part.remove:
 		wait(ReasonProgressing, "the %s has yet to confirm that the objects of ManifestWork %s/%s are gone%s",

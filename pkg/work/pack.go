@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/text"
 )
 
@@ -58,7 +59,7 @@ func (s *side) pack(want map[Key]entry, open bool) {
 
 // evictGrown moves out the objects that grew until the part is no larger than it may be, or was.
 func (s *side) evictGrown(p *part, open bool) {
-	excess := sizeOf(p.next) - max(full.bytes, sizeOf(p.entries))
+	excess := sizeOf(p.next) - max(full.bytes-s.reserved, sizeOf(p.entries)-s.termsSize(p))
 	if excess <= 0 {
 		return
 	}
@@ -78,6 +79,11 @@ func (s *side) evictGrown(p *part, open bool) {
 	}
 }
 
+// termsSize is how much of the reserved room a part uses now.
+func (s *side) termsSize(p *part) int {
+	return min(s.reserved, len(p.entries[protocol.Placeholder].raw))
+}
+
 type packer struct {
 	side  *side
 	parts []*part
@@ -91,7 +97,7 @@ func (s *side) newPacker(want map[Key]entry) *packer {
 	for _, p := range k.parts {
 		k.sizes[p] = sizeOf(p.next)
 		for key := range p.entries {
-			if _, wanted := want[key]; !wanted && !slices.Contains(k.losing[key.Namespace], p) {
+			if _, wanted := want[key]; !wanted && key != protocol.Placeholder && !slices.Contains(k.losing[key.Namespace], p) {
 				k.losing[key.Namespace] = append(k.losing[key.Namespace], p)
 			}
 		}
@@ -102,7 +108,7 @@ func (s *side) newPacker(want map[Key]entry) *packer {
 func (k *packer) place(e entry) {
 	firstWithRoom := func(parts []*part, limit capacity) *part {
 		for _, p := range parts {
-			if _, movingOut := p.next[e.key]; !movingOut && len(p.next) < limit.count && k.sizes[p]+len(e.raw) <= limit.bytes {
+			if _, movingOut := p.next[e.key]; !movingOut && len(p.next) < limit.count && k.sizes[p]+len(e.raw) <= min(limit.bytes, full.bytes-k.side.reserved) {
 				return p
 			}
 		}

@@ -239,6 +239,8 @@ type side struct {
 	// New parts are numbered under stem, once firstName, if there is one, is taken.
 	stem, firstName string
 	parts           []*part
+	// reserved is the room in each part that packing leaves free.
+	reserved int
 	// homes maps each object to the live part that carries it.
 	homes map[Key]*part
 }

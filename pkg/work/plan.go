@@ -46,7 +46,14 @@ func newPlan(s situation) *plan {
 		withheld:   map[Key]ObjectStatus{},
 	}
 	p.klusterlet.firstName = incumbentName(s.request.Owner)
-	if !s.request.Deleting && !p.route.revoke {
+	if s.request.Terms != nil {
+		p.route, p.agent.reserved = p.route.withoutKlusterlet(s.request.Cluster), TermsBytes
+	}
+	if p.narrowing() {
+		p.narrowParts()
+		return p
+	}
+	if !p.leaving() {
 		p.objects = slices.SortedFunc(slices.Values(s.request.Objects), func(a, b Object) int { return a.Key().Compare(b.Key()) })
 	}
 	// Both sides are decided on the works as they are, before either is packed.
@@ -57,7 +64,13 @@ func newPlan(s situation) *plan {
 	p.klusterlet.pack(forKlusterlet, p.opens(Klusterlet))
 	p.closeAgentParts(handedBack)
 	p.closeKlusterletParts()
+	p.stateTerms()
 	return p
+}
+
+// leaving reports whether the cluster is to hold nothing of the source.
+func (p *plan) leaving() bool {
+	return p.request.Deleting || p.route.revoke || p.request.Terms != nil && p.route.target != Agent
 }
 
 func (p *plan) opens(applier Applier) bool { return p.route.open && p.route.target == applier }
@@ -177,6 +190,9 @@ func (p *plan) metadata(s *side, part *part) metav1.ObjectMeta {
 		return meta
 	}
 
+	if p.narrowing() {
+		return meta // some of the works that it lists may be yet to be restored
+	}
 	var parts, predecessors []string
 	for _, sibling := range s.live() {
 		if !sibling.remove {

@@ -21,7 +21,8 @@ import (
 
 // Cache indexes of works.
 const (
-	byStem = "fleetward.stem"
+	byStem   = "fleetward.stem"
+	bySource = "fleetward.source"
 	// byObject covers the klusterlet's works alone; the agent settles its own conflicts.
 	byObject = "fleetward.object"
 )
@@ -31,6 +32,12 @@ func indexWorks(ctx context.Context, indexer client.FieldIndexer) error {
 		indexer.IndexField(ctx, &workv1.ManifestWork{}, byStem, func(object client.Object) []string {
 			if stem := stemOf(object.(*workv1.ManifestWork)); stem != "" {
 				return []string{stem}
+			}
+			return nil
+		}),
+		indexer.IndexField(ctx, &workv1.ManifestWork{}, bySource, func(object client.Object) []string {
+			if id, identified := identify(object.(*workv1.ManifestWork)); identified && id.stem() == stemOf(object.(*workv1.ManifestWork)) {
+				return []string{id.kind + "/" + id.name}
 			}
 			return nil
 		}),

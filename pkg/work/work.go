@@ -49,6 +49,11 @@ type Request struct {
 	Spare func(Key) bool
 	// LastApplier is the last Result.Applier, which the source stores to survive a hub restore.
 	LastApplier Applier
+	// Terms, if set, go with each work, and keep the objects from the klusterlet.
+	Terms *Terms
+	// Narrow, if set, is for a source that cannot be rendered. Its works stay as they are, except
+	// for the manifests that Narrow returns a replacement of.
+	Narrow func(*unstructured.Unstructured) *unstructured.Unstructured
 	// Deleting withdraws everything.
 	Deleting bool
 	// Revoking is the last Result.Revoking, which the source stores in its status.
@@ -106,6 +111,7 @@ type Result struct {
 // Reasons of a Result's Failures, Waits and Silence.
 const (
 	ReasonAddonMissing           = "AddonMissing"
+	ReasonAddonNotEnabled        = "AddonNotEnabled"
 	ReasonAgentNamespaceConflict = "AgentNamespaceConflict"
 	ReasonAgentSilent            = "AgentSilent"
 	ReasonClusterDetached        = "ClusterDetached"

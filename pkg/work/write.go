@@ -12,6 +12,7 @@ import (
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"github.com/fleetward/fleetward/internal/grants"
+	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/retry"
 )
 
@@ -145,16 +146,16 @@ func (s *side) keepUnmoved(p *part) {
 	}
 }
 
-// narrowedTo returns the entry less the subjects or rules that a newer one no longer has.
+// narrowedTo returns the entry less the access that a newer one no longer gives.
 func (e entry) narrowedTo(want entry) entry {
-	if !e.key.IsRBAC() || !want.writes() {
+	if e.key == protocol.Placeholder {
+		return want // under the old terms, what is removed could be deleted rather than left behind
+	}
+	if !want.writes() {
 		return e
 	}
-	remaining, fewer := grants.Narrowed(e.key, want.object, e.object)
-	if !fewer {
-		return e
+	if narrow := grants.Within(e.key, want.object, e.object); narrow != nil {
+		return newEntry(narrow, e.mode)
 	}
-	narrow := e.object.DeepCopy()
-	narrow.Object[grants.Field(e.key)] = remaining
-	return newEntry(narrow, e.mode)
+	return e
 }

@@ -81,4 +81,8 @@ type OwnedObject struct {
 	// Orphan is true when the object is to be left in place once its manifest goes.
 	// +optional
 	Orphan bool `json:"orphan,omitempty"`
+
+	// MadeFor is the part of a Tenant that the object comes from, such as quota.
+	// +optional
+	MadeFor string `json:"madeFor,omitempty"`
 }

@@ -15,11 +15,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -59,6 +57,8 @@ type Options struct {
 	ClusterEvents, HubEvents events.EventRecorder
 	// DriftRepairs is counted by kind.
 	DriftRepairs *prometheus.CounterVec
+	// OnAPIsChanged is called when the cluster may have begun to serve a kind.
+	OnAPIsChanged func()
 }
 
 // Controller applies works, one source at a time.
@@ -110,7 +110,7 @@ func New(options Options) (*Controller, error) {
 		OnState:  c.hubStateChanged,
 	})
 	recordSource := func(stored *record) string { return stored.Spec.Source }
-	c.records = mirror.New(recordClient{options.Records}, mirror.Config[*record]{
+	c.records = mirror.New(mirror.Typed[fleetwardv1alpha1.OwnershipRecordList, *fleetwardv1alpha1.OwnershipRecordList]{Client: options.Records}, mirror.Config[*record]{
 		Name:     "ownershiprecords",
 		Optional: true,
 		Convert:  mirror.Whole[*record],
@@ -122,7 +122,11 @@ func New(options Options) (*Controller, error) {
 			}
 		},
 	})
-	c.watches.onAPIsChanged, c.watches.onOwnedChange = c.records.Wake, c.noteKlusterlet
+	c.watches.onOwnedChange = c.noteKlusterlet
+	c.watches.onAPIsChanged = func() {
+		c.records.Wake()
+		options.OnAPIsChanged()
+	}
 	return c, nil
 }
 
@@ -252,6 +256,9 @@ func (c *Controller) newPass(log logr.Logger, source string) *pass {
 		Controller:   c,
 		log:          log.WithValues("source", source),
 		source:       source,
+		tenant:       protocol.TenantOf(source),
+		terms:        map[types.UID]protocol.Terms{},
+		rechecked:    map[string]*fault{},
 		memory:       remembered,
 		subscription: c.watches.subscription(source),
 		offline:      !c.hubSeen.Load(),
@@ -299,16 +306,4 @@ func (c *Controller) finish(p *pass, connected bool) {
 	if p.wakeIn > 0 {
 		c.queue.AddAfter(p.source, p.wakeIn)
 	}
-}
-
-// recordClient lets a mirror read OwnershipRecords.
-type recordClient struct{ client client.WithWatch }
-
-func (r recordClient) List(ctx context.Context, options metav1.ListOptions) (*fleetwardv1alpha1.OwnershipRecordList, error) {
-	list := &fleetwardv1alpha1.OwnershipRecordList{}
-	return list, r.client.List(ctx, list, &client.ListOptions{Raw: &options, Limit: options.Limit, Continue: options.Continue})
-}
-
-func (r recordClient) Watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-	return r.client.Watch(ctx, &fleetwardv1alpha1.OwnershipRecordList{}, &client.ListOptions{Raw: &options})
 }

@@ -21,7 +21,7 @@ func (p *pass) converge(ctx context.Context, m *manifest) *fault {
 	live := h.cached()
 	var f *fault
 	var err error
-	if live != nil || p.holdings[m.key].uid == "" {
+	if live != nil || p.holdings[m.key].uid == "" && m.joinedUID == "" {
 		if f, err = p.write(ctx, h, m, live); err == nil {
 			return f
 		}
@@ -40,8 +40,23 @@ func (p *pass) converge(ctx context.Context, m *manifest) *fault {
 func (p *pass) write(ctx context.Context, h handle, m *manifest, live *unstructured.Unstructured) (*fault, error) {
 	held := p.holdings[m.key]
 	m.live = nil
+	if p.tenant != "" && m.key.IsNamespace() {
+		return p.writeNamespace(ctx, h, m, live)
+	}
+	if p.tenant != "" && m.key.IsBinding() && (live == nil || !p.inSync(m, live)) {
+		if f := p.recheckNamespace(ctx, m.key.Namespace); f != nil {
+			return f, nil
+		}
+	}
 	if live == nil {
 		return p.create(ctx, h, m, held.uid != "")
+	}
+	if p.wasKept(m.key, live) {
+		var err error
+		if live, err = h.remark(ctx, m.object, live); err != nil {
+			return nil, err
+		}
+		held.uid = ""
 	}
 	if !p.owns(m.key, live) && !p.handedOver(m.key, live) {
 		held.uid = ""
@@ -51,6 +66,9 @@ func (p *pass) write(ctx context.Context, h handle, m *manifest, live *unstructu
 	appliedHash := live.GetAnnotations()[hashAnnotation]
 	drifted := held.uid != "" && (appliedHash == "" || appliedHash == m.hash())
 	held.uid, m.live = live.GetUID(), live
+	if m.leftAlone(live) {
+		m.strategy = workv1.UpdateStrategyTypeCreateOnly
+	}
 
 	if m.key.IsRBAC() && live.GetDeletionTimestamp() != nil || m.strategy != workv1.UpdateStrategyTypeCreateOnly && grants.Rebinds(m.key, m.object, live) {
 		return p.replace(ctx, h, m, live, drifted)

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -42,15 +43,15 @@ func (p *pass) ensure(ctx context.Context, m *manifest) {
 }
 
 // needsOf adds, to what a manifest declares, a binding's namespace and role if they are the source's.
+// Nothing of a tenant but its AppProject goes into a namespace that is not the tenant's.
 func (p *pass) needsOf(m *manifest) []protocol.Key {
-	if !m.key.IsBinding() {
-		return m.needs
-	}
 	var own []protocol.Key
-	for _, key := range []protocol.Key{protocol.NamespaceKey(m.key.Namespace), protocol.BoundRole(m.object)} {
-		if p.desired[key] != nil {
-			own = append(own, key)
-		}
+	namespace := protocol.NamespaceKey(m.key.Namespace)
+	if p.tenant != "" && m.key.Namespace != "" && m.madeFor != protocol.MadeForProject || m.key.IsBinding() && p.desired[namespace] != nil {
+		own = append(own, namespace)
+	}
+	if m.key.IsBinding() && p.desired[protocol.BoundRole(m.object)] != nil {
+		own = append(own, protocol.BoundRole(m.object))
 	}
 	return append(own, m.needs...)
 }
@@ -65,6 +66,8 @@ func (p *pass) unmetNeed(ctx context.Context, m *manifest) (unmet *fault, mispla
 		}
 		p.ensure(ctx, need)
 		switch {
+		case need.fault != nil && need.fault.reason == protocol.ReasonInProgress:
+			unmet = cmp.Or(unmet, need.fault)
 		case need.fault != nil:
 			unmet = faultf(protocol.ReasonWaitingForDependency, "it waits for %s: %s", key, need.fault.message)
 			if protocol.IsConflict(need.fault.reason) {
@@ -72,6 +75,8 @@ func (p *pass) unmetNeed(ctx context.Context, m *manifest) (unmet *fault, mispla
 			}
 		case need.live == nil:
 			unmet = faultf(protocol.ReasonWaitingForDependency, "it waits for %s, which in turn waits for it", key)
+		case quotaPending(need.live):
+			unmet = cmp.Or(unmet, faultf(protocol.ReasonInProgress, "it waits for %s to be enforced", key))
 		}
 	}
 	return unmet, false
@@ -80,6 +85,9 @@ func (p *pass) unmetNeed(ctx context.Context, m *manifest) (unmet *fault, mispla
 // narrow takes from an RBAC object of ours what its manifest no longer grants, and adds nothing.
 func (p *pass) narrow(ctx context.Context, m *manifest, misplaced bool) {
 	held := p.holdings[m.key]
+	if m.madeFor == protocol.MadeForProject {
+		p.narrowProject(ctx, m)
+	}
 	if !m.key.IsRBAC() || m.strategy == workv1.UpdateStrategyTypeCreateOnly || held == nil {
 		return
 	}

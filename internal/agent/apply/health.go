@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
@@ -22,6 +24,13 @@ func healthOf(live *unstructured.Unstructured) *fault {
 			return f
 		}
 	}
+	if quotaPending(live) {
+		return faultf(protocol.ReasonInProgress, "the quota controller has yet to enforce it")
+	}
+	// Many claims are bound only when a pod first uses them.
+	if phase, _, _ := unstructured.NestedString(live.Object, "status", "phase"); protocol.KeyOf(live).GroupKind() == claimKind && phase == string(corev1.ClaimPending) {
+		return nil
+	}
 	result, err := status.Compute(live)
 	switch {
 	case err != nil:
@@ -32,6 +41,17 @@ func healthOf(live *unstructured.Unstructured) *fault {
 		return faultf(protocol.ReasonUnhealthy, "%s", result.Message)
 	}
 	return faultf(protocol.ReasonInProgress, "%s", result.Message)
+}
+
+// quotaPending reports whether an object is a ResourceQuota whose status, which is what admission
+// reads, does not have its limits yet.
+func quotaPending(live *unstructured.Unstructured) bool {
+	if live.GroupVersionKind() != corev1.SchemeGroupVersion.WithKind("ResourceQuota") {
+		return false
+	}
+	var quota corev1.ResourceQuota
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &quota)
+	return err == nil && !equality.Semantic.DeepEqual(quota.Spec.Hard, quota.Status.Hard)
 }
 
 // crdFault finds the faults that leave a CRD Established, where kstatus stops looking.
@@ -67,5 +87,20 @@ func terminating(live *unstructured.Unstructured) *fault {
 	if finalizers := live.GetFinalizers(); len(finalizers) > 0 {
 		return faultf(protocol.ReasonTerminating, "its deletion is held by finalizer %s", strings.Join(finalizers, ", "))
 	}
-	return faultf(protocol.ReasonTerminating, "it is still being deleted")
+	return faultf(protocol.ReasonTerminating, "%s", strings.Join(append([]string{"it is still being deleted"}, namespaceObstacles(live)...), "; "))
+}
+
+// namespaceObstacles returns what the namespace controller says is keeping a namespace.
+func namespaceObstacles(live *unstructured.Unstructured) []string {
+	var namespace corev1.Namespace
+	if !protocol.KeyOf(live).IsNamespace() || runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &namespace) != nil {
+		return nil
+	}
+	var obstacles []string
+	for _, condition := range namespace.Status.Conditions {
+		if condition.Status == corev1.ConditionTrue {
+			obstacles = append(obstacles, condition.Message)
+		}
+	}
+	return obstacles
 }

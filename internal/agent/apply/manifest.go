@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"github.com/fleetward/fleetward/internal/protocol"
@@ -26,6 +27,9 @@ type manifest struct {
 	resource resource
 	strategy workv1.UpdateStrategyType
 	needs    []protocol.Key
+	// madeFor and joinedUID are for a tenant's manifests.
+	madeFor   string
+	joinedUID types.UID
 
 	// refusal is a fault found before any attempt.
 	refusal *fault
@@ -65,7 +69,8 @@ func (p *pass) parse(work *workv1.ManifestWork, ordinal int) *manifest {
 		// The object keeps its key, and so is not pruned, when only its version is wrong.
 		scope, _ = p.resolve(kind.GroupKind().WithVersion(""))
 	}
-	if scope.Resource != "" && !scope.namespaced {
+	clusterScoped := scope.Resource != "" && !scope.namespaced
+	if clusterScoped && p.tenant == "" {
 		m.object.SetNamespace("")
 	}
 	m.key = protocol.KeyOf(m.object)
@@ -79,12 +84,20 @@ func (p *pass) parse(work *workv1.ManifestWork, ordinal int) *manifest {
 		m.refusal = faultf(protocol.ReasonInvalid, "manifest %d has no metadata.name", ordinal)
 	case scope.namespaced && m.key.Namespace == "":
 		m.refusal = faultf(protocol.ReasonInvalid, "a %s needs metadata.namespace", m.key.Kind)
+	case clusterScoped && m.key.Namespace != "":
+		m.refusal = faultf(protocol.ReasonInvalid, "a %s is cluster-scoped, and a template cannot make one", m.key.Kind)
+	case p.tenant != "" && m.object.GetAnnotations()[protocol.RefusalAnnotation] != "":
+		m.refusal = faultf(protocol.ReasonInvalid, "%s", m.object.GetAnnotations()[protocol.RefusalAnnotation])
 	case needsErr != nil:
 		m.refusal = faultf(protocol.ReasonInvalid, "%v", needsErr)
 	case len(unsupported) > 0:
 		m.refusal = faultf(protocol.ReasonUnsupported, "the Fleetward agent does not implement %s", strings.Join(unsupported, ", "))
 	}
 
+	if p.tenant != "" {
+		m.madeFor, m.joinedUID = m.object.GetAnnotations()[protocol.MadeForAnnotation], m.object.GetUID()
+		protocol.SetAnnotation(m.object, protocol.MadeForAnnotation, "")
+	}
 	dropServerFields(m.object)
 	ownWholeFields(m.key, m.object)
 	protocol.Mark(m.object, m.key, p.source)

@@ -29,8 +29,10 @@ type memory struct {
 // pass is one attempt to bring the cluster in line with all works of one source.
 type pass struct {
 	*Controller
-	log          logr.Logger
-	source       string
+	log    logr.Logger
+	source string
+	// tenant is the source's name if it is a Tenant.
+	tenant       string
 	memory       *memory
 	subscription *subscription
 	// offline is set when the works come from our records, for want of a hub.
@@ -47,6 +49,9 @@ type pass struct {
 	resolved   map[schema.GroupVersionKind]resolution
 	namespaces map[string]*fault
 	confirmed  map[types.UID]bool
+	terms      map[types.UID]protocol.Terms
+	// rechecked holds the verdict on each of a tenant's namespaces that was read afresh.
+	rechecked map[string]*fault
 	// unrecorded is set when the records could not be written, and stops all creation.
 	unrecorded *fault
 	// lingering says why each withdrawn object is still there.
@@ -79,7 +84,7 @@ func (p *pass) run(ctx context.Context) {
 	existing := slices.DeleteFunc(slices.Clone(ordered), func(m *manifest) bool { return p.holdings[m.key].uid == "" })
 	for _, m := range existing {
 		// A subject on its way out must not wait for a slow grant, or meet a role that the same edit widens.
-		if m.key.IsBinding() && p.edited(m) && !p.interrupted(ctx) {
+		if (m.key.IsBinding() || m.madeFor == protocol.MadeForProject) && p.edited(m) && !p.interrupted(ctx) {
 			p.narrow(ctx, m, false)
 		}
 	}

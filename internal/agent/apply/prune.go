@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -116,7 +117,7 @@ func (s successors) of(key protocol.Key, live *unstructured.Unstructured) []*man
 
 // prune deletes or releases one withdrawn object, if it is still ours.
 func (p *pass) prune(ctx context.Context, key protocol.Key) {
-	if p.interrupted(ctx) {
+	if p.interrupted(ctx) || p.retain(key) {
 		return
 	}
 	r, f := p.resolve(key.GroupKind().WithVersion(""))
@@ -164,13 +165,19 @@ func (p *pass) stillDefined(ctx context.Context, key protocol.Key) bool {
 func (p *pass) letGo(ctx context.Context, r resource, key protocol.Key) (remaining *unstructured.Unstructured, err error) {
 	h, held := p.handle(r, key), p.holdings[key]
 	live, err := h.find(ctx)
+	if held.uid == "" && !key.IsRBAC() && apierrors.IsForbidden(err) {
+		return nil, nil // for want of the same right, it was never created
+	}
 	if err != nil || live == nil || !p.owns(key, live) {
 		return nil, err
+	}
+	if p.tenant != "" && !key.IsRBAC() {
+		return p.letGoOfTenants(ctx, h, live)
 	}
 	// A manifest that turns ReadOnly keeps its object, unless the hub has stopped defining a role and now only checks for it.
 	nowObserved := p.observed.Has(key) && (!key.IsRBAC() || strings.HasPrefix(p.source, handWritten))
 	if work := p.work(held.workUID); held.orphan || nowObserved || work != nil && orphans(work, r.Resource, key) {
-		if err := h.release(ctx, live); err != nil {
+		if err := h.release(ctx, live, nil); err != nil {
 			return nil, fmt.Errorf("releasing it: %w", err)
 		}
 		return nil, nil

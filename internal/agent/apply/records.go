@@ -35,6 +35,7 @@ type holding struct {
 	workUID types.UID
 	uid     types.UID
 	orphan  bool
+	madeFor string
 }
 
 // loadHoldings gathers the source's claims from its records, its marks and its manifests.
@@ -44,7 +45,7 @@ func (p *pass) loadHoldings() {
 			key := protocol.Key{Group: object.Group, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}
 			// A crash can leave an object in two records; the one with a work at hand is the newer.
 			if held := p.holdings[key]; held == nil || p.work(held.workUID) == nil {
-				p.holdings[key] = &holding{workName: stored.Spec.Work, workUID: stored.Spec.WorkUID, uid: object.UID, orphan: object.Orphan}
+				p.holdings[key] = &holding{workName: stored.Spec.Work, workUID: stored.Spec.WorkUID, uid: object.UID, orphan: object.Orphan, madeFor: object.MadeFor}
 			}
 		}
 	}
@@ -63,7 +64,7 @@ func (p *pass) loadHoldings() {
 			p.holdings[key] = &holding{}
 		}
 		held := p.holdings[key]
-		held.workName, held.workUID = m.work.Name, m.work.UID
+		held.workName, held.workUID, held.madeFor = m.work.Name, m.work.UID, m.madeFor
 		if m.resource.Resource != "" {
 			held.orphan = orphans(m.work, m.resource.Resource, key)
 		}
@@ -89,7 +90,7 @@ func (p *pass) saveHoldings(ctx context.Context) error {
 			}
 		}
 		wanted[name].Spec.Objects = append(wanted[name].Spec.Objects, fleetwardv1alpha1.OwnedObject{
-			Group: key.Group, Kind: key.Kind, Namespace: key.Namespace, Name: key.Name, UID: held.uid, Orphan: held.orphan,
+			Group: key.Group, Kind: key.Kind, Namespace: key.Namespace, Name: key.Name, UID: held.uid, Orphan: held.orphan, MadeFor: held.madeFor,
 		})
 	}
 	var errs []error

@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"encoding/json"
+	"maps"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -148,19 +149,25 @@ func (h handle) setGrants(ctx context.Context, live *unstructured.Unstructured, 
 	return h.patch(ctx, live, fields, map[string]any{"annotations": map[string]any{hashAnnotation: "narrowed"}})
 }
 
-// release takes our marks off an object that is to stay.
-func (h handle) release(ctx context.Context, live *unstructured.Unstructured) error {
-	_, err := h.patch(ctx, live, nil, map[string]any{
-		"labels":      map[string]any{protocol.ManagedLabel: nil},
-		"annotations": map[string]any{protocol.OwnerAnnotation: nil, hashAnnotation: nil},
-	})
+// setRoles replaces the roles of an AppProject, without it counting as drift later.
+func (h handle) setRoles(ctx context.Context, live *unstructured.Unstructured, roles []any) (*unstructured.Unstructured, error) {
+	return h.patch(ctx, live, map[string]any{"spec": map[string]any{"roles": roles}}, map[string]any{"annotations": map[string]any{hashAnnotation: "narrowed"}})
+}
+
+// release takes our marks off an object that is to stay, and changes the given annotations.
+func (h handle) release(ctx context.Context, live *unstructured.Unstructured, changes map[string]any) error {
+	annotations := map[string]any{protocol.OwnerAnnotation: nil, hashAnnotation: nil}
+	maps.Copy(annotations, changes)
+	_, err := h.patch(ctx, live, nil, map[string]any{"labels": map[string]any{protocol.ManagedLabel: nil}, "annotations": annotations})
 	return client.IgnoreNotFound(err)
 }
 
 // remark puts our marks back without touching anything else.
 func (h handle) remark(ctx context.Context, object, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	return h.patch(ctx, live, nil, map[string]any{
-		"labels":      map[string]any{protocol.ManagedLabel: "true"},
-		"annotations": map[string]any{protocol.OwnerAnnotation: object.GetAnnotations()[protocol.OwnerAnnotation]},
-	})
+	wanted := object.GetAnnotations()
+	annotations := map[string]any{protocol.OwnerAnnotation: wanted[protocol.OwnerAnnotation], protocol.KeptAnnotation: nil}
+	if revision := wanted[protocol.RevisionAnnotation]; revision != "" && live.GetAnnotations()[protocol.RevisionAnnotation] == "" {
+		annotations[protocol.RevisionAnnotation] = revision
+	}
+	return h.patch(ctx, live, nil, map[string]any{"labels": map[string]any{protocol.ManagedLabel: "true"}, "annotations": annotations})
 }

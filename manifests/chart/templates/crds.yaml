@@ -3,7 +3,7 @@ Helm never upgrades what is in a chart's crds/ folder, so the CRDs are templates
 delete every object of its kind and revoke what they grant, so each must carry the keep policy.
 */}}
 {{- range $path, $_ := .Files.Glob "files/*.yaml" }}
-{{- if or $.Values.tenants.enabled (not (contains "tenant" $path)) }}
+{{- if or $.Values.tenants.enabled (not (contains "tenantoperator" $path)) }}
 {{- $crd := $.Files.Get $path | trimPrefix "---\n" | trim }}
 {{- $anchor := "\nmetadata:\n  annotations:\n" }}
 {{- if not (contains $anchor $crd) }}

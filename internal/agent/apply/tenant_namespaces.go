@@ -1,0 +1,133 @@
+package apply
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// A tenant's namespace is patched rather than applied. An apply would own, and so restore or
+// remove, the label by which an admin makes a namespace join and leave.
+
+// writeNamespace acts on one view of a tenant's namespace; nil means that there is none.
+func (p *pass) writeNamespace(ctx context.Context, h handle, m *manifest, live *unstructured.Unstructured) (*fault, error) {
+	held := p.holdings[m.key]
+	if live == nil && m.joinedUID == "" {
+		return p.create(ctx, h, m, held.uid != "")
+	}
+	if f := p.namespaceRefusal(m, live); f != nil {
+		if held.uid = ""; live != nil {
+			p.await(m.resource, live)
+		}
+		return f, nil
+	}
+	drifted := held.uid != "" && live.GetAnnotations()[hashAnnotation] == m.hash()
+	held.uid, m.live = live.GetUID(), live
+
+	labels, annotations := namespaceChanges(m.object, live)
+	if len(labels)+len(annotations) == 0 {
+		return nil, nil
+	}
+	if f := p.throttle(m, drifted); f != nil {
+		return f, nil
+	}
+	patched, err := h.patch(ctx, live, nil, map[string]any{"labels": labels, "annotations": annotations})
+	if err != nil {
+		return nil, err
+	}
+	if m.live = patched; drifted {
+		p.repaired(m, patched, "changed")
+	}
+	return nil, nil
+}
+
+// namespaceRefusal says why a live namespace is not the tenant's to use as the manifest describes.
+func (p *pass) namespaceRefusal(m *manifest, live *unstructured.Unstructured) *fault {
+	if live == nil {
+		return faultf(protocol.ReasonNamespaceLeft, "it has been deleted")
+	}
+	label, annotations := live.GetLabels()[protocol.TenantLabel], live.GetAnnotations()
+	joined, user := m.joinedUID != "", annotations[protocol.UserAnnotation]
+	switch owner := protocol.MarkedOwner(live, m.key); {
+	case joined && (live.GetUID() != m.joinedUID || label != p.tenant || annotations[protocol.ReleasedAnnotation] == p.tenant):
+		return faultf(protocol.ReasonNamespaceLeft, "it no longer belongs to the tenant by its label")
+	case owner != "" && owner != p.source:
+		return conflict(m.key, live)
+	case !p.owns(m.key, live) && label == "":
+		return faultf(protocol.ReasonConflictWithLocalObject,
+			"it exists without the label %s=%s; it is left untouched until an admin labels it", protocol.TenantLabel, p.tenant)
+	case !p.owns(m.key, live) && label != p.tenant:
+		return faultf(protocol.ReasonConflictWithSource, "it is labelled for %s/%s", protocol.KindTenant, label)
+	case !joined && user != m.object.GetAnnotations()[protocol.UserAnnotation]:
+		return faultf(protocol.ReasonConflictWithLocalObject, "its annotation %s is %q: a sandbox stays with its user", protocol.UserAnnotation, user)
+	}
+	return nil
+}
+
+// namespaceChanges returns the merge patches that set what a manifest has, and remove what the
+// last one had and this one does not.
+func namespaceChanges(want, live *unstructured.Unstructured) (labels, annotations map[string]any) {
+	changes := func(want, live map[string]string, ours []string) map[string]any {
+		patch := map[string]any{}
+		for _, key := range ours {
+			if _, found := live[key]; found && key != protocol.TenantLabel {
+				patch[key] = nil
+			}
+		}
+		for key, value := range want {
+			if have, found := live[key]; found && have == value {
+				delete(patch, key)
+			} else {
+				patch[key] = value
+			}
+		}
+		return patch
+	}
+	current := live.GetAnnotations()
+	return changes(want.GetLabels(), live.GetLabels(), protocol.SplitList(current[protocol.OwnLabelsAnnotation])),
+		changes(want.GetAnnotations(), current, append(protocol.SplitList(current[protocol.OwnAnnotationsAnnotation]),
+			protocol.ReleasedAnnotation, protocol.UserAnnotation, protocol.OwnLabelsAnnotation, protocol.OwnAnnotationsAnnotation))
+}
+
+// recheckNamespace asks the API server, before anybody is bound in a namespace, whether it is
+// still the tenant's. The watch may be behind.
+func (p *pass) recheckNamespace(ctx context.Context, name string) *fault {
+	if f, known := p.rechecked[name]; known {
+		return f
+	}
+	var f *fault
+	live, err := p.watches.metadata.Resource(namespaceResource.GroupVersionResource).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		f = faultOf(err, namespaceResource)
+	} else if live.UID != p.holdings[protocol.NamespaceKey(name)].uid || live.Labels[protocol.TenantLabel] != p.tenant {
+		f = &fault{protocol.ReasonInProgress, "its namespace has just changed", true}
+	}
+	p.rechecked[name] = f
+	return f
+}
+
+// letGoOfNamespace keeps a namespace, unless the hub has named it for deletion.
+func (p *pass) letGoOfNamespace(ctx context.Context, h handle, live *unstructured.Unstructured, terms protocol.Terms) (*unstructured.Unstructured, error) {
+	if terms.Purge[live.GetName()] == live.GetUID() && live.GetLabels()[protocol.TenantLabel] == p.tenant {
+		if live.GetDeletionTimestamp() == nil {
+			p.log.Info("Deleting a namespace, as the Tenant's cleanNamespaces asks", "namespace", live.GetName())
+			// Only this very version: a label removed meanwhile saves the namespace.
+			if err := h.delete(ctx, live, new(live.GetResourceVersion())); err != nil {
+				return nil, err
+			}
+		}
+		remaining, err := h.get(ctx)
+		if remaining == nil || remaining.GetUID() != live.GetUID() {
+			return nil, err
+		}
+		return remaining, nil
+	}
+	if fleetwardv1alpha1.Origin(live.GetAnnotations()[protocol.OriginAnnotation]) == fleetwardv1alpha1.OriginJoined {
+		return nil, h.release(ctx, live, map[string]any{protocol.OriginAnnotation: nil})
+	}
+	return nil, h.release(ctx, live, map[string]any{protocol.ReleasedAnnotation: p.tenant})
+}

@@ -1,0 +1,140 @@
+package apply
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"github.com/fleetward/fleetward/internal/grants"
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+var claimKind = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+
+// termsFor returns the terms on which a tenant's object was withdrawn. With none to go by, only
+// access is taken away.
+func (p *pass) termsFor(held *holding) protocol.Terms {
+	work := p.work(held.workUID)
+	if work == nil {
+		work = p.standIn()
+	}
+	if work == nil {
+		return protocol.Terms{KeepProject: true}.OnLeaving()
+	}
+	terms, known := p.terms[work.UID]
+	if !known {
+		terms = termsOf(work)
+		p.terms[work.UID] = terms
+	}
+	return terms
+}
+
+// standIn returns the work that answers for objects whose own is gone: a live one if there is any.
+func (p *pass) standIn() *workv1.ManifestWork {
+	if len(p.works) == 0 {
+		return nil
+	}
+	return p.works[max(0, slices.IndexFunc(p.works, func(work *workv1.ManifestWork) bool { return work.DeletionTimestamp == nil }))]
+}
+
+func termsOf(work *workv1.ManifestWork) protocol.Terms {
+	manifests := work.Spec.Workload.Manifests
+	for _, manifest := range manifests {
+		placeholder := &unstructured.Unstructured{}
+		if placeholder.UnmarshalJSON(manifest.Raw) != nil || protocol.KeyOf(placeholder) != protocol.Placeholder {
+			continue
+		}
+		terms, err := protocol.TermsOf(placeholder)
+		switch {
+		case err != nil:
+		case work.DeletionTimestamp != nil && len(manifests) > 1:
+			return terms.OnLeaving() // the hub empties a work first if it means to prune
+		default:
+			return terms
+		}
+	}
+	return protocol.Terms{KeepProject: true}.OnLeaving()
+}
+
+// retain goes on holding an object whose Quota or Template the hub cannot render just now.
+func (p *pass) retain(key protocol.Key) bool {
+	held := p.holdings[key]
+	if held.madeFor == "" {
+		return false
+	}
+	terms, home := p.termsFor(held), p.work(held.workUID)
+	if !slices.Contains(terms.Keep, held.madeFor) || !slices.Contains(terms.Namespaces, key.Namespace) {
+		return false
+	}
+	if home == nil || home.DeletionTimestamp != nil {
+		if home = p.standIn(); home.DeletionTimestamp != nil {
+			return false
+		}
+		held.workName, held.workUID = home.Name, home.UID
+	}
+	return true
+}
+
+// letGoOfTenants deletes, or leaves behind, a withdrawn object that is no role or binding.
+func (p *pass) letGoOfTenants(ctx context.Context, h handle, live *unstructured.Unstructured) (remaining *unstructured.Unstructured, err error) {
+	held := p.holdings[h.key]
+	terms := p.termsFor(held)
+	stays := h.key.GroupKind() == claimKind || !slices.Contains(terms.Namespaces, h.key.Namespace)
+	switch {
+	case h.key.IsNamespace():
+		return p.letGoOfNamespace(ctx, h, live, terms)
+	case held.madeFor == protocol.MadeForProject:
+		// Argo CD's finalizer can keep a deleted project for long, and its roles would go on granting.
+		if roles, _, _ := unstructured.NestedSlice(live.Object, "spec", "roles"); len(roles) > 0 {
+			if live, err = h.setRoles(ctx, live, nil); err != nil {
+				return nil, err
+			}
+		}
+		stays = terms.Leaving && terms.KeepProject
+	}
+	if stays || p.observed.Has(h.key) {
+		return nil, h.release(ctx, live, map[string]any{protocol.KeptAnnotation: protocol.KeptMark(h.key)})
+	}
+	p.log.V(1).Info("Deleting", "object", h.key.String())
+	return h.remove(ctx, live)
+}
+
+// wasKept reports whether a tenant left an object behind, and this one may take it back.
+func (p *pass) wasKept(key protocol.Key, live *unstructured.Unstructured) bool {
+	return p.tenant != "" && live.GetAnnotations()[protocol.KeptAnnotation] == protocol.KeptMark(key) && protocol.MarkedOwner(live, key) == ""
+}
+
+// leftAlone reports whether edits to a template's object stay. Edits to what gives access never do.
+func (m *manifest) leftAlone(live *unstructured.Unstructured) bool {
+	if !strings.HasPrefix(m.madeFor, protocol.MadeForTemplate) || m.key.IsRBAC() {
+		return false
+	}
+	have := live.GetAnnotations()
+	if _, ignored := live.GetLabels()[protocol.IgnoreUpdatesLabel]; ignored && have[hashAnnotation] == m.hash() {
+		return true
+	}
+	// An edit that replaces the whole object takes both annotations with it.
+	revision := m.object.GetAnnotations()[protocol.RevisionAnnotation]
+	return revision != "" && (have[protocol.RevisionAnnotation] == revision || have[protocol.RevisionAnnotation]+have[hashAnnotation] == "")
+}
+
+// narrowProject takes out of an AppProject's roles whoever its manifest no longer has there.
+func (p *pass) narrowProject(ctx context.Context, m *manifest) {
+	if m.resource.Resource == "" || p.holdings[m.key].uid == "" {
+		return
+	}
+	h := p.handle(m.resource, m.key)
+	live, err := h.find(ctx)
+	if live != nil && p.owns(m.key, live) {
+		if roles, fewer := grants.NarrowedProject(m.object, live); fewer {
+			_, err = h.setRoles(ctx, live, roles)
+		}
+	}
+	if err != nil {
+		p.fail(err)
+	}
+}

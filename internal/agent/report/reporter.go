@@ -1,0 +1,198 @@
+// Package report answers the hub's TenantReports with what only the managed cluster knows.
+package report
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/internal/mirror"
+	"github.com/fleetward/fleetward/internal/ownkinds"
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/text"
+)
+
+const (
+	workers = 4
+	// groupsStartLimit bounds how long an answer waits for a first list of groups.
+	groupsStartLimit = 3 * time.Second
+	requestLimit     = 30 * time.Second
+)
+
+var groupResource = schema.GroupVersionResource{Group: "user.openshift.io", Version: "v1", Resource: "groups"}
+
+// Reporter keeps the status of each TenantReport current.
+type Reporter struct {
+	hub       client.Client
+	namespace string
+	queue     workqueue.TypedRateLimitingInterface[string]
+
+	reports    *mirror.Mirror[*fleetwardv1alpha1.TenantReport]
+	namespaces *mirror.Mirror[*metav1.PartialObjectMetadata]
+	// groups is watched from the first question about one.
+	groups      *mirror.Mirror[*unstructured.Unstructured]
+	watchGroups func()
+
+	// unanswered holds why the hub refused the last answer about a tenant.
+	unanswered sync.Map
+}
+
+// New returns a Reporter for the agent's namespace on the hub. It is not yet running.
+func New(cluster, hub *rest.Config, namespace string) (*Reporter, error) {
+	hubClient, hubErr := ownkinds.NewClient(hub)
+	metadataClient, metadataErr := metadata.NewForConfig(cluster)
+	dynamicClient, dynamicErr := dynamic.NewForConfig(cluster)
+	if err := errors.Join(hubErr, metadataErr, dynamicErr); err != nil {
+		return nil, err
+	}
+	r := &Reporter{
+		hub: hubClient, namespace: namespace,
+		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](20*time.Millisecond, 10*time.Second)),
+	}
+	r.reports = mirror.New(mirror.Typed[fleetwardv1alpha1.TenantReportList, *fleetwardv1alpha1.TenantReportList]{Client: hubClient, Namespace: namespace},
+		mirror.Config[*fleetwardv1alpha1.TenantReport]{
+			Name:     "tenantreports on the hub",
+			Convert:  mirror.Whole[*fleetwardv1alpha1.TenantReport],
+			OnChange: func(report *fleetwardv1alpha1.TenantReport) { r.queue.Add(report.Name) },
+			OnState:  r.wakeAll,
+		})
+	tenantOf := func(namespace *metav1.PartialObjectMetadata) string { return namespace.Labels[protocol.TenantLabel] }
+	r.namespaces = mirror.New(metadataClient.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")), mirror.Config[*metav1.PartialObjectMetadata]{
+		Name:          "tenants' namespaces",
+		LabelSelector: protocol.TenantLabel,
+		Convert:       mirror.Whole[*metav1.PartialObjectMetadata],
+		GroupBy:       tenantOf,
+		OnChange:      func(namespace *metav1.PartialObjectMetadata) { r.queue.Add(tenantOf(namespace)) },
+		OnState:       r.wakeAll,
+	})
+	r.groups = mirror.New(dynamicClient.Resource(groupResource), mirror.Config[*unstructured.Unstructured]{
+		Name:     groupResource.GroupResource().String(),
+		Optional: true,
+		Convert:  mirror.Whole[*unstructured.Unstructured],
+		OnChange: r.groupChanged,
+		OnState:  r.wakeAll,
+	})
+	return r, nil
+}
+
+// Run answers reports until ctx ends.
+func (r *Reporter) Run(ctx context.Context) {
+	var group sync.WaitGroup
+	defer group.Wait()
+	r.watchGroups = sync.OnceFunc(func() { group.Go(func() { r.groups.Run(ctx) }) })
+	group.Go(func() { r.reports.Run(ctx) })
+	group.Go(func() { r.namespaces.Run(ctx) })
+	context.AfterFunc(ctx, r.queue.ShutDown)
+	for range workers {
+		group.Go(func() {
+			for tenant, stopped := r.queue.Get(); !stopped; tenant, stopped = r.queue.Get() {
+				r.process(ctx, tenant)
+			}
+		})
+	}
+}
+
+// APIsChanged has the Reporter look again for a kind that the cluster did not serve.
+func (r *Reporter) APIsChanged() { r.groups.Wake() }
+
+// Current returns nil while the reports on the hub can be believed.
+func (r *Reporter) Current() error {
+	err := cmp.Or(client.IgnoreNotFound(r.reports.Err()), r.namespaces.Err())
+	r.unanswered.Range(func(tenant, refusal any) bool {
+		err = fmt.Errorf("reporting on tenant %s: %w", tenant, refusal.(error))
+		return false
+	})
+	return err
+}
+
+func (r *Reporter) wakeAll(error) {
+	for _, report := range r.reports.All() {
+		r.queue.Add(report.Name)
+	}
+}
+
+func (r *Reporter) groupChanged(group *unstructured.Unstructured) {
+	for _, report := range r.reports.All() {
+		if slices.Contains(report.Spec.Groups, group.GetName()) {
+			r.queue.Add(report.Name)
+		}
+	}
+}
+
+func (r *Reporter) process(ctx context.Context, tenant string) {
+	defer r.queue.Done(tenant)
+	err := client.IgnoreNotFound(r.report(ctx, tenant))
+	switch {
+	case err == nil:
+		r.unanswered.Delete(tenant)
+		r.queue.Forget(tenant)
+		return
+	case !apierrors.IsConflict(err) && ctx.Err() == nil:
+		r.unanswered.Store(tenant, err)
+		logr.FromContextOrDiscard(ctx).Error(err, "Cannot report to the hub; will try again", "tenant", tenant)
+	}
+	r.queue.AddRateLimited(tenant)
+}
+
+func (r *Reporter) report(ctx context.Context, tenant string) error {
+	report, asked := r.reports.Get(r.namespace, tenant)
+	// Either watch wakes every tenant when it comes back.
+	if watching := r.reports.Err() == nil && r.namespaces.Err() == nil; !asked || !watching {
+		return nil
+	}
+	groups, noGroups := r.expand(ctx, report)
+	status := answer(tenant, r.namespaces.Group(tenant), groups)
+	status.ObservedGeneration, status.NoGroups = report.Generation, noGroups
+	if equality.Semantic.DeepEqual(status, report.Status) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestLimit)
+	defer cancel()
+	answered := &fleetwardv1alpha1.TenantReport{ObjectMeta: *report.ObjectMeta.DeepCopy(), Status: *status.DeepCopy()}
+	if err := r.hub.Status().Update(ctx, answered, client.FieldOwner(protocol.FieldManager)); err != nil {
+		return err
+	}
+	answered.ManagedFields = nil
+	r.reports.Wrote(answered)
+	return nil
+}
+
+// expand returns the members of the groups that a report asks about, and why they are not known, if so.
+func (r *Reporter) expand(ctx context.Context, report *fleetwardv1alpha1.TenantReport) ([]fleetwardv1alpha1.ReportedGroup, string) {
+	if len(report.Spec.Groups) == 0 {
+		return nil, ""
+	}
+	r.watchGroups()
+	switch err := r.groups.Started(ctx, groupsStartLimit); {
+	case apierrors.IsNotFound(err):
+		return nil, "the cluster has no OpenShift Groups"
+	case err != nil: // an outage is no reason to take sandboxes away
+		return report.Status.Groups, text.Shorten("OpenShift Groups cannot be read: "+err.Error(), 500)
+	}
+	var groups []fleetwardv1alpha1.ReportedGroup
+	for _, name := range report.Spec.Groups {
+		if group, found := r.groups.Get("", name); found {
+			users, _, _ := unstructured.NestedStringSlice(group.Object, "users")
+			groups = append(groups, fleetwardv1alpha1.ReportedGroup{Name: name, Users: slices.Sorted(slices.Values(users))})
+		}
+	}
+	return groups, ""
+}

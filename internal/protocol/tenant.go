@@ -1,0 +1,102 @@
+package protocol
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// KindTenant is the kind of the sources that the rules in this file apply to.
+const KindTenant = "Tenant"
+
+// TenantOf returns the tenant that a source is, or "".
+func TenantOf(source string) string {
+	if name, isTenant := strings.CutPrefix(source, KindTenant+"/"); isTenant {
+		return name
+	}
+	return ""
+}
+
+// Marks on a tenant's namespaces.
+const (
+	// TenantLabel names the tenant.
+	TenantLabel = "stakater.com/tenant"
+	// OriginAnnotation is listed, sandbox or joined.
+	OriginAnnotation = "fleetward.io/origin"
+	// UserAnnotation is the exact name of a sandbox's user.
+	UserAnnotation = "fleetward.io/user"
+	// ReleasedAnnotation names the tenant whose spec the namespace has left.
+	ReleasedAnnotation = "fleetward.io/released"
+	// OwnLabelsAnnotation and OwnAnnotationsAnnotation list the keys that the tenant sets, so that
+	// one that it stops setting can be told from somebody else's.
+	OwnLabelsAnnotation      = "fleetward.io/labels"
+	OwnAnnotationsAnnotation = "fleetward.io/annotations"
+)
+
+// Annotations on a tenant's manifests.
+const (
+	// MadeForAnnotation says which part of the tenant a manifest comes from. It is not applied.
+	MadeForAnnotation = "fleetward.io/made-for"
+	// RevisionAnnotation has an object written once for each value, and left alone in between.
+	RevisionAnnotation = "fleetward.io/revision"
+	// RefusalAnnotation says why a manifest must not be applied. Its object stays as it is.
+	RefusalAnnotation = "fleetward.io/refusal"
+)
+
+// Values of MadeForAnnotation.
+const (
+	MadeForQuota   = "quota"
+	MadeForProject = "argocd"
+	// MadeForTemplate is followed by the Template's name.
+	MadeForTemplate = "template/"
+)
+
+// IgnoreUpdatesLabel, on a template's object, has edits to it left alone.
+const IgnoreUpdatesLabel = "multi-tenant-operator/ignore-resource-updates"
+
+// KeptAnnotation is on an object that a tenant left behind, and lets a tenant take it back.
+const KeptAnnotation = "fleetward.io/kept"
+
+// KeptMark returns an object's value of KeptAnnotation, which a copy under another name lacks.
+func KeptMark(key Key) string { return seal(key, KeptAnnotation) }
+
+// Terms tell the agent what to do with a tenant's objects that are no longer in a work. Each work
+// has its own copy, on its placeholder, so that an object never leaves ahead of the reason why.
+type Terms struct {
+	// Namespaces are those that the tenant still has. In any other, only access is taken away.
+	Namespaces []string `json:"namespaces,omitempty"`
+	// Keep lists the parts of the tenant, as in MadeForAnnotation, that cannot be rendered just now.
+	// Their objects stay as they are.
+	Keep []string `json:"keep,omitempty"`
+	// Leaving means that the tenant is leaving the cluster.
+	Leaving bool `json:"leaving,omitempty"`
+	// KeepProject leaves the AppProject behind then.
+	KeepProject bool `json:"keepProject,omitempty"`
+	// Purge maps the names of namespaces to delete to their UIDs.
+	Purge map[string]types.UID `json:"purge,omitempty"`
+}
+
+const termsAnnotation = "fleetward.io/terms"
+
+// OnLeaving returns the terms for when the tenant leaves the cluster.
+func (t Terms) OnLeaving() Terms {
+	return Terms{Leaving: true, KeepProject: t.KeepProject, Purge: t.Purge}
+}
+
+// SetTerms writes terms on a placeholder.
+func SetTerms(placeholder metav1.Object, terms Terms) {
+	encoded, _ := json.Marshal(terms) // strings and booleans always encode
+	SetAnnotation(placeholder, termsAnnotation, string(encoded))
+}
+
+// TermsOf reads the terms on a placeholder.
+func TermsOf(placeholder metav1.Object) (Terms, error) {
+	var terms Terms
+	if err := json.Unmarshal([]byte(placeholder.GetAnnotations()[termsAnnotation]), &terms); err != nil {
+		return Terms{}, fmt.Errorf("annotation %s: %w", termsAnnotation, err)
+	}
+	return terms, nil
+}

@@ -1,0 +1,56 @@
+package uninstall
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+)
+
+func (u *uninstaller) tenantKinds() []schema.GroupVersionKind {
+	if !u.opts.Tenants {
+		return nil
+	}
+	return []schema.GroupVersionKind{
+		v1beta2.GroupVersion.WithKind("Tenant"), v1beta1.GroupVersion.WithKind("Quota"),
+		v1alpha1.GroupVersion.WithKind("Template"), v1beta1.GroupVersion.WithKind("IntegrationConfig"),
+	}
+}
+
+// retireTenants withdraws what the hub last said of Tenants and of what they use. It reads no spec,
+// since one may not decode.
+func (u *uninstaller) retireTenants(ctx context.Context) ([]string, error) {
+	for _, kind := range u.tenantKinds() {
+		objects, err := u.list(ctx, kind)
+		if err != nil {
+			return nil, err
+		}
+		for _, object := range objects {
+			patch, err := json.Marshal([]map[string]any{{"op": "add", "path": "/status", "value": v1beta1.Status{Conditions: []metav1.Condition{{
+				Type: v1beta1.ConditionTypeReady, Status: metav1.ConditionUnknown, Reason: reasonUninstalled,
+				ObservedGeneration: object.Generation, LastTransitionTime: metav1.Now(),
+				Message: "Fleetward is uninstalled: clusters were told to revoke tenants' access, and their namespaces stay",
+			}}}}})
+			if err != nil {
+				return nil, err
+			}
+			target := &unstructured.Unstructured{}
+			target.SetGroupVersionKind(kind)
+			target.SetNamespace(object.Namespace)
+			target.SetName(object.Name)
+			if err := u.client.Status().Patch(ctx, target, client.RawPatch(types.JSONPatchType, patch)); client.IgnoreNotFound(err) != nil {
+				return nil, fmt.Errorf("updating the status of %s: %w", nameOf(&object), err)
+			}
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,111 @@
+// Package tenant decides what each cluster should hold for a Tenant, and keeps the Tenant's status.
+package tenant
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/pkg/work"
+)
+
+const (
+	maxObjects     = 20_000
+	maxObjectBytes = work.MaxObjectBytes - work.TermsBytes
+)
+
+// sources is all that a blueprint is made from. What does not exist is nil.
+type sources struct {
+	tenant *v1beta2.Tenant
+	// unreadable is set when some of the tenant's fields could not be decoded.
+	unreadable      error
+	quota           *limits
+	templates       map[string]*template
+	config          *config
+	configNamespace string
+}
+
+// blueprint is the part of a tenant's render that is the same for every cluster. It never changes once made.
+type blueprint struct {
+	tenant *v1beta2.Tenant
+	notes
+	// renderable is false when too little is known. Then only members can be taken out of what clusters have.
+	renderable bool
+	// policy is nil when the configuration cannot be known.
+	policy  *policy
+	members members
+	sandbox v1beta2.SandboxConfig
+	listed  []namespace
+	// listedNames includes the refused ones.
+	listedNames sets.Set[string]
+	// limits is nil without a usable Quota.
+	limits    *limits
+	instances []*instance
+	project   *appProject
+	// keep is as in work.Terms.
+	keep []string
+}
+
+func newBlueprint(from sources) *blueprint {
+	spec := &from.tenant.Spec
+	b := &blueprint{tenant: from.tenant, listedNames: sets.New[string]()}
+	if from.unreadable != nil {
+		b.fault("spec", ReasonUnreadable, "%v", from.unreadable)
+	}
+	nameProblems := validation.IsDNS1123Label(from.tenant.Name)
+	if len(nameProblems) > 0 {
+		b.fault("metadata.name", ReasonInvalidName, "a tenant's name goes into namespaces' names and labels: %s", nameProblems[0])
+	}
+	b.members, b.sandbox = membersOf(spec, &b.notes), sandboxConfigOf(spec, &b.notes)
+	if usable := from.config.usable(from.tenant.Annotations[savedConfigAnnotation], &b.notes); usable != nil {
+		b.policy = newPolicy(usable, from.configNamespace)
+	}
+	if b.renderable = b.policy != nil && from.unreadable == nil && len(nameProblems) == 0; !b.renderable {
+		return b
+	}
+
+	b.useQuota(from.quota)
+	b.listNamespaces()
+	b.checkMetadata("spec.commonMetadata", spec.CommonMetadata, false)
+	b.checkMetadata("spec.sandboxMetadata", spec.SandboxMetadata, true)
+	for i, specific := range spec.SpecificMetadata {
+		b.checkMetadata(fmt.Sprintf("spec.specificMetadata[%d]", i), specific.Metadata, true)
+	}
+	b.checkInstances(from.templates)
+	b.planProject()
+	b.ignore("spec.hibernation", spec.Hibernation != nil)
+	return b
+}
+
+func (b *blueprint) useQuota(quota *limits) {
+	name := b.tenant.Spec.Quota
+	switch {
+	case quota == nil:
+		b.fault("spec.quota", ReasonQuotaNotFound, "there is no Quota %q", name)
+	case len(quota.faults) > 0:
+		b.include("Quota "+name, quota.notes)
+	default:
+		b.limits = quota
+		return
+	}
+	b.keep = append(b.keep, protocol.MadeForQuota)
+}
+
+func (b *blueprint) deleting() bool { return b.tenant.DeletionTimestamp != nil }
+
+// partingTerms are the terms that do not depend on a render.
+func (b *blueprint) partingTerms() work.Terms {
+	clean := b.tenant.Spec.OnDelete.CleanAppProject
+	return work.Terms{KeepProject: clean != nil && !*clean}
+}
+
+func encode(value any) string {
+	encoded, _ := json.Marshal(value) // all that is rendered was decoded from JSON
+	return string(encoded)
+}
+
+func encodedSize(value any) int { return len(encode(value)) }

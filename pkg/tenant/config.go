@@ -1,0 +1,214 @@
+package tenant
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/validation/path"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
+)
+
+// savedConfigAnnotation holds the settings that a Tenant was last rendered with. It comes back from
+// a backup together with the Tenant, so that no order of restoring widens a role.
+const savedConfigAnnotation = "fleetward.io/config"
+
+// settings is the part of an IntegrationConfig that is acted on, in one spelling. Its JSON is
+// stored in savedConfigAnnotation.
+type settings struct {
+	Roles      v1beta1.TenantRoles `json:"roles,omitzero"`
+	Privileged v1beta1.Privileged  `json:"privileged,omitzero"`
+	Namespaces v1beta1.Metadata    `json:"namespaces,omitzero"`
+	Sandboxes  v1beta1.Metadata    `json:"sandboxes,omitzero"`
+	ArgoCD     v1beta1.ArgoCD      `json:"argocd,omitzero"`
+}
+
+// encode returns "" for the defaults.
+func (s *settings) encode() string {
+	encoded, _ := json.Marshal(s) // it was decoded from JSON
+	if string(encoded) == "{}" {
+		return ""
+	}
+	return string(encoded)
+}
+
+// config is an IntegrationConfig that has been checked.
+type config struct {
+	settings
+	notes
+	// These mark the parts that cannot be used.
+	badRoles, badPatterns, unreadable bool
+}
+
+// either returns a field from the first of its spellings that is set.
+func either[T any](n *notes, field string, value T, olderField string, older T) T {
+	isSet := func(value T) bool { encoded, _ := json.Marshal(value); return string(encoded) != "{}" }
+	if !isSet(value) {
+		return older
+	}
+	if isSet(older) && !reflect.DeepEqual(value, older) {
+		n.warn("%s is ignored, since %s is set", olderField, field)
+	}
+	return value
+}
+
+func checkConfig(spec *v1beta1.IntegrationConfigSpec) *config {
+	c, access, old := &config{}, &spec.AccessControl, &spec.OlderSpelling
+	n, nested := &c.notes, &access.NamespaceAccessPolicy.Privileged
+	sandboxes := either(n, "spec.metadata.sandboxes", spec.Metadata.Sandboxes, "spec.metadata.sandbox", spec.Metadata.Sandbox)
+	c.settings = settings{
+		Roles:      either(n, "spec.accessControl.rbac.tenantRoles", access.RBAC.TenantRoles, "spec.tenantRoles", old.TenantRoles),
+		Namespaces: either(n, "spec.metadata.namespaces", spec.Metadata.Namespaces, "spec.openshift.project", old.OpenShift.Project),
+		Sandboxes:  either(n, "spec.metadata.sandboxes", sandboxes, "spec.openshift.sandbox", old.OpenShift.Sandbox),
+		ArgoCD:     either(n, "spec.integrations.argocd", spec.Integrations.ArgoCD, "spec.argocd", old.ArgoCD),
+		Privileged: v1beta1.Privileged{Namespaces: slices.Concat(access.Privileged.Namespaces, nested.Namespaces, old.OpenShift.PrivilegedNamespaces)},
+	}
+	c.noteUnsupported(spec)
+	c.check()
+	return c
+}
+
+func (c *config) noteUnsupported(spec *v1beta1.IntegrationConfigSpec) {
+	access, old := &spec.AccessControl, &spec.OlderSpelling
+	nested := &access.NamespaceAccessPolicy.Privileged
+	hasMetadata := func(m v1beta1.Metadata) bool { return len(m.Labels)+len(m.Annotations) > 0 }
+	c.ignore("spec.integrations.vault", spec.Integrations.Vault != nil)
+	c.ignore("spec.integrations.keycloak", spec.Integrations.Keycloak != nil)
+	c.ignore("spec.vault", old.Vault != nil)
+	c.ignore("spec.rhsso", old.RHSSO != nil)
+	c.ignore("spec.provision", old.Provision != nil)
+	if spec.Components != nil {
+		var components map[string]any
+		_ = json.Unmarshal(spec.Components.Raw, &components) // the schema admits only an object
+		for _, name := range sortedKeys(components) {
+			c.ignore("spec.components."+name, components[name] != false)
+		}
+	}
+	c.ignore("spec.metadata.groups", hasMetadata(spec.Metadata.Groups))
+	c.ignore("spec.openshift.group", hasMetadata(old.OpenShift.Group))
+	c.ignore("spec.admission", spec.Admission != nil)
+	c.ignore("spec.accessControl.namespaceAccessPolicy.deny", access.NamespaceAccessPolicy.Deny != nil)
+	c.ignore("spec.openshift.namespaceAccessPolicy", old.OpenShift.NamespaceAccessPolicy != nil)
+	c.ignore("spec.accessControl.privileged.users", len(access.Privileged.Users)+len(nested.Users) > 0)
+	c.ignore("spec.accessControl.privileged.groups", len(access.Privileged.Groups)+len(nested.Groups)+len(old.OpenShift.ClusterAdminGroups) > 0)
+	c.ignore("spec.accessControl.privileged.serviceAccounts",
+		len(access.Privileged.ServiceAccounts)+len(nested.ServiceAccounts)+len(old.OpenShift.PrivilegedServiceAccounts) > 0)
+}
+
+func (c *config) check() {
+	const roles = "spec.accessControl.rbac.tenantRoles"
+	c.checkRoleNames(roles+".default", c.Roles.Default)
+	for i, custom := range c.Roles.Custom {
+		field := fmt.Sprintf("%s.custom[%d]", roles, i)
+		if _, err := selectorOf(custom.LabelSelector); err != nil {
+			c.badRoles = true
+			c.fault(field+".labelSelector", ReasonInvalidConfig, "%v", err)
+		}
+		c.checkRoleNames(field, custom.MemberRoles)
+	}
+	for _, pattern := range c.Privileged.Namespaces {
+		if _, err := regexp.Compile(string(pattern)); err != nil {
+			c.badPatterns = true
+			c.fault("spec.accessControl.privileged.namespaces", ReasonInvalidConfig, "%v", err)
+		}
+	}
+	c.checkMetadata("spec.metadata.namespaces", c.Namespaces, false)
+	c.checkMetadata("spec.metadata.sandboxes", c.Sandboxes, true)
+	if problems := validation.IsDNS1123Label(c.ArgoCD.Namespace); c.ArgoCD.Namespace != "" && len(problems) > 0 {
+		c.fault("spec.integrations.argocd.namespace", ReasonInvalidConfig, "%q: %s", c.ArgoCD.Namespace, problems[0])
+	}
+}
+
+func (c *config) checkRoleNames(field string, roles v1beta1.MemberRoles) {
+	for _, class := range classes {
+		if listed := class.rolesIn(roles); listed != nil && slices.ContainsFunc(listed.ClusterRoles, invalidRoleName) {
+			c.fault(field+"."+class.name+".clusterRoles", ReasonInvalidConfig, "one of %q cannot be a role's name, and grants nothing", listed.ClusterRoles)
+		}
+	}
+}
+
+func invalidRoleName(name string) bool {
+	return name == "" || len(name) > validation.DNS1123SubdomainMaxLength || len(path.IsValidPathSegmentName(name)) > 0
+}
+
+// usable returns the settings for a tenant, taking what is missing or invalid from those that it has saved.
+// They are nil if they cannot be known. The config is nil if there is no IntegrationConfig.
+func (c *config) usable(savedJSON string, n *notes) *settings {
+	const object = "IntegrationConfig"
+	var saved *settings
+	if savedJSON != "" {
+		saved = &settings{}
+		err := json.Unmarshal([]byte(savedJSON), saved)
+		check := config{settings: *saved}
+		if check.check(); err != nil || check.badRoles || check.badPatterns {
+			saved = nil
+		}
+	}
+	if c == nil {
+		if savedJSON == "" {
+			return &settings{}
+		}
+		n.fault(object, ReasonConfigNotFound, "%s is missing, so its last settings stay in force; for the defaults, create it with an empty spec",
+			v1beta1.IntegrationConfigName)
+		return saved
+	}
+	n.include(object, c.notes)
+	current := c.settings
+	if c.unreadable || (c.badRoles || c.badPatterns) && saved == nil {
+		return saved
+	}
+	if c.badRoles {
+		current.Roles = saved.Roles
+	}
+	if c.badPatterns {
+		current.Privileged = saved.Privileged
+	}
+	return &current
+}
+
+// policy is valid settings, ready for use.
+type policy struct {
+	*settings
+	customSelectors []labels.Selector
+	patterns        []*regexp.Regexp
+	configNamespace string
+}
+
+func newPolicy(valid *settings, configNamespace string) *policy {
+	p := &policy{settings: valid, configNamespace: configNamespace}
+	for _, custom := range valid.Roles.Custom {
+		selector, _ := selectorOf(custom.LabelSelector) // checked before
+		p.customSelectors = append(p.customSelectors, selector)
+	}
+	for _, pattern := range valid.Privileged.Namespaces {
+		if pattern != "" {
+			p.patterns = append(p.patterns, regexp.MustCompile(string(pattern)))
+		}
+	}
+	return p
+}
+
+var (
+	privilegedNames    = []string{"default", "openshift", "fleetward"}
+	privilegedPrefixes = []string{"kube-", "openshift-", "open-cluster-management", "fleetward-"}
+)
+
+// whyPrivileged says why a namespace can never be a tenant's, or "".
+func (p *policy) whyPrivileged(name string) string {
+	if slices.Contains(privilegedNames, name) || name == p.configNamespace || name == p.ArgoCD.Namespace ||
+		slices.ContainsFunc(privilegedPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+		return "it is reserved for the system"
+	}
+	for _, pattern := range p.patterns {
+		if pattern.MatchString(name) {
+			return fmt.Sprintf("it matches the IntegrationConfig's privileged pattern %q", pattern)
+		}
+	}
+	return ""
+}

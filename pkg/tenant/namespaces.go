@@ -1,0 +1,107 @@
+package tenant
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// maxNamespaces lets the names of all fit in work.TermsBytes.
+const maxNamespaces = 1000
+
+// namespace is one of a tenant's on one cluster.
+type namespace struct {
+	name   string
+	origin fleetwardv1alpha1.Origin
+	// kind is the value of kindLabel.
+	kind string
+	// user is whose sandbox it is.
+	user    string
+	private bool
+	// admitted are those who are bound there.
+	admitted members
+	// reported is empty while the cluster has no such namespace with the tenant's label.
+	reported fleetwardv1alpha1.ReportedNamespace
+	labels   labels.Set
+}
+
+// listNamespaces checks the namespaces that the spec lists.
+func (b *blueprint) listNamespaces() {
+	spec := &b.tenant.Spec.Namespaces
+	list := func(field, prefix string, entries []string) {
+		for i, entry := range entries {
+			path, name := fmt.Sprintf("spec.namespaces.%s[%d]", field, i), prefix+entry
+			problems := slices.Concat(validation.IsDNS1123Label(name), validation.IsValidLabelValue(entry))
+			switch why := b.policy.whyPrivileged(name); {
+			case len(problems) > 0:
+				b.fault(path, ReasonInvalidName, "namespace %q: %s", name, problems[0])
+			case why != "":
+				b.fault(path, ReasonPrivilegedNamespace, "namespace %s cannot be a tenant's: %s", name, why)
+			case b.listedNames.Has(name):
+				b.warn("%s repeats the namespace %s", path, name)
+			default:
+				b.listed = append(b.listed, namespace{name: name, origin: fleetwardv1alpha1.OriginListed, kind: entry, admitted: b.members})
+			}
+			b.listedNames.Insert(name)
+		}
+	}
+	list("withTenantPrefix", b.tenant.Name+"-", spec.WithTenantPrefix)
+	list("withoutTenantPrefix", "", spec.WithoutTenantPrefix)
+}
+
+// namespaces returns the tenant's namespaces on the cluster.
+func (r *renderer) namespaces() []*namespace {
+	reported := map[string]fleetwardv1alpha1.ReportedNamespace{}
+	for _, ns := range r.site.report.Namespaces {
+		reported[ns.Name] = ns
+	}
+	var found []*namespace
+	for _, ns := range slices.Concat(r.listed, r.sandboxes(reported), r.joined()) {
+		why := r.whyPrivileged(ns.name)
+		switch {
+		case why != "" && ns.origin == fleetwardv1alpha1.OriginJoined:
+			r.out.warn("the label on namespace %s is ignored: %s", ns.name, why)
+		case why != "":
+			r.refuse(protocol.NamespaceKey(ns.name), ReasonPrivilegedNamespace, "it cannot be a tenant's: %s", why)
+		case len(found) == maxNamespaces:
+			r.refuse(protocol.NamespaceKey(ns.name), ReasonTooLarge, "a tenant has at most %d namespaces on a cluster", maxNamespaces)
+		default:
+			ns.reported = reported[ns.name]
+			found = append(found, &ns)
+		}
+	}
+	return found
+}
+
+func (r *renderer) whyPrivileged(name string) string {
+	if r.site.reserves != nil && r.site.reserves(name) {
+		return "Fleetward or OCM uses it on this cluster"
+	}
+	return r.policy.whyPrivileged(name)
+}
+
+// joined returns the namespaces that are the tenant's by their label alone, those that already are first.
+func (r *renderer) joined() []namespace {
+	var held, newcomers []namespace
+	for _, seen := range r.site.report.Namespaces {
+		ns := namespace{name: seen.Name, origin: fleetwardv1alpha1.OriginJoined, admitted: r.members}
+		switch {
+		// The name and the UID come from the cluster, and go into the terms of every work.
+		case len(validation.IsDNS1123Label(seen.Name)) > 0 || seen.UID == "" || len(seen.UID) > validation.DNS1123LabelMaxLength:
+		case r.listedNames.Has(seen.Name) || seen.User != "" || seen.Terminating:
+		case seen.Origin == fleetwardv1alpha1.OriginJoined:
+			held = append(held, ns)
+		case seen.Origin != "":
+		case r.looksLikeSandbox(seen.Name):
+			r.out.warn("namespace %s does not join, since it is named as a sandbox and records no user", seen.Name)
+		default:
+			newcomers = append(newcomers, ns)
+		}
+	}
+	return append(held, newcomers...)
+}

@@ -1,0 +1,95 @@
+package tenant
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/text"
+	"github.com/fleetward/fleetward/pkg/work"
+)
+
+const maxFailuresListed = 20
+
+// outcome is what is kept of one cluster's last delivery.
+type outcome struct {
+	status v1beta2.ClusterStatus
+	// failing tells a cluster with a failure from one that is on its way.
+	failing  bool
+	warnings []string
+	// reasons has one entry for each failed object.
+	reasons []string
+	// gone means that the cluster has nothing of the tenant, and is to have nothing.
+	gone bool
+}
+
+func progressing(format string, args ...any) work.Problem {
+	return work.Problem{Reason: work.ReasonProgressing, Message: fmt.Sprintf(format, args...)}
+}
+
+// unreported returns the namespaces that are in force and that the report does not show as such.
+// Until it does, the render may lack their labels and their place in the AppProject.
+func (r *rendered) unreported(result *work.Result) []string {
+	applied := map[string]bool{}
+	for _, object := range result.Objects {
+		if object.Key.IsNamespace() {
+			applied[object.Key.Name] = object.State == work.Applied
+		}
+	}
+	var names []string
+	for _, ns := range r.namespaces {
+		if applied[ns.name] && ns.reported.Origin != ns.origin {
+			names = append(names, ns.name)
+		}
+	}
+	return names
+}
+
+// outcomeOf sums a delivery up. It changes the result.
+func outcomeOf(cluster string, r *rendered, result *work.Result) outcome {
+	if names := r.unreported(result); len(names) > 0 {
+		result.Waits = append(result.Waits, progressing("the agent has yet to report on the namespaces %s", text.List(names, ", ", 3)))
+	}
+	result.Objects = slices.Concat(r.refused, result.Objects)
+	ready, problem := result.Readiness()
+	o := outcome{warnings: r.warnings, status: v1beta2.ClusterStatus{
+		Name: cluster, Ready: ready, Reason: problem.Reason, Message: text.Shorten(problem.Message, 2*maxMessageBytes), Objects: int32(len(result.Objects)),
+	}}
+	var failed []work.ObjectStatus
+	for _, object := range result.Objects {
+		switch {
+		case object.State == work.Failed:
+			failed, o.reasons = append(failed, object), append(o.reasons, object.Reason)
+		case object.State == work.Applied:
+			if o.status.Applied++; object.Key.IsNamespace() {
+				o.status.Namespaces++
+			}
+		}
+	}
+	o.failing, o.status.Failed = len(failed)+len(result.Failures) > 0, int32(len(failed))
+
+	knockOn := func(object work.ObjectStatus) int {
+		if object.Reason == protocol.ReasonWaitingForDependency {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(failed, func(a, b work.ObjectStatus) int { return cmp.Compare(knockOn(a), knockOn(b)) })
+	for _, object := range failed[:min(len(failed), maxFailuresListed)] {
+		o.status.Failures = append(o.status.Failures, v1beta2.FailedObject{
+			Kind: text.Shorten(object.Key.Kind, maxMessageBytes), Namespace: object.Key.Namespace, Name: text.Shorten(object.Key.Name, maxMessageBytes),
+			Reason: object.Reason, Message: text.Shorten(object.Message, maxMessageBytes),
+		})
+	}
+	return o
+}
+
+func hubFailure(cluster string, err error) outcome {
+	return outcome{failing: true, status: v1beta2.ClusterStatus{
+		Name: cluster, Ready: metav1.ConditionFalse, Reason: ReasonHubError, Message: text.Shorten(err.Error(), maxMessageBytes),
+	}}
+}

@@ -1,0 +1,79 @@
+package tenant
+
+import (
+	"fmt"
+	"regexp"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/pkg/work"
+)
+
+// limitsName is the same for every tenant, so that a namespace that changes hands keeps no second quota.
+const limitsName = "fleetward-tenant"
+
+// hugeQuantity matches what would take minutes to parse or print.
+var hugeQuantity = regexp.MustCompile(`^.{65}|[eE][-+]?[0-9]{3}`)
+
+// limits is a Quota that has been checked.
+type limits struct {
+	quota      corev1.ResourceQuotaSpec
+	limitRange corev1.LimitRangeSpec
+	notes
+}
+
+func checkQuota(spec *v1beta1.QuotaSpec) *limits {
+	l := &limits{}
+	l.quota = corev1.ResourceQuotaSpec{
+		Hard:   l.parse("spec.resourcequota.hard", spec.ResourceQuota.Hard),
+		Scopes: spec.ResourceQuota.Scopes, ScopeSelector: spec.ResourceQuota.ScopeSelector,
+	}
+	for i, item := range spec.LimitRange.Limits {
+		field := fmt.Sprintf("spec.limitrange.limits[%d].", i)
+		l.limitRange.Limits = append(l.limitRange.Limits, corev1.LimitRangeItem{
+			Type: item.Type, Max: l.parse(field+"max", item.Max), Min: l.parse(field+"min", item.Min),
+			Default: l.parse(field+"default", item.Default), DefaultRequest: l.parse(field+"defaultRequest", item.DefaultRequest),
+			MaxLimitRequestRatio: l.parse(field+"maxLimitRequestRatio", item.MaxLimitRequestRatio),
+		})
+	}
+	if encodedSize(spec) > maxObjectBytes {
+		l.fault("spec", ReasonTooLarge, "it is over %d KiB", maxObjectBytes>>10)
+	}
+	return l
+}
+
+func (l *limits) parse(field string, amounts v1beta1.Quantities) corev1.ResourceList {
+	parsed := corev1.ResourceList{}
+	for _, name := range sortedKeys(amounts) {
+		amount := string(amounts[name])
+		if !hugeQuantity.MatchString(amount) {
+			if quantity, err := resource.ParseQuantity(amount); err == nil && quantity.Sign() >= 0 {
+				_ = quantity.String() // fills in its cache now, before renders share it
+				parsed[name] = quantity
+				continue
+			}
+		}
+		l.fault(field+"."+string(name), ReasonInvalidQuota, "%q is not an amount such as 10, 500m or 8Gi", amount)
+	}
+	return parsed
+}
+
+// objects returns a namespace's limits. Without a usable Quota there are none, and the keys name
+// a ResourceQuota all the same, which holds up new members.
+func (l *limits) objects(namespace string) (objects []work.Object, keys []work.Key) {
+	keys = []work.Key{{Kind: "ResourceQuota", Namespace: namespace, Name: limitsName}}
+	if l == nil {
+		return nil, keys
+	}
+	meta := metav1.ObjectMeta{Namespace: namespace, Name: limitsName, Annotations: map[string]string{protocol.MadeForAnnotation: protocol.MadeForQuota}}
+	objects = []work.Object{{Manifest: manifestOf(corev1.SchemeGroupVersion.WithKind("ResourceQuota"), &corev1.ResourceQuota{ObjectMeta: meta, Spec: l.quota})}}
+	if len(l.limitRange.Limits) > 0 {
+		limitRange := work.Object{Manifest: manifestOf(corev1.SchemeGroupVersion.WithKind("LimitRange"), &corev1.LimitRange{ObjectMeta: meta, Spec: l.limitRange})}
+		objects, keys = append(objects, limitRange), append(keys, limitRange.Key())
+	}
+	return objects, keys
+}

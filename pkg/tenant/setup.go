@@ -1,0 +1,288 @@
+package tenant
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/client-go/util/workqueue"
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/internal/finalizer"
+	"github.com/fleetward/fleetward/internal/metrics"
+	"github.com/fleetward/fleetward/internal/mirror"
+	"github.com/fleetward/fleetward/internal/ownkinds"
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/retry"
+	"github.com/fleetward/fleetward/pkg/work"
+)
+
+var tenantResource = v1beta2.GroupVersion.WithResource("tenants")
+
+// Options configure the Tenant controllers.
+type Options struct {
+	// ConfigNamespace holds the IntegrationConfig, and the Placements that are named without a namespace.
+	ConfigNamespace string
+	// HubNamespace is where the hub runs, which no tenant may have there.
+	HubNamespace string
+	// GracePeriod is as in work.Options.
+	GracePeriod time.Duration
+	// Events must know the Tenant kind.
+	Events record.EventRecorder
+}
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// controllers is what the reconcilers of this package share.
+type controllers struct {
+	options      Options
+	client       client.Client
+	reportClient client.Client
+	definitions  metadata.ResourceInterface
+	deliverer    *work.Deliverer
+	events       record.EventRecorder
+	metrics      *metrics.Sources
+
+	tenants    *store[v1beta2.Tenant]
+	quotas     *store[v1beta1.Quota]
+	templates  *store[v1alpha1.Template]
+	configs    *store[v1beta1.IntegrationConfig]
+	placements *store[clusterv1beta1.Placement]
+	decisions  *store[clusterv1beta1.PlacementDecision]
+	reports    watched[*report]
+
+	tenantQueue, clusterQueue, quotaQueue, templateQueue, configQueue queue
+
+	ledgers   ledgers
+	newlyHeld finalizer.Recent
+}
+
+// AddControllers adds the controllers of Tenants, and of what they depend on, to a manager.
+func AddControllers(ctx context.Context, mgr manager.Manager, deliverer *work.Deliverer, options Options) error {
+	dynamicClient, dynamicErr := dynamic.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	metadataClient, metadataErr := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	reportClient, reportErr := ownkinds.NewClient(mgr.GetConfig())
+	indexErr := mgr.GetFieldIndexer().IndexField(ctx, &clusterv1.ManagedCluster{}, byHubLabel, hubLabelOf)
+	if err := errors.Join(dynamicErr, metadataErr, reportErr, indexErr); err != nil {
+		return err
+	}
+	c := &controllers{
+		options: options, client: mgr.GetClient(), reportClient: client.WithFieldOwner(reportClient, protocol.FieldManager),
+		definitions: metadataClient.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")),
+		deliverer:   deliverer, events: options.Events, metrics: metrics.NewSources(protocol.KindTenant),
+	}
+	c.openStores(dynamicClient, reportClient)
+
+	deliveries := deliverer.Subscribe(work.Subscription{Kind: protocol.KindTenant, Request: named, Targeting: c.ordersOn})
+	fleet := []source.Source{
+		source.Kind(mgr.GetCache(), &clusterv1.ManagedCluster{}, handler.TypedEnqueueRequestsFromMapFunc(c.clusterChanged), changeIn(clusterFactsOf)),
+		source.Kind(mgr.GetCache(), &addonv1alpha1.ManagedClusterAddOn{}, handler.TypedEnqueueRequestsFromMapFunc(c.addonChanged), changeIn(addonFactsOf)),
+	}
+	return errors.Join(
+		addController(mgr, "tenant", 4, &c.tenantQueue, c.reconcileTenant, fleet...),
+		addController(mgr, "tenant-cluster", 8, &c.clusterQueue, c.reconcileCluster, deliveries...),
+		addController(mgr, "quota", 1, &c.quotaQueue, c.reconcileQuota),
+		addController(mgr, "template", 1, &c.templateQueue, c.reconcileTemplate),
+		addController(mgr, "integrationconfig", 1, &c.configQueue, c.reconcileConfig),
+		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { c.runStores(log.IntoContext(ctx, mgr.GetLogger())); return nil })),
+	)
+}
+
+// addController makes a controller's queue ahead of its start, so that mirrors and other controllers can fill it.
+func addController(mgr manager.Manager, name string, workers int, into *queue, step reconcile.Func, watches ...source.Source) error {
+	*into = priorityqueue.New(name, func(options *priorityqueue.Opts[reconcile.Request]) { options.RateLimiter = retry.Limiter() })
+	added, err := controller.New(name, mgr, controller.Options{
+		Reconciler: step, MaxConcurrentReconciles: workers,
+		NewQueue: func(string, workqueue.TypedRateLimiter[reconcile.Request]) queue { return *into },
+	})
+	for _, watch := range watches {
+		if err == nil {
+			err = added.Watch(watch)
+		}
+	}
+	return err
+}
+
+func named(namespace, name string) reconcile.Request {
+	return reconcile.Request{NamespacedName: types.NamespacedName{Namespace: namespace, Name: name}}
+}
+
+func (c *controllers) configName() reconcile.Request {
+	return named(c.options.ConfigNamespace, v1beta1.IntegrationConfigName)
+}
+
+func everyTenant(*storedTenant) bool { return true }
+
+func (c *controllers) openStores(objects dynamic.Interface, reports client.WithWatch) {
+	wakeAll := func(error) { c.wake(everyTenant) }
+	c.tenants = newStore(objects, tenantResource, mirror.Config[*storedTenant]{OnChange: c.tenantChanged})
+	c.quotas = newStore(objects, v1beta1.GroupVersion.WithResource("quotas"), mirror.Config[*storedQuota]{OnChange: func(quota *storedQuota) {
+		c.quotaQueue.Add(named("", quota.Name))
+		c.wake(usesQuota(quota.Name))
+	}})
+	c.templates = newStore(objects, v1alpha1.GroupVersion.WithResource("templates"), mirror.Config[*storedTemplate]{OnChange: func(source *storedTemplate) {
+		c.templateQueue.Add(named("", source.Name))
+		c.wake(usesTemplate(source.Name))
+	}})
+	c.configs = newStore(objects, v1beta1.GroupVersion.WithResource("integrationconfigs"), mirror.Config[*storedConfig]{OnChange: func(source *storedConfig) {
+		c.configQueue.Add(named(source.Namespace, source.Name))
+		c.wake(everyTenant)
+	}})
+
+	type decision = stored[clusterv1beta1.PlacementDecision]
+	placementOf := func(d *decision) types.NamespacedName {
+		return types.NamespacedName{Namespace: d.Namespace, Name: d.Labels[clusterv1beta1.PlacementLabel]}
+	}
+	c.placements = newStore(objects, clusterv1beta1.SchemeGroupVersion.WithResource("placements"), mirror.Config[*stored[clusterv1beta1.Placement]]{
+		OnChange: func(p *stored[clusterv1beta1.Placement]) {
+			c.placementChanged(named(p.Namespace, p.Name).NamespacedName)
+		}, OnState: wakeAll,
+	})
+	c.decisions = newStore(objects, clusterv1beta1.SchemeGroupVersion.WithResource("placementdecisions"), mirror.Config[*decision]{
+		GroupBy: func(d *decision) string { return placementOf(d).String() }, OnChange: func(d *decision) { c.placementChanged(placementOf(d)) }, OnState: wakeAll,
+	})
+
+	c.reports.Mirror = mirror.New(mirror.Typed[fleetwardv1alpha1.TenantReportList, *fleetwardv1alpha1.TenantReportList]{Client: reports}, mirror.Config[*report]{
+		Name: "tenantreports", Optional: true, Convert: mirror.Whole[*report],
+		GroupBy: func(r *report) string { return r.Name },
+		OnChange: func(r *report) {
+			if cluster := clusterOf(r); cluster != "" {
+				c.clusterQueue.Add(named(cluster, r.Name))
+			}
+		},
+	})
+}
+
+// runStores watches until ctx ends. A kind that is absent is looked for again when any CRD changes.
+func (c *controllers) runStores(ctx context.Context) {
+	stores := []interface {
+		Run(context.Context)
+		Wake()
+	}{c.tenants, c.quotas, c.templates, c.configs, c.placements, c.decisions, &c.reports}
+	var group sync.WaitGroup
+	defer group.Wait()
+	for _, s := range stores {
+		group.Go(func() { s.Run(ctx) })
+	}
+	mirror.New(c.definitions, mirror.Config[*metav1.ObjectMeta]{Name: "customresourcedefinitions", Convert: mirror.Identity, OnChange: func(*metav1.ObjectMeta) {
+		for _, s := range stores {
+			s.Wake()
+		}
+	}}).Run(ctx)
+}
+
+func (c *controllers) wake(picks func(*storedTenant) bool) {
+	for _, name := range c.tenantsThat(picks) {
+		c.tenantQueue.Add(named("", name))
+	}
+}
+
+func (c *controllers) deliverTo(tenant string, clusters []string) {
+	for _, cluster := range clusters {
+		c.clusterQueue.Add(named(cluster, tenant))
+	}
+}
+
+func (c *controllers) ordersOn(_ context.Context, cluster string) []reconcile.Request {
+	var requests []reconcile.Request
+	for _, tenant := range c.ledgers.on(cluster) {
+		requests = append(requests, named(cluster, tenant))
+	}
+	return requests
+}
+
+func (c *controllers) tenantChanged(tenant *storedTenant) {
+	c.tenantQueue.Add(named("", tenant.Name))
+	c.quotaQueue.Add(named("", tenant.value.Spec.Quota))
+	c.configQueue.Add(c.configName())
+	for _, instance := range tenant.value.Spec.TemplateInstances {
+		c.templateQueue.Add(named("", instance.Spec.Template))
+	}
+}
+
+func (c *controllers) placementChanged(name types.NamespacedName) {
+	c.wake(func(tenant *storedTenant) bool {
+		return slices.ContainsFunc(tenant.value.Spec.PlacementRefs, func(ref v1beta2.PlacementRef) bool { return c.placementName(ref) == name })
+	})
+}
+
+// clusterChanged also renders again where a cluster's name is reserved, or may have become so.
+func (c *controllers) clusterChanged(ctx context.Context, cluster *clusterv1.ManagedCluster) []reconcile.Request {
+	var hubs clusterv1.ManagedClusterList
+	if err := c.client.List(ctx, &hubs, client.MatchingFields{byHubLabel: "true"}, client.UnsafeDisableDeepCopy); err != nil && ctx.Err() == nil {
+		log.FromContext(ctx).Error(err, "Cannot list ManagedClusters")
+	}
+	for i := range hubs.Items {
+		c.redeliver(ctx, hubs.Items[i].Name)
+	}
+	c.redeliver(ctx, cluster.Name)
+	c.wake(everyTenant)
+	return nil
+}
+
+func (c *controllers) addonChanged(ctx context.Context, addon *addonv1alpha1.ManagedClusterAddOn) []reconcile.Request {
+	if addon.Name == protocol.AddonName {
+		c.redeliver(ctx, addon.Namespace)
+		c.wake(everyTenant)
+	}
+	return nil
+}
+
+func (c *controllers) redeliver(ctx context.Context, cluster string) {
+	for _, request := range c.ordersOn(ctx, cluster) {
+		c.clusterQueue.Add(request)
+	}
+}
+
+// byHubLabel indexes the ManagedClusters that are the hub itself.
+const byHubLabel = "fleetward.hub"
+
+func hubLabelOf(cluster client.Object) []string {
+	if isHub(cluster.(*clusterv1.ManagedCluster)) {
+		return []string{"true"}
+	}
+	return nil
+}
+
+// facts is what a choice of clusters, or a render, reads of a ManagedCluster or its addon.
+type facts struct {
+	deleting, hub, reachable bool
+	agentNamespace           string
+}
+
+func clusterFactsOf(cluster *clusterv1.ManagedCluster) facts {
+	_, reachable := reachableSince(cluster)
+	return facts{deleting: cluster.DeletionTimestamp != nil, hub: isHub(cluster), reachable: reachable}
+}
+
+func addonFactsOf(addon *addonv1alpha1.ManagedClusterAddOn) facts {
+	return facts{deleting: addon.DeletionTimestamp != nil, agentNamespace: addon.Status.Namespace}
+}
+
+func changeIn[T client.Object](read func(T) facts) predicate.TypedPredicate[T] {
+	return predicate.TypedFuncs[T]{UpdateFunc: func(update event.TypedUpdateEvent[T]) bool { return read(update.ObjectOld) != read(update.ObjectNew) }}
+}

@@ -1,0 +1,208 @@
+package tenant
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/internal/events"
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/text"
+	"github.com/fleetward/fleetward/pkg/work"
+)
+
+// These keep a status storable beside a large spec.
+const (
+	maxClustersListed = 1000
+	maxEntriesListed  = 50
+	detailBytes       = 300 << 10
+)
+
+var validReason = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]{0,99}$`)
+
+// statusFold works out a tenant's status. It needs no client and no clock.
+type statusFold struct {
+	blueprint *blueprint
+	choice    *choice
+	outcomes  []outcome
+	// before is the stored status.
+	before *v1beta2.TenantStatus
+	now    metav1.Time
+}
+
+// urgency ranks clusters: failures, then progress, then silence, then those that are ready.
+func (o *outcome) urgency() int {
+	switch {
+	case o.failing:
+		return 0
+	case o.status.Ready == metav1.ConditionFalse:
+		return 1
+	case o.status.Ready == metav1.ConditionUnknown:
+		return 2
+	}
+	return 3
+}
+
+func (f statusFold) faults() []v1beta2.InvalidEntry {
+	if f.blueprint.deleting() {
+		return nil
+	}
+	return slices.Concat(f.blueprint.faults, f.choice.faults)
+}
+
+func (f statusFold) status() v1beta2.TenantStatus {
+	slices.SortFunc(f.outcomes, func(a, b outcome) int {
+		return cmp.Or(a.urgency()-b.urgency(), cmp.Compare(a.status.Name, b.status.Name))
+	})
+	faults, summary := f.faults(), &v1beta2.Summary{Total: int32(len(f.outcomes))}
+	status := v1beta2.TenantStatus{
+		ObservedGeneration: f.blueprint.tenant.Generation, Summary: summary, InvalidEntries: faults[:min(len(faults), maxEntriesListed)],
+	}
+	room, cut := detailBytes, len(faults) > maxEntriesListed
+	for _, o := range f.outcomes {
+		cluster := o.status
+		if cluster.Ready == metav1.ConditionTrue && len(f.blueprint.faults) > 0 {
+			cluster.Ready, cluster.Reason = metav1.ConditionFalse, f.blueprint.faults[0].Reason // it lacks what could not be rendered
+		}
+		if cluster.Ready == metav1.ConditionTrue {
+			summary.Ready++
+		}
+		if room >= 0 && cluster.Message != "" {
+			room -= encodedSize(cluster)
+		}
+		if room < 0 && cluster.Message != "" {
+			cluster.Message, cluster.Failures, cut = "", nil, true
+		}
+		if cut = cut || int(cluster.Failed) > len(cluster.Failures) || len(status.Clusters) == maxClustersListed; len(status.Clusters) < maxClustersListed {
+			status.Clusters = append(status.Clusters, cluster)
+		}
+	}
+	if summary.Progress = fmt.Sprintf("%d/%d", summary.Ready, summary.Total); cut {
+		summary.Note = fmt.Sprintf("the lists are cut, failures first, to %d invalid entries, %d clusters, %d objects for each, and %d KiB of messages",
+			maxEntriesListed, maxClustersListed, maxFailuresListed, detailBytes>>10)
+	}
+	said := notes{warnings: slices.Concat(f.blueprint.warnings, f.clusterWarnings()), unsupported: f.blueprint.unsupported}
+	status.Conditions = conditionsOf(f.before.Conditions, f.ready(), said, status.ObservedGeneration, f.now)
+	return status
+}
+
+func (f statusFold) ready() metav1.Condition {
+	var problems, silences []work.Problem
+	for _, fault := range f.faults() {
+		problems = append(problems, problemOf(fault))
+	}
+	for _, o := range f.outcomes {
+		problem := work.Problem{Reason: o.status.Reason, Message: o.status.Name + ": " + o.status.Message}
+		if o.status.Ready == metav1.ConditionFalse {
+			problems = append(problems, problem)
+		} else if o.status.Ready == metav1.ConditionUnknown {
+			silences = append(silences, problem)
+		}
+	}
+	switch problems = append(problems, f.choice.waits...); {
+	case f.blueprint.deleting():
+		problem := work.Summarize(append(slices.Concat(problems, silences), progressing("the tenant stays until every cluster has confirmed")))
+		return readyCondition(metav1.ConditionFalse, work.Problem{Reason: ReasonDeleting, Message: problem.Message})
+	case len(problems) > 0:
+		return readyCondition(metav1.ConditionFalse, work.Summarize(slices.Concat(problems, silences)))
+	case len(silences) > 0:
+		return readyCondition(metav1.ConditionUnknown, work.Summarize(silences))
+	case len(f.outcomes) == 0 && f.choice.byPlacement:
+		return readyCondition(metav1.ConditionFalse, work.Problem{Reason: ReasonNoClusters, Message: "spec.placementRefs selects no cluster"})
+	case len(f.outcomes) == 0:
+		return readyCondition(metav1.ConditionFalse, work.Problem{Reason: ReasonNoClusters,
+			Message: "no cluster but the hub has the addon " + protocol.AddonName + " enabled; enable it, or select the hub with spec.placementRefs"})
+	}
+	return readyCondition(metav1.ConditionTrue, work.Problem{Reason: ReasonApplied, Message: "in force on " + text.Count(len(f.outcomes), "cluster")})
+}
+
+// clusterWarnings says each warning once, with the clusters that have it.
+func (f statusFold) clusterWarnings() []string {
+	clusters := map[string][]string{}
+	for _, o := range f.outcomes {
+		for _, warning := range o.warnings {
+			clusters[warning] = append(clusters[warning], o.status.Name)
+		}
+	}
+	var warnings []string
+	for _, warning := range sortedKeys(clusters) {
+		slices.Sort(clusters[warning])
+		warnings = append(warnings, text.List(clusters[warning], ", ", 3)+": "+warning)
+	}
+	return warnings
+}
+
+func problemOf(fault v1beta2.InvalidEntry) work.Problem {
+	return work.Problem{Reason: fault.Reason, Message: fault.Field + ": " + fault.Message}
+}
+
+func readyCondition(status metav1.ConditionStatus, problem work.Problem) metav1.Condition {
+	// A cluster can report any reason, and one that the schema refuses would freeze the status.
+	if !validReason.MatchString(problem.Reason) {
+		problem.Reason = protocol.ReasonApplyFailed
+	}
+	return metav1.Condition{Type: v1beta1.ConditionTypeReady, Status: status, Reason: problem.Reason, Message: problem.Message}
+}
+
+// conditionsOf returns the conditions of any of the group's kinds, keeping earlier transition times.
+func conditionsOf(before []metav1.Condition, ready metav1.Condition, said notes, generation int64, now metav1.Time) []metav1.Condition {
+	conditions := []metav1.Condition{ready}
+	if len(said.warnings) > 0 {
+		conditions = append(conditions, metav1.Condition{
+			Type: v1beta1.ConditionTypeWarning, Status: metav1.ConditionTrue, Reason: "NoEffect", Message: text.List(said.warnings, "; ", 20),
+		})
+	}
+	if len(said.unsupported) > 0 {
+		conditions = append(conditions, metav1.Condition{
+			Type: v1beta1.ConditionTypeUnsupported, Status: metav1.ConditionTrue, Reason: "NotActedOn",
+			Message: text.Shorten("accepted, and not acted on: "+text.List(said.unsupported, ", ", 50), 10*maxMessageBytes),
+		})
+	}
+	for i := range conditions {
+		c := &conditions[i]
+		c.ObservedGeneration, c.LastTransitionTime = generation, now
+		if old := meta.FindStatusCondition(before, c.Type); old != nil && old.Status == c.Status && !old.LastTransitionTime.IsZero() {
+			c.LastTransitionTime = old.LastTransitionTime
+		}
+	}
+	return conditions
+}
+
+// news returns the problems that a new status shows and the stored one does not; each gets an Event.
+func (f statusFold) news(after *v1beta2.TenantStatus) []work.Problem {
+	known := map[work.Problem]bool{}
+	for _, problem := range problemsIn(f.before) {
+		known[problem] = true
+	}
+	news := slices.DeleteFunc(problemsIn(after), func(problem work.Problem) bool { return known[problem] })
+	return news[:min(len(news), events.Burst)]
+}
+
+func problemsIn(status *v1beta2.TenantStatus) []work.Problem {
+	var problems []work.Problem
+	for _, fault := range status.InvalidEntries {
+		problems = append(problems, problemOf(fault))
+	}
+	for _, c := range status.Conditions {
+		if c.Type != v1beta1.ConditionTypeReady || c.Reason == ReasonNoClusters {
+			problems = append(problems, work.Problem{Reason: c.Reason, Message: c.Message})
+		}
+	}
+	for _, cluster := range status.Clusters {
+		for _, object := range cluster.Failures {
+			if key := (work.Key{Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}); object.Reason != protocol.ReasonWaitingForDependency {
+				problems = append(problems, work.Problem{Reason: object.Reason, Message: fmt.Sprintf("%s: %s: %s", cluster.Name, key, object.Message)})
+			}
+		}
+		if cluster.Ready == metav1.ConditionFalse && cluster.Failed == 0 && cluster.Reason != work.ReasonProgressing && cluster.Message != "" {
+			problems = append(problems, work.Problem{Reason: cluster.Reason, Message: cluster.Name + ": " + cluster.Message})
+		}
+	}
+	return problems
+}

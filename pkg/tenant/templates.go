@@ -1,0 +1,121 @@
+package tenant
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
+)
+
+const (
+	tenantParameter    = "tenant"
+	namespaceParameter = "namespace"
+)
+
+// clusterScoped lists built-in kinds by group, so that most mistakes show on the hub. The agent
+// refuses all others.
+var clusterScoped = map[string][]string{
+	"":                             {"Namespace", "Node", "PersistentVolume"},
+	"admissionregistration.k8s.io": {"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"},
+	"apiextensions.k8s.io":         {"CustomResourceDefinition"},
+	"apiregistration.k8s.io":       {"APIService"},
+	"networking.k8s.io":            {"IngressClass"},
+	"node.k8s.io":                  {"RuntimeClass"},
+	"rbac.authorization.k8s.io":    {"ClusterRole", "ClusterRoleBinding"},
+	"scheduling.k8s.io":            {"PriorityClass"},
+	"storage.k8s.io":               {"StorageClass", "CSIDriver"},
+}
+
+// template is a Template that has been checked.
+type template struct {
+	parameters  []v1alpha1.Parameter
+	validations map[string]*regexp.Regexp
+	manifests   []*unstructured.Unstructured
+	notes
+}
+
+func isBuiltIn(parameter string) bool {
+	return parameter == tenantParameter || parameter == namespaceParameter
+}
+
+func checkTemplate(source *v1alpha1.Template) *template {
+	t := &template{parameters: source.Parameters, validations: map[string]*regexp.Regexp{}}
+	t.ignore("resources.helm", source.Resources.Helm != nil)
+	t.ignore("resources.resourceMappings", source.Resources.ResourceMappings != nil)
+	for i, parameter := range source.Parameters {
+		field := fmt.Sprintf("parameters[%d]", i)
+		validation, err := regexp.Compile(parameter.Validation)
+		switch written := "${" + parameter.Name + "}"; {
+		case err != nil:
+			t.fault(field+".validation", ReasonInvalidTemplate, "%v", err)
+		case isBuiltIn(parameter.Name):
+			t.fault(field+".name", ReasonInvalidTemplate, "%s is built in", parameter.Name)
+		case reference.FindString(written) != written:
+			t.fault(field+".name", ReasonInvalidTemplate, "%q may hold only letters, digits and _ . -", parameter.Name)
+		case t.validations[parameter.Name] != nil:
+			t.fault(field+".name", ReasonInvalidTemplate, "%s is declared twice", parameter.Name)
+		}
+		t.validations[parameter.Name] = validation
+	}
+	for i, raw := range source.Resources.Manifests {
+		manifest := &unstructured.Unstructured{}
+		problem := "it is not an object"
+		if utiljson.Unmarshal(raw.Raw, &manifest.Object) == nil {
+			problem = manifestProblem(manifest)
+		}
+		if problem != "" {
+			t.fault(fmt.Sprintf("resources.manifests[%d]", i), ReasonInvalidTemplate, "%s", problem)
+		}
+		t.manifests = append(t.manifests, manifest)
+	}
+	return t
+}
+
+// manifestProblem says why a manifest, filled in or not, cannot be a template's.
+func manifestProblem(manifest *unstructured.Unstructured) string {
+	version, err := schema.ParseGroupVersion(manifest.GetAPIVersion())
+	switch kind := manifest.GetKind(); {
+	case err != nil || version.Version == "" || kind == "" || manifest.GetName() == "":
+		return "it needs an apiVersion, a kind and a metadata.name"
+	case strings.Contains(manifest.GetAPIVersion()+kind, "$"):
+		return "its apiVersion and kind cannot be parameters"
+	case strings.HasSuffix(kind, "List") && manifest.IsList():
+		return "it is a list; give each item as a manifest"
+	case slices.Contains(clusterScoped[version.Group], kind):
+		return fmt.Sprintf("a %s is cluster-scoped, and a template cannot make one", kind)
+	}
+	for _, field := range []string{"labels", "annotations"} {
+		value, _, _ := unstructured.NestedFieldNoCopy(manifest.Object, "metadata", field)
+		entries, isMap := value.(map[string]any)
+		if value != nil && !isMap {
+			return "its metadata." + field + " is not a map"
+		}
+		for _, key := range sortedKeys(entries) {
+			if isOurKey(key) {
+				return key + " is Fleetward's to set"
+			}
+		}
+	}
+	return ""
+}
+
+// quoteMetadata lets labels and annotations be unquoted, as they may be in a Tenant.
+func quoteMetadata(manifest *unstructured.Unstructured) {
+	for _, field := range []string{"labels", "annotations"} {
+		value, _, _ := unstructured.NestedFieldNoCopy(manifest.Object, "metadata", field)
+		entries, _ := value.(map[string]any)
+		for key, item := range entries {
+			if _, isText := item.(string); item == nil {
+				entries[key] = ""
+			} else if !isText {
+				entries[key] = encode(item)
+			}
+		}
+	}
+}
