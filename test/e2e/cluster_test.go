@@ -25,11 +25,16 @@ import (
 	"k8s.io/client-go/util/retry"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
+	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	tenantv1alpha1 "github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
+	tenantv1beta1 "github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
+	tenantv1beta2 "github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/test/sandbox"
 )
@@ -45,7 +50,8 @@ func newClient(config *rest.Config) client.Client {
 	GinkgoHelper()
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, workv1.Install, clusterv1.Install,
-		addonv1alpha1.Install, rbacv1alpha1.AddToScheme, fleetwardv1alpha1.AddToScheme)
+		addonv1alpha1.Install, rbacv1alpha1.AddToScheme, fleetwardv1alpha1.AddToScheme,
+		clusterv1beta1.Install, clusterv1beta2.Install, tenantv1alpha1.AddToScheme, tenantv1beta1.AddToScheme, tenantv1beta2.AddToScheme)
 	Expect(kinds.AddToScheme(scheme)).To(Succeed())
 	config = rest.CopyConfig(config)
 	config.QPS = -1

@@ -1,0 +1,141 @@
+package e2e
+
+import (
+	"slices"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	tenantv1alpha1 "github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
+	tenantv1beta2 "github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+)
+
+var _ = Describe("Deleting a Tenant", func() {
+	var t tenant
+	var dev string
+	BeforeEach(func() {
+		useTenancy()
+		t = draftTenant()
+		t.Spec.Editors, t.Spec.Sandbox = people(), true
+		dev = t.ns("dev")
+	})
+	// start creates the tenant with a joined namespace on cluster1, and has its owner store data.
+	start := func() (joined string) {
+		GinkgoHelper()
+		joined = t.joinOn(cluster1)
+		t.create()
+		cluster1.as(anOwner).expectRole("admin", joined)
+		Eventually(t.statusOn).WithArguments(cluster1).Should(And(HaveField("Ready", metav1.ConditionTrue), HaveField("Namespaces", int32(3))))
+		t.expectReady()
+		expectRoleOnBoth(anOwner, "admin", dev)
+		for _, c := range bothClusters() {
+			Expect(c.as(anOwner).Create(ctx, claimIn(dev))).To(Succeed())
+		}
+		return joined
+	}
+	kept := func() []map[string]types.UID { return []map[string]types.UID{t.keptOn(cluster1), t.keptOn(cluster2)} }
+	expectNobodyBound := func() {
+		GinkgoHelper()
+		for _, c := range bothClusters() {
+			for _, namespace := range t.namespacesOn(c) {
+				Expect(c.bindingsIn(namespace)).To(BeEmpty(), "%s on %s", namespace, c.name)
+			}
+		}
+	}
+	expectTakenBack := func(joined string) {
+		GinkgoHelper()
+		expectRoleOnBoth(anOwner, "admin", dev, t.sandboxOf(anOwner))
+		cluster1.as(anOwner).expectRole("admin", joined)
+		t.expectReady()
+		Expect(cluster1.subjectsIn(t.sandboxOf(anOwner))).To(ConsistOf(anOwner))
+	}
+
+	It("ends access before kubectl returns, and keeps the rest for a Tenant of the same name", func() {
+		template := newTemplate(configMapYAML("settings", "first"),
+			`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: robots},
+			  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}, subjects: [{kind: ServiceAccount, name: robot, namespace: "${namespace}"}]}`)
+		t.Spec.TemplateInstances = instancesOf(template)
+		joined := start()
+		before := kept()
+		Expect(cluster1.uidsIn(dev)).To(HaveKey("robots"))
+
+		Expect(hub.kubectl("", "delete", "tenant", t.Name, "--timeout="+patience.String())).To(ContainSubstring("deleted"))
+		expectNobodyBound()
+		expectRoleOnBoth(anOwner, noRole, dev)
+		Expect(kept()).To(Equal(before))
+		for _, c := range bothClusters() {
+			Eventually(hub.has(t.reportFrom(c))).Should(BeFalse())
+		}
+
+		edit(hub, template, func(changed *tenantv1alpha1.Template) {
+			changed.Resources.Manifests[0] = rawYAML(configMapYAML("settings", "second"))[0]
+		})
+		t.create()
+		expectTakenBack(joined)
+		Eventually(cluster1.valueOf(dev, "settings")).Should(Equal("second"))
+		Expect(kept()).To(Equal(before))
+	})
+
+	It("right after creating it leaves nobody bound", func() {
+		t.create().delete()
+		Consistently(func() []string { return slices.Concat(cluster1.subjectsIn(dev), cluster2.subjectsIn(dev)) }).Should(BeEmpty())
+	})
+
+	It("with cleanNamespaces deletes all but released ones, names one that is stuck, and holds up no other tenant", func() {
+		t.Spec.OnDelete.CleanNamespaces = true
+		start()
+		released := t.ns("old")
+		t.edit(func(s *tenantSpec) { s.Namespaces.WithTenantPrefix = []string{"dev", "old"} }).expectReady()
+		t.edit(func(s *tenantSpec) { s.Namespaces.WithTenantPrefix = []string{"dev"} }).expectReady()
+		survivors := cluster1.keptIn(released)
+		held := configMap(dev, "held", nil)
+		held.Finalizers = []string{"example.com/hold"}
+		Expect(cluster2.Create(ctx, held)).To(Succeed())
+		letGo := func() {
+			Expect(client.IgnoreNotFound(cluster2.Patch(ctx, held, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))))).To(Succeed())
+		}
+		DeferCleanup(letGo)
+
+		Expect(hub.Delete(ctx, t.Tenant)).To(Succeed())
+		other := draftTenant().create().expectReady()
+		expectRoleOnBoth(anOwner, "admin", other.ns("dev"))
+		Eventually(t.namespacesOn).WithArguments(cluster1).Should(ConsistOf(released))
+		Eventually(t.namespacesOn).WithArguments(cluster2).Should(ConsistOf(released, dev))
+		t.expect("False Deleting", cluster2.name, dev)
+		cluster2.as(anOwner).expectRole(noRole, dev)
+
+		letGo()
+		t.delete()
+		Expect(t.namespacesOn(cluster2)).To(ConsistOf(released))
+		Expect(cluster1.keptIn(released)).To(Equal(survivors))
+	})
+
+	It("by deleting its CRD keeps namespaces and volumes despite cleanNamespaces, and they are taken back", func() {
+		needsSandbox()
+		t.Spec.OnDelete.CleanNamespaces = true
+		joined := start()
+		before, crd := kept(), fetch(hub, tenantCRD())
+		reinstall := func() {
+			Eventually(func(g Gomega) {
+				g.Expect(client.IgnoreAlreadyExists(hub.Create(ctx, &apiextensionsv1.CustomResourceDefinition{ObjectMeta: backedUp(crd.ObjectMeta), Spec: crd.Spec}))).To(Succeed())
+				g.Expect(live(hub, crd)()).To(HaveField("DeletionTimestamp", BeNil()))
+				g.Expect(hub.List(ctx, &tenantv1beta2.TenantList{})).To(Succeed())
+			}).Should(Succeed())
+		}
+		DeferCleanup(reinstall)
+
+		hub.delete(crd)
+		expectNobodyBound()
+		Expect(kept()).To(Equal(before))
+
+		reinstall()
+		t.Spec.OnDelete.CleanNamespaces = false
+		t.create()
+		expectTakenBack(joined)
+		Expect(kept()).To(Equal(before))
+	})
+})
