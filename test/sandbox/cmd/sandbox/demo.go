@@ -12,11 +12,13 @@ import (
 const (
 	threeBindings       = "examples/clusterpermission/three-bindings.yaml"
 	waitingForNamespace = "examples/clusterpermission/waiting-for-namespace.yaml"
+	basicTenant         = "examples/tenant/basic.yaml"
 	managed             = "cluster1"
+	second              = "cluster2"
 )
 
 func demo(ctx context.Context, args []string) (err error) {
-	options := sandbox.Options{Clusters: []string{managed}, Progress: os.Stdout}
+	options := sandbox.Options{Clusters: []string{managed, second}, Progress: os.Stdout}
 	if err := parse(binaryFlags("demo", &options), args); err != nil {
 		return err
 	}
@@ -43,6 +45,7 @@ func demo(ctx context.Context, args []string) (err error) {
 
 func onHub(command string, expect ...string) step     { return step{sandbox.HubName, command, expect} }
 func onCluster(command string, expect ...string) step { return step{managed, command, expect} }
+func onSecond(command string, expect ...string) step  { return step{second, command, expect} }
 
 var script = []act{
 	{"Grant three roles in one namespace of cluster1, with one ClusterPermission on the hub", []step{
@@ -77,6 +80,21 @@ var script = []act{
 		onCluster("-n storefront get rolebindings", "No resources found"),
 		onCluster("-n billing get rolebindings", "No resources found"),
 		onCluster("-n storefront auth can-i list pods --as dana@example.com", "no"),
+	}},
+	{"One Tenant on the hub gives a team its workspace on both clusters", []step{
+		onHub("apply -f " + basicTenant),
+		onHub("wait --for=condition=Ready --timeout=60s tenant/atlas"),
+		onHub("get tenants", "atlas", "2/2"),
+		onCluster("get namespaces -l stakater.com/tenant=atlas", "atlas-dev", "atlas-prod"),
+		onSecond("get namespaces -l stakater.com/tenant=atlas", "atlas-dev", "atlas-prod"),
+		onSecond("-n atlas-prod get resourcequotas", "pods: 0/20"),
+		onSecond("-n atlas-prod auth can-i create deployments --as dana@example.com", "yes"),
+		onSecond("-n atlas-prod auth can-i create deployments --as robin@example.com", "no"),
+	}},
+	{"Deleting the Tenant takes its access away, and keeps its namespaces", []step{
+		onHub("delete --timeout=60s tenant atlas"),
+		onSecond("-n atlas-prod auth can-i create deployments --as dana@example.com", "no"),
+		onSecond("get namespaces -l stakater.com/tenant=atlas", "atlas-dev", "atlas-prod"),
 	}},
 }
 
