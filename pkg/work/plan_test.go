@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	workv1 "open-cluster-management.io/api/work/v1"
+
 	"github.com/fleetward/fleetward/internal/protocol"
 )
 
@@ -19,6 +21,19 @@ func TestAFailedWriteHoldsUpNoOtherWorksRemoval(t *testing.T) {
 	w.agent()
 	if _, problem := w.result.Readiness(); w.cluster[revoked] != nil || problem.Reason != protocol.ReasonDeliveryFailed {
 		t.Errorf("still in force: %t, reason %q; want it gone, and DeliveryFailed", w.cluster[revoked] != nil, problem.Reason)
+	}
+}
+
+func TestAWorkIsCreatedWithItsAppliersFinalizer(t *testing.T) {
+	for _, test := range []struct {
+		addon                presence
+		namespace, finalizer string
+	}{{missing, testCluster, workv1.ManifestWorkFinalizer}, {present, agentNamespace, protocol.Finalizer}} {
+		w := newWorld(t, test.addon, binding("team", "view", "ana"))
+		w.hub(1)
+		if works := w.worksIn(test.namespace); len(works) != 1 || !slices.Equal(works[0].Finalizers, []string{test.finalizer}) {
+			t.Errorf("want one work in %s, with the finalizer %s alone; got %s", test.namespace, test.finalizer, w)
+		}
 	}
 }
 
