@@ -1,6 +1,6 @@
 # Tests, generated files and static checks.
 
-$(TOOLS)/controller-gen $(TOOLS)/golangci-lint: hack/tools/go.mod hack/tools/go.sum
+$(TOOLS)/controller-gen $(TOOLS)/ginkgo $(TOOLS)/golangci-lint: hack/tools/go.mod hack/tools/go.sum
 	@echo "==> Building $(@F)"
 	@cd hack/tools && go build -o '$@' "$$(go list tool | grep '/$(@F)$$')"
 
@@ -17,9 +17,12 @@ test: test-unit test-e2e ## Run every test
 test-unit: build ## Run all tests but the e2e suite
 	@$(ISOLATE) go test -p 1 -count 1 $$(go list ./... | grep -v /test/e2e)
 
+# Each process starts a fleet of its own.
+PROCS ?= $(if $(FOCUS)$(FLEETWARD_HUB_KUBECONFIG),1,4)
+
 .PHONY: test-e2e
-test-e2e: build ## Run the e2e suite on a temporary fleet (FOCUS=regexp, OCM_BIN=dir)
-	@$(ISOLATE) go test ./test/e2e -count 1 -timeout 40m -v -ginkgo.v -ginkgo.silence-skips=$(if $(FOCUS),true,false) -ginkgo.focus='$(FOCUS)'
+test-e2e: build $(TOOLS)/ginkgo ## Run the e2e suite on temporary fleets (FOCUS=regexp, PROCS=n, OCM_BIN=dir)
+	@$(ISOLATE) '$(TOOLS)/ginkgo' --procs='$(PROCS)' --timeout=40m -v $(if $(FOCUS),--silence-skips --focus='$(FOCUS)') ./test/e2e
 
 # A shared cache replays findings under another checkout's paths, where no nolint can be read.
 export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache

@@ -17,7 +17,7 @@ import (
 	"github.com/fleetward/fleetward/test/sandbox"
 )
 
-var _ = Describe("The addon", func() {
+var _ = Describe("The addon", slow, func() {
 	It("is Available by its Lease", func() {
 		Eventually(func() bool {
 			return meta.IsStatusConditionTrue(fetch(hub, cluster1.addon()).Status.Conditions, "Available")

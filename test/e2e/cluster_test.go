@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -19,9 +22,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/clientcmd"
+	watchtools "k8s.io/client-go/tools/watch"
 	"k8s.io/client-go/util/retry"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
@@ -36,20 +44,20 @@ import (
 
 // cluster is an administrator's view of the hub or of a managed cluster.
 type cluster struct {
-	client.Client
+	client.WithWatch
 	name, kubeconfig string
 	sandbox          *sandbox.Cluster
 }
 
-func newClient(config *rest.Config) client.Client {
+func newClient(config *rest.Config) client.WithWatch {
 	GinkgoHelper()
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, workv1.Install, clusterv1.Install,
 		addonv1alpha1.Install, rbacv1alpha1.AddToScheme, fleetwardv1alpha1.AddToScheme)
 	Expect(kinds.AddToScheme(scheme)).To(Succeed())
 	config = rest.CopyConfig(config)
-	config.QPS = -1
-	c, err := client.New(config, client.Options{Scheme: scheme})
+	config.QPS, config.DisableCompression = -1, fleet != nil
+	c, err := client.NewWithWatch(config, client.Options{Scheme: scheme})
 	Expect(err).NotTo(HaveOccurred())
 	return c
 }
@@ -58,11 +66,11 @@ func connect(name, kubeconfig string) *cluster {
 	GinkgoHelper()
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	Expect(err).NotTo(HaveOccurred())
-	return &cluster{Client: newClient(config), name: name, kubeconfig: kubeconfig}
+	return &cluster{WithWatch: newClient(config), name: name, kubeconfig: kubeconfig}
 }
 
 func inSandbox(c *sandbox.Cluster) *cluster {
-	return &cluster{Client: newClient(c.Config), name: c.Name, kubeconfig: c.Kubeconfig, sandbox: c}
+	return &cluster{WithWatch: newClient(c.Config), name: c.Name, kubeconfig: c.Kubeconfig, sandbox: c}
 }
 
 // join adds a cluster to the sandbox, with the addon enabled.
@@ -91,7 +99,15 @@ func (c *cluster) create(object client.Object) {
 func (c *cluster) delete(object client.Object) {
 	GinkgoHelper()
 	Expect(client.IgnoreNotFound(c.Delete(ctx, object))).To(Succeed())
-	Eventually(c.has(object)).Should(BeFalse(), "%T %s should go", object, object.GetName())
+	Eventually(c.has(object)).WithPolling(pollingFor(object)).Should(BeFalse(), "%T %s should go", object, object.GetName())
+}
+
+// pollingFor keeps the wait for a large object from taking the processor that the object is waiting for.
+func pollingFor(object client.Object) time.Duration {
+	if jsonSize(object) > 50<<10 {
+		return unhurried
+	}
+	return briskly
 }
 
 func (c *cluster) has(object client.Object) func() (bool, error) {
@@ -127,11 +143,16 @@ func edit[T any, P interface {
 	})).To(Succeed())
 }
 
+// newNamespace leaves a sandbox's namespace to go with the fleet: deleting one takes over a hundred requests.
 func (c *cluster) newNamespace() string {
 	GinkgoHelper()
-	name := unique("team")
-	c.create(&corev1.Namespace{ObjectMeta: named("", name)})
-	return name
+	namespace := &corev1.Namespace{ObjectMeta: named("", unique("team"))}
+	if fleet == nil {
+		c.create(namespace)
+	} else {
+		Expect(c.Create(ctx, namespace)).To(Succeed())
+	}
+	return namespace.Name
 }
 
 func (c *cluster) bindingsIn(namespace string) []rbacv1.RoleBinding {
@@ -174,29 +195,62 @@ func (c *cluster) expectDenied(user, action, namespace string) {
 	Eventually(c.can(user, action, namespace)).Should(BeFalse(), "%s should be unable to %s in %q", user, action, namespace)
 }
 
-// watchAccess asks without pause whether a user may list pods. The result fails on any denial so far.
+// watchAccess keeps asking whether a user may list pods. The result fails on any denial so far, and
+// on any moment, however short, at which the user had lost the last RoleBinding.
 func (c *cluster) watchAccess(user, namespace string) (expectNoGap func()) {
 	GinkgoHelper()
 	c.expectAllowed(user, "list pods", namespace)
+	watching, stop := context.WithCancel(ctx)
+	DeferCleanup(stop)
+	unbound := c.countUnbindings(watching, user, namespace)
 	var asked, denied atomic.Int64
-	var stopped atomic.Bool
+	go wait.Until(func() {
+		if allowed, err := c.can(user, "list pods", namespace)(); err == nil {
+			asked.Add(1)
+			if !allowed {
+				denied.Add(1)
+			}
+		}
+	}, 25*time.Millisecond, watching.Done())
+	return func() {
+		GinkgoHelper()
+		Eventually(asked.Load).Should(BeNumerically(">", asked.Load()+10))
+		stop()
+		Expect(denied.Load()).To(BeZero(), "%s was denied in %d reviews", user, asked.Load())
+		Expect(unbound.Load()).To(BeZero(), "%s was left with no binding", user)
+	}
+}
+
+// countUnbindings counts the changes that leave no RoleBinding of a namespace naming a user.
+func (c *cluster) countUnbindings(ctx context.Context, user, namespace string) *atomic.Int64 {
+	GinkgoHelper()
+	var bindings rbacv1.RoleBindingList
+	Expect(c.List(ctx, &bindings, client.InNamespace(namespace))).To(Succeed())
+	holders := sets.New[string]()
+	for _, binding := range bindings.Items {
+		if slices.Contains(binding.Subjects, users(user)[0]) {
+			holders.Insert(binding.Name)
+		}
+	}
+	changes, err := watchtools.NewRetryWatcherWithContext(ctx, bindings.ResourceVersion, &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			return c.Watch(ctx, &rbacv1.RoleBindingList{}, &client.ListOptions{Namespace: namespace, Raw: &options})
+		},
+	})
+	Expect(err).NotTo(HaveOccurred())
+	var count atomic.Int64
 	go func() {
-		for !stopped.Load() {
-			if allowed, err := c.can(user, "list pods", namespace)(); err == nil {
-				asked.Add(1)
-				if !allowed {
-					denied.Add(1)
-				}
+		for change := range changes.ResultChan() {
+			switch binding, ok := change.Object.(*rbacv1.RoleBinding); {
+			case !ok:
+			case change.Type != watch.Deleted && slices.Contains(binding.Subjects, users(user)[0]):
+				holders.Insert(binding.Name)
+			case holders.Has(binding.Name) && holders.Delete(binding.Name).Len() == 0:
+				count.Add(1)
 			}
 		}
 	}()
-	DeferCleanup(stopped.Store, true)
-	return func() {
-		GinkgoHelper()
-		Eventually(asked.Load).Should(BeNumerically(">", asked.Load()+20))
-		stopped.Store(true)
-		Expect(denied.Load()).To(BeZero(), "%s was denied in %d reviews", user, asked.Load())
-	}
+	return &count
 }
 
 func (c *cluster) kubectl(stdin string, args ...string) (string, error) {

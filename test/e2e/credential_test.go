@@ -42,7 +42,7 @@ func cluster10() *cluster {
 	return join("cluster10")
 }
 
-var _ = Describe("An agent's hub credential", func() {
+var _ = Describe("An agent's hub credential", slow, func() {
 	BeforeEach(needsSandbox)
 
 	It("has rights in its own namespace alone", func() {

@@ -62,7 +62,7 @@ func expectAgentToRest(c *cluster, stretch time.Duration) {
 	Eventually(func() []sandbox.Request { return agentRequestsSince(c, time.Now().Add(-stretch)) }).WithPolling(time.Second).Should(BeEmpty())
 }
 
-var _ = Describe("Delivery through the agent", func() {
+var _ = Describe("Delivery through the agent", slow, func() {
 	var namespace string
 	BeforeEach(func() { namespace = cluster1.newNamespace() })
 

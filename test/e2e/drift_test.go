@@ -77,7 +77,8 @@ var _ = Describe("Drift on a managed cluster", func() {
 			HaveField("Labels", HaveKey("example.com/audited")), HaveField("Annotations", HaveKey("example.com/note"))))
 	})
 
-	It("is reported when a controller keeps causing it, and repaired when that stops", func() {
+	// Serial, since it must outpace the agent's limit on repairs.
+	It("is reported when a controller keeps causing it, and repaired when that stops", Serial, func() {
 		Eventually(func() string {
 			edit(cluster1, binding, func(b *rbacv1.RoleBinding) { b.Subjects = users("eve") })
 			return p.says("Ready")()

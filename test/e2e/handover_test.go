@@ -5,12 +5,13 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/types"
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 )
 
-var _ = Describe("A handover", func() {
+var _ = Describe("A handover", slow, func() {
 	var namespace string
 	BeforeEach(func() { namespace = cluster2.newNamespace() })
 
@@ -19,13 +20,16 @@ var _ = Describe("A handover", func() {
 		wanted.RoleBindings = append(wanted.RoleBindings, manyBindings(namespace, 30)...)
 		return wanted
 	}
+	roleUID := func(p permission) types.UID {
+		return fetch(cluster2, &rbacv1.Role{ObjectMeta: named(namespace, p.Name)}).UID
+	}
 	ownersOf := func(count int) OmegaMatcher { return HaveEach(HaveField("OwnerReferences", HaveLen(count))) }
 
 	It("keeps every UID and all access, there and back, and both appliers can then revoke", func() {
 		cluster2.useKlusterlet()
 		p := cluster2.permit(unique("moving"), mixed()).expectReadyThrough("Klusterlet")
 		Expect(p.klusterletWorks()).To(HaveExactElements(HaveField("OwnerReferences", HaveExactElements(HaveField("UID", p.UID)))))
-		uids, expectNoGap := cluster2.uidsIn(namespace), cluster2.watchAccess("ana", namespace)
+		uids, role, expectNoGap := cluster2.uidsIn(namespace), roleUID(p), cluster2.watchAccess("ana", namespace)
 		revokeLast := func(user string) {
 			GinkgoHelper()
 			p.edit(func(s *spec) {
@@ -47,6 +51,7 @@ var _ = Describe("A handover", func() {
 		revokeLast("user-28")
 
 		Expect(cluster2.uidsIn(namespace)).To(Equal(uids))
+		Expect(roleUID(p)).To(Equal(role))
 		expectNoGap()
 		p.delete()
 		Eventually(cluster2.bindingsIn).WithArguments(namespace).Should(BeEmpty())
@@ -56,7 +61,7 @@ var _ = Describe("A handover", func() {
 		needsSandbox()
 		cluster2.useKlusterlet()
 		p := cluster2.permit(unique("moving"), mixed()).expectReady()
-		uids, expectNoGap := cluster2.uidsIn(namespace), cluster2.watchAccess("ana", namespace)
+		uids, role, expectNoGap := cluster2.uidsIn(namespace), roleUID(p), cluster2.watchAccess("ana", namespace)
 		killHubWithBothWorks := func() {
 			GinkgoHelper()
 			Eventually(func() int { return len(p.agentWorks()) + len(p.klusterletWorks()) }).WithPolling(aWhile / 200).Should(Equal(2))
@@ -72,6 +77,7 @@ var _ = Describe("A handover", func() {
 		resumeKlusterlet()
 		p.expectReadyThrough("Klusterlet")
 		Expect(cluster2.uidsIn(namespace)).To(Equal(uids))
+		Expect(roleUID(p)).To(Equal(role))
 		expectNoGap()
 	})
 

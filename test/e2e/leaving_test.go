@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-var _ = Describe("Leaving", func() {
+var _ = Describe("Leaving", slowest, func() {
 	BeforeEach(needsSandbox)
 
 	expectNothingOnHub := func(c *cluster) {

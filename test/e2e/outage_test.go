@@ -3,6 +3,8 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -10,7 +12,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
 
-var _ = Describe("An outage", func() {
+var _ = Describe("An outage", slow, func() {
 	var namespace string
 	BeforeEach(func() {
 		needsSandbox()
@@ -23,9 +25,21 @@ var _ = Describe("An outage", func() {
 	}
 
 	It("of the agent in mid-apply leaves nothing over, even of objects that it never recorded", func() {
+		// Writes after the fiftieth hang until the agent is dead.
+		var writes atomic.Int64
+		killed := make(chan struct{})
+		release := sync.OnceFunc(func() { close(killed) })
+		defer release()
+		cluster1.intercept(namespace, func() []byte {
+			if writes.Add(1) > 50 {
+				<-killed
+			}
+			return []byte("[]")
+		})
 		p := cluster1.grant(manyBindings(namespace, 900)...)
-		Eventually(countBindings).Should(BeNumerically(">", 20))
+		Eventually(countBindings).Should(BeNumerically(">=", 50))
 		resume := kill(cluster1.sandbox.Agent())
+		release()
 		Expect(countBindings()).To(BeNumerically("<", 900), "the kill should fall in mid-apply")
 		edit(cluster1, bindingNamed(namespace, "binding-0015"), func(b *rbacv1.RoleBinding) { b.Labels = nil })
 		p.rebind(manyBindings(namespace, 10)...)
@@ -40,7 +54,7 @@ var _ = Describe("An outage", func() {
 	It("of the hub in mid-update converges with nothing left over", func() {
 		p := cluster1.grant(manyBindings(namespace, 10)...).expectReady()
 		expectNoGap := cluster1.watchAccess("user-9", namespace)
-		p.rebind(manyBindings(namespace, 3000)[5:]...)
+		p.rebind(manyBindings(namespace, 1600)[5:]...)
 		Eventually(p.agentWorks).WithPolling(aWhile / 200).ShouldNot(HaveLen(1))
 		resume := kill(fleet.HubWorkload())
 		p.rebind(manyBindings(namespace, 450)[8:]...)

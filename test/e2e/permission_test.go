@@ -108,7 +108,10 @@ func (p permission) current() *rbacv1alpha1.ClusterPermission {
 
 func (p permission) edit(change func(*spec)) {
 	GinkgoHelper()
-	edit(hub, p.ClusterPermission, func(current *rbacv1alpha1.ClusterPermission) { change(&current.Spec) })
+	edit(hub, p.ClusterPermission, func(current *rbacv1alpha1.ClusterPermission) {
+		change(&current.Spec)
+		p.Spec = current.Spec
+	})
 }
 
 func (p permission) rebind(bindings ...rbacv1alpha1.RoleBinding) {
@@ -149,7 +152,7 @@ func saying(start string, parts ...string) OmegaMatcher {
 // expect waits for Ready to start as given, and to mention each of the parts.
 func (p permission) expect(start string, parts ...string) permission {
 	GinkgoHelper()
-	Eventually(p.says("Ready")).Should(saying(start, parts...))
+	Eventually(p.says("Ready")).WithPolling(pollingFor(p.ClusterPermission)).Should(saying(start, parts...))
 	return p
 }
 

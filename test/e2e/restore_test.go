@@ -23,7 +23,7 @@ func backedUp(object metav1.ObjectMeta) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: object.Namespace, Name: object.Name, Labels: object.Labels, Annotations: object.Annotations, Finalizers: object.Finalizers}
 }
 
-var _ = Describe("A hub that is restored", func() {
+var _ = Describe("A hub that is restored", slowest, func() {
 	var (
 		namespace string
 		p         permission
@@ -76,7 +76,7 @@ var _ = Describe("A hub that is restored", func() {
 		for _, work := range works {
 			restored := &workv1.ManifestWork{ObjectMeta: backedUp(work.ObjectMeta), Spec: work.Spec}
 			Expect(hub.Create(ctx, restored)).To(Succeed())
-			Eventually(func() []metav1.Condition { return fetch(hub, restored).Status.Conditions }).ShouldNot(BeEmpty())
+			Eventually(func() []metav1.Condition { return fetch(hub, restored).Status.Conditions }).WithPolling(unhurried).ShouldNot(BeEmpty())
 		}
 		restorePermission()
 		p.expectReady()
@@ -87,7 +87,7 @@ var _ = Describe("A hub that is restored", func() {
 		restorePermission()
 		Expect(hub.Delete(ctx, p.ClusterPermission)).To(Succeed())
 		resumeHub()
-		Eventually(hub.has(p.ClusterPermission)).Should(BeFalse())
+		Eventually(hub.has(p.ClusterPermission)).WithPolling(unhurried).Should(BeFalse())
 		Expect(versions()).To(BeEmpty())
 	})
 
@@ -101,8 +101,8 @@ var _ = Describe("A hub that is restored", func() {
 		lose(other.ClusterPermission)
 		resumeHub()
 
-		Consistently(versions).Should(HaveLen(421))
-		Eventually(versions).WithPolling(aWhile / 4).Should(BeEmpty())
+		Consistently(versions).WithPolling(unhurried).Should(HaveLen(421))
+		Eventually(versions).WithPolling(unhurried).Should(BeEmpty())
 		Eventually(other.agentWorks).Should(BeEmpty())
 		Eventually(p.records).Should(BeEmpty())
 	})

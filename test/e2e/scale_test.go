@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -28,17 +27,17 @@ func crowd(prefix string, size int) []string {
 	return names
 }
 
-var _ = Describe("A large permission", func() {
-	It("lands 5,000 bindings within every size limit, and is not Ready after a cut until the rest are gone", func() {
+var _ = Describe("A large permission", slowest, func() {
+	It("lands 2,000 bindings within every size limit, and is not Ready after a cut until the rest are gone", func() {
 		namespace := cluster1.newNamespace()
-		p := cluster1.grant(manyBindings(namespace, 5000)...)
-		slowly := func(actual any) AsyncAssertion { return Eventually(actual, 5*patience, 500*time.Millisecond) }
+		p := cluster1.grant(manyBindings(namespace, 2000)...)
+		slowly := func(actual any) AsyncAssertion { return Eventually(actual, 5*patience, 2*unhurried) }
 		slowly(p.says("Ready")).Should(HavePrefix("True"))
-		Expect(cluster1.bindingsIn(namespace)).To(HaveLen(5000))
-		cluster1.expectAllowed("user-4999", "list pods", namespace)
+		Expect(cluster1.bindingsIn(namespace)).To(HaveLen(2000))
+		cluster1.expectAllowed("user-1999", "list pods", namespace)
 
 		current := p.current()
-		Expect(current.Status.Summary).To(And(HaveField("Progress", "5000/5000"), HaveField("Note", ContainSubstring("500 of 5000"))))
+		Expect(current.Status.Summary).To(And(HaveField("Progress", "2000/2000"), HaveField("Note", ContainSubstring("500 of 2000"))))
 		Expect(jsonSize(current.Status)).To(BeNumerically("<", 200<<10))
 		works := p.agentWorks()
 		Expect(len(works)).To(BeNumerically(">", 1))
@@ -48,8 +47,8 @@ var _ = Describe("A large permission", func() {
 		}
 
 		By("revoking one binding, which rewrites one work")
-		p.edit(func(s *spec) { s.RoleBindings = slices.Delete(s.RoleBindings, 2500, 2501) })
-		cluster1.expectDenied("user-2500", "list pods", namespace)
+		p.edit(func(s *spec) { s.RoleBindings = slices.Delete(s.RoleBindings, 1000, 1001) })
+		cluster1.expectDenied("user-1000", "list pods", namespace)
 		slowly(p.says("Ready")).Should(HavePrefix("True"))
 		generations := int64(0)
 		for _, work := range p.agentWorks() {

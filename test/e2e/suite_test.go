@@ -1,13 +1,17 @@
 // Package e2e tests Fleetward on real API servers. Access is judged by SubjectAccessReview on the
 // managed cluster.
 //
-// The suite starts a sandbox fleet. To use a fleet of your own that has Fleetward installed, set
+// Each process of the suite starts a sandbox fleet. To use a fleet of your own that has Fleetward installed, set
 // FLEETWARD_HUB_KUBECONFIG=<file> and FLEETWARD_CLUSTER_KUBECONFIGS=<name>=<file>,<name>=<file>.
 package e2e
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -20,15 +24,26 @@ import (
 	"github.com/fleetward/fleetward/test/sandbox"
 )
 
-// The sandbox's timers are short, so that specs can see them run out.
+// The sandbox's timers are short enough for specs to see them run out, and long enough for a busy
+// machine to beat them.
 const (
-	gracePeriod  = 25 * time.Second
-	leaveTimeout = 12 * time.Second
+	gracePeriod  = 40 * time.Second
+	leaveTimeout = 20 * time.Second
 	heartbeat    = 4 * time.Second
 
 	patience = 90 * time.Second
 	// aWhile is how long a spec watches for something that must not happen.
 	aWhile = 2 * time.Second
+
+	// Polling intervals. The longer is for what is costly to read, such as hundreds of bindings.
+	briskly   = 50 * time.Millisecond
+	unhurried = 500 * time.Millisecond
+)
+
+// Top-level containers with long specs start first, so that the processes finish together.
+const (
+	slow    = SpecPriority(1)
+	slowest = SpecPriority(2)
 )
 
 var (
@@ -47,13 +62,29 @@ func TestE2E(t *testing.T) {
 	log.SetLogger(logr.Discard())
 	RegisterFailHandler(Fail)
 	SetDefaultEventuallyTimeout(patience)
-	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
+	SetDefaultEventuallyPollingInterval(briskly)
 	SetDefaultConsistentlyDuration(aWhile)
-	SetDefaultConsistentlyPollingInterval(50 * time.Millisecond)
+	SetDefaultConsistentlyPollingInterval(briskly)
 	RunSpecs(t, "Fleetward")
 }
 
-var _ = BeforeSuite(func() {
+// fleetsDir holds a directory for each process's fleet. Only the first process knows it.
+var fleetsDir string
+
+func fleetDir(parent string, process int) string { return filepath.Join(parent, strconv.Itoa(process)) }
+
+var _ = SynchronizedBeforeSuite(func() []byte {
+	if os.Getenv("FLEETWARD_HUB_KUBECONFIG") != "" {
+		if config, _ := GinkgoConfiguration(); config.ParallelTotal > 1 {
+			Fail("Specs cannot share a fleet: with FLEETWARD_HUB_KUBECONFIG set, run them with PROCS=1")
+		}
+		return nil
+	}
+	var err error
+	fleetsDir, err = os.MkdirTemp("", "fleetward-e2e-")
+	Expect(err).NotTo(HaveOccurred())
+	return []byte(fleetsDir)
+}, func(parent []byte) {
 	if kubeconfig := os.Getenv("FLEETWARD_HUB_KUBECONFIG"); kubeconfig != "" {
 		hub = connect("hub", kubeconfig)
 		var managed []*cluster
@@ -67,9 +98,8 @@ var _ = BeforeSuite(func() {
 		return
 	}
 
-	dir, err := os.MkdirTemp("", "fleetward-e2e-")
-	Expect(err).NotTo(HaveOccurred())
-	fleetDir = dir
+	var err error
+	dir := fleetDir(string(parent), GinkgoParallelProcess())
 	fleet, err = sandbox.Start(ctx, sandbox.Options{Dir: dir, Progress: GinkgoWriter, ChartValues: map[string]string{
 		"gracePeriod": gracePeriod.String(), "leaveTimeout": leaveTimeout.String(), "agent.heartbeat": heartbeat.String(), "hub.leaseDuration": "8s",
 	}})
@@ -78,17 +108,32 @@ var _ = BeforeSuite(func() {
 	hub, cluster1, cluster2 = inSandbox(fleet.Hub), inSandbox(fleet.Cluster("cluster1")), inSandbox(fleet.Cluster("cluster2"))
 })
 
-var fleetDir string
-
-var _ = ReportAfterSuite("logs", func(report Report) {
-	switch {
-	case fleetDir == "":
-	case report.SuiteSucceeded:
-		Expect(os.RemoveAll(fleetDir)).To(Succeed())
-	default:
-		GinkgoWriter.Printf("The fleet's logs are in %s/logs\n", fleetDir)
+// CI shows only the end of the output, so each failure is repeated there.
+var _ = ReportAfterSuite("failures", func(report Report) {
+	if report.SuiteSucceeded {
+		Expect(os.RemoveAll(fleetsDir)).To(Succeed())
+	}
+	for _, spec := range report.SpecReports {
+		if !spec.Failed() {
+			continue
+		}
+		text := fmt.Sprintf("%s\n%s", spec.Failure.Location, abridge(strings.TrimSpace(spec.Failure.Message+"\n"+spec.Failure.ForwardedPanic)))
+		if fleetsDir != "" {
+			text += "\nThe fleet's logs are in " + filepath.Join(fleetDir(fleetsDir, spec.ParallelProcess), "logs")
+		}
+		AddReportEntry(strings.TrimSpace(fmt.Sprintf("[%s] %s", spec.LeafNodeType, spec.FullText())), text)
 	}
 })
+
+// abridge keeps both ends of a message, since a matcher says what it wanted last.
+func abridge(message string) string {
+	const end = 8
+	lines := strings.Split(message, "\n")
+	if len(lines) > 2*end+1 {
+		lines = slices.Concat(lines[:end], []string{"..."}, lines[len(lines)-end:])
+	}
+	return strings.Join(lines, "\n")
+}
 
 func needsSandbox() {
 	if fleet == nil {

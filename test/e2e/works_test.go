@@ -66,7 +66,7 @@ func manifestSays(work *workv1.ManifestWork, ordinal int, conditionType string) 
 	}
 }
 
-var _ = Describe("A hand-written work", func() {
+var _ = Describe("A hand-written work", slow, func() {
 	var namespace string
 	BeforeEach(func() { namespace = cluster1.newNamespace() })
 

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,7 +30,8 @@ type Plane struct {
 	Kubeconfig string
 	Client     client.Client
 
-	site *Site
+	site  *Site
+	audit auditTrail
 
 	mu                sync.Mutex
 	controllerManager *process.Process
@@ -39,6 +41,7 @@ type Plane struct {
 // Start starts an API server. Its controllers wait for SyncControllers, so that CRDs can go first.
 func (s *Site) Start(ctx context.Context, name string) (*Plane, error) {
 	p := &Plane{Name: name, Dir: filepath.Join(s.Dir, "clusters", name), site: s}
+	p.audit.byUser = map[string][]auditv1.Event{}
 	var err error
 	if p.Port, err = s.Host.Port(); err != nil {
 		return nil, err
@@ -46,7 +49,7 @@ func (s *Site) Start(ctx context.Context, name string) (*Plane, error) {
 	if err := p.writeFiles(); err != nil {
 		return nil, err
 	}
-	server, err := s.Host.Start(process.Spec{Name: name + "-kube-apiserver", Path: s.Tools[tools.APIServer], Args: p.apiServerArgs()})
+	server, err := s.Host.Start(process.Spec{Name: name + "-kube-apiserver", Path: s.Tools[tools.APIServer], Args: p.apiServerArgs(), Env: serverEnv})
 	if err != nil {
 		return nil, err
 	}

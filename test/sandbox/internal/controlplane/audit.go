@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
@@ -22,6 +24,13 @@ func auditPolicy(groups []string) ([]byte, error) {
 	})
 }
 
+// auditTrail is the part of the audit log that has been read.
+type auditTrail struct {
+	sync.Mutex
+	read   int64
+	byUser map[string][]auditv1.Event
+}
+
 func (p *Plane) auditLog() string { return p.site.Host.LogFile(p.Name + "-audit") }
 
 // AuditEvents returns the logged requests of one user.
@@ -32,17 +41,21 @@ func (p *Plane) AuditEvents(user string) ([]auditv1.Event, error) {
 	}
 	defer log.Close()
 
-	var events []auditv1.Event
+	p.audit.Lock()
+	defer p.audit.Unlock()
+	start := p.audit.read
+	if _, err := log.Seek(start, io.SeekStart); err != nil {
+		return nil, err
+	}
 	for decoder := json.NewDecoder(log); ; {
 		var event auditv1.Event
 		// The server may be halfway through writing the last line.
 		if err := decoder.Decode(&event); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return events, nil
+			return slices.Clone(p.audit.byUser[user]), nil
 		} else if err != nil {
 			return nil, err
 		}
-		if event.User.Username == user {
-			events = append(events, event)
-		}
+		p.audit.read = start + decoder.InputOffset()
+		p.audit.byUser[event.User.Username] = append(p.audit.byUser[event.User.Username], event)
 	}
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/fleetward/fleetward/test/sandbox/internal/tools"
 )
 
+// serverEnv spends memory to save the processor time that collecting garbage takes.
+var serverEnv = []string{"GOGC=300", "GOMEMLIMIT=768MiB"}
+
 // Site is what the control planes of one fleet share.
 type Site struct {
 	Host  *process.Host
@@ -34,7 +37,7 @@ func (s *Site) StartEtcd(ctx context.Context) error {
 	s.etcdURL = "http://" + process.Address(clientPort)
 	peerURL := "http://" + process.Address(peerPort)
 
-	etcd, err := s.Host.Start(process.Spec{Name: "etcd", Path: s.Tools[tools.Etcd], Args: []string{
+	etcd, err := s.Host.Start(process.Spec{Name: "etcd", Path: s.Tools[tools.Etcd], Env: serverEnv, Args: []string{
 		"--data-dir=" + filepath.Join(s.Dir, "etcd"),
 		"--listen-client-urls=" + s.etcdURL,
 		"--advertise-client-urls=" + s.etcdURL,
