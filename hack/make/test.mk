@@ -18,7 +18,7 @@ test-unit: build ## Run all tests but the e2e suite
 	@$(ISOLATE) go test -p 1 -count 1 $$(go list ./... | grep -v /test/e2e)
 
 # Each process starts a fleet of its own.
-PROCS ?= $(if $(FOCUS)$(FLEETWARD_HUB_KUBECONFIG),1,4)
+PROCS ?= $(if $(FOCUS)$(FLEETWARD_HUB_KUBECONFIG),1,3)
 
 .PHONY: test-e2e
 test-e2e: build $(TOOLS)/ginkgo ## Run the e2e suite on temporary fleets (FOCUS=regexp, PROCS=n, OCM_BIN=dir)

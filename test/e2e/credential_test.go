@@ -42,7 +42,8 @@ func cluster10() *cluster {
 	return join("cluster10")
 }
 
-var _ = Describe("An agent's hub credential", slow, func() {
+// Ordered keeps these specs on one fleet, so that cluster10 is started once.
+var _ = Describe("An agent's hub credential", slowest, Ordered, ContinueOnFailure, func() {
 	BeforeEach(needsSandbox)
 
 	It("has rights in its own namespace alone", func() {

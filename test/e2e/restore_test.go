@@ -24,6 +24,7 @@ func backedUp(object metav1.ObjectMeta) metav1.ObjectMeta {
 }
 
 var _ = Describe("A hub that is restored", slowest, func() {
+	const count = 21
 	var (
 		namespace string
 		p         permission
@@ -48,8 +49,12 @@ var _ = Describe("A hub that is restored", slowest, func() {
 		needsSandbox()
 		namespace = cluster1.newNamespace()
 		// Grown in this order, its works are packed differently from how a fresh hub would pack them.
-		p = cluster1.grant(manyBindings(namespace, 420)[20:]...).expectReady()
-		p.rebind(manyBindings(namespace, 420)...)
+		bindings := manyBindings(namespace, count)
+		for i := range bindings {
+			bindings[i].Subjects = append(bindings[i].Subjects, users(crowd("padding", 1)...)...)
+		}
+		p = cluster1.grant(bindings[4:]...).expectReady()
+		p.rebind(bindings...)
 		saved, works, before = p.expectReady().current(), p.agentWorks(), versions()
 		Expect(works).To(HaveLen(2))
 
@@ -76,7 +81,7 @@ var _ = Describe("A hub that is restored", slowest, func() {
 		for _, work := range works {
 			restored := &workv1.ManifestWork{ObjectMeta: backedUp(work.ObjectMeta), Spec: work.Spec}
 			Expect(hub.Create(ctx, restored)).To(Succeed())
-			Eventually(func() []metav1.Condition { return fetch(hub, restored).Status.Conditions }).WithPolling(unhurried).ShouldNot(BeEmpty())
+			Eventually(func() []metav1.Condition { return fetch(hub, restored).Status.Conditions }).ShouldNot(BeEmpty())
 		}
 		restorePermission()
 		p.expectReady()
@@ -87,7 +92,7 @@ var _ = Describe("A hub that is restored", slowest, func() {
 		restorePermission()
 		Expect(hub.Delete(ctx, p.ClusterPermission)).To(Succeed())
 		resumeHub()
-		Eventually(hub.has(p.ClusterPermission)).WithPolling(unhurried).Should(BeFalse())
+		Eventually(hub.has(p.ClusterPermission)).Should(BeFalse())
 		Expect(versions()).To(BeEmpty())
 	})
 
@@ -101,7 +106,7 @@ var _ = Describe("A hub that is restored", slowest, func() {
 		lose(other.ClusterPermission)
 		resumeHub()
 
-		Consistently(versions).WithPolling(unhurried).Should(HaveLen(421))
+		Consistently(versions).Should(HaveLen(count + 1))
 		Eventually(versions).WithPolling(unhurried).Should(BeEmpty())
 		Eventually(other.agentWorks).Should(BeEmpty())
 		Eventually(p.records).Should(BeEmpty())

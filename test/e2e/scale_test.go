@@ -19,10 +19,11 @@ func jsonSize(value any) int {
 	return len(encoded)
 }
 
+// crowd returns names of 14 kB each. To an API server, a few long names are far cheaper than many short ones.
 func crowd(prefix string, size int) []string {
 	names := make([]string, size)
 	for i := range names {
-		names[i] = fmt.Sprintf("%s-%d-%s@example.com", prefix, i, strings.Repeat("x", 60))
+		names[i] = fmt.Sprintf("%s-%d-%s@example.com", prefix, i, strings.Repeat("x", 14_000))
 	}
 	return names
 }
@@ -79,7 +80,7 @@ var _ = Describe("A large permission", slowest, func() {
 		}
 		p := c.grant(entries(1, "leaver")...).expectReady()
 		uids, expectNoGapA, expectNoGapB := c.uidsIn(namespace), c.watchAccess("ana", namespace), c.watchAccess("ben", namespace)
-		p.rebind(entries(2000)...)
+		p.rebind(entries(20)...)
 		p.expectReady()
 		Expect(slices.Concat(p.agentWorks(), p.klusterletWorks())).To(HaveExactElements(
 			HaveField("Spec.Workload.Manifests", HaveLen(1)), HaveField("Spec.Workload.Manifests", HaveLen(1))))
@@ -91,7 +92,7 @@ var _ = Describe("A large permission", slowest, func() {
 
 	It("is refused only the binding that no work could hold", func() {
 		namespace := cluster1.newNamespace()
-		cluster1.grant(bindAs("huge", namespace, "view", crowd("a", 4000)...), bindAs("small", namespace, "view", "ana")).
+		cluster1.grant(bindAs("huge", namespace, "view", crowd("a", 40)...), bindAs("small", namespace, "view", "ana")).
 			expect("False LimitExceeded", "spec.roleBindings[0]", "the limit is 460800")
 		cluster1.expectAllowed("ana", "list pods", namespace)
 	})

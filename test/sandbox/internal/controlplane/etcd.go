@@ -4,13 +4,16 @@ import (
 	"context"
 	"net"
 	"path/filepath"
+	"runtime"
+	"strconv"
 
 	"github.com/fleetward/fleetward/test/sandbox/internal/process"
 	"github.com/fleetward/fleetward/test/sandbox/internal/tools"
 )
 
-// serverEnv spends memory to save the processor time that collecting garbage takes.
-var serverEnv = []string{"GOGC=300", "GOMEMLIMIT=768MiB"}
+// serverEnv spends memory to save the processor time that collecting garbage takes. A fleet has many
+// servers, which would waste more on idle threads if each had every processor.
+var serverEnv = []string{"GOGC=300", "GOMEMLIMIT=768MiB", "GOMAXPROCS=" + strconv.Itoa(max(1, runtime.GOMAXPROCS(0)/2))}
 
 // Site is what the control planes of one fleet share.
 type Site struct {

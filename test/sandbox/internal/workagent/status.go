@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -15,7 +16,11 @@ import (
 	"github.com/fleetward/fleetward/test/sandbox/internal/kube"
 )
 
-const pollInterval = time.Second
+const (
+	pollInterval = time.Second
+	// addonPollInterval is for an addon's own works, which are always there and which no test waits for.
+	addonPollInterval = 30 * time.Second
+)
 
 // setApplied reports an apply. A manifest keeps its other conditions, however stale they now are.
 func setApplied(status *workv1.ManifestWorkStatus, outcomes []*outcome, generation int64) {
@@ -67,6 +72,9 @@ func (a availability) Reconcile(ctx context.Context, work *workv1.ManifestWork) 
 	// After a conflict, the write that won brings the work back here.
 	if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
 		return reconcile.Result{}, err
+	}
+	if work.Labels[addonv1beta1.AddonLabelKey] != "" {
+		return reconcile.Result{RequeueAfter: addonPollInterval}, nil
 	}
 	// Large works are polled less often, or they would take the whole machine.
 	return reconcile.Result{RequeueAfter: pollInterval + 10*time.Since(began)}, nil
