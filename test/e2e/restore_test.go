@@ -23,7 +23,8 @@ func backedUp(object metav1.ObjectMeta) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: object.Namespace, Name: object.Name, Labels: object.Labels, Annotations: object.Annotations, Finalizers: object.Finalizers}
 }
 
-var _ = Describe("A hub that is restored", func() {
+var _ = Describe("A hub that is restored", slowest, func() {
+	const count = 21
 	var (
 		namespace string
 		p         permission
@@ -48,8 +49,12 @@ var _ = Describe("A hub that is restored", func() {
 		needsSandbox()
 		namespace = cluster1.newNamespace()
 		// Grown in this order, its works are packed differently from how a fresh hub would pack them.
-		p = cluster1.grant(manyBindings(namespace, 420)[20:]...).expectReady()
-		p.rebind(manyBindings(namespace, 420)...)
+		bindings := manyBindings(namespace, count)
+		for i := range bindings {
+			bindings[i].Subjects = append(bindings[i].Subjects, users(crowd("padding", 1)...)...)
+		}
+		p = cluster1.grant(bindings[4:]...).expectReady()
+		p.rebind(bindings...)
 		saved, works, before = p.expectReady().current(), p.agentWorks(), versions()
 		Expect(works).To(HaveLen(2))
 
@@ -101,8 +106,8 @@ var _ = Describe("A hub that is restored", func() {
 		lose(other.ClusterPermission)
 		resumeHub()
 
-		Consistently(versions).Should(HaveLen(421))
-		Eventually(versions).WithPolling(aWhile / 4).Should(BeEmpty())
+		Consistently(versions).Should(HaveLen(count + 1))
+		Eventually(versions).WithPolling(unhurried).Should(BeEmpty())
 		Eventually(other.agentWorks).Should(BeEmpty())
 		Eventually(p.records).Should(BeEmpty())
 	})

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -20,25 +19,26 @@ func jsonSize(value any) int {
 	return len(encoded)
 }
 
+// crowd returns names of 14 kB each. To an API server, a few long names are far cheaper than many short ones.
 func crowd(prefix string, size int) []string {
 	names := make([]string, size)
 	for i := range names {
-		names[i] = fmt.Sprintf("%s-%d-%s@example.com", prefix, i, strings.Repeat("x", 60))
+		names[i] = fmt.Sprintf("%s-%d-%s@example.com", prefix, i, strings.Repeat("x", 14_000))
 	}
 	return names
 }
 
-var _ = Describe("A large permission", func() {
-	It("lands 5,000 bindings within every size limit, and is not Ready after a cut until the rest are gone", func() {
+var _ = Describe("A large permission", slowest, func() {
+	It("lands 2,000 bindings within every size limit, and is not Ready after a cut until the rest are gone", func() {
 		namespace := cluster1.newNamespace()
-		p := cluster1.grant(manyBindings(namespace, 5000)...)
-		slowly := func(actual any) AsyncAssertion { return Eventually(actual, 5*patience, 500*time.Millisecond) }
+		p := cluster1.grant(manyBindings(namespace, 2000)...)
+		slowly := func(actual any) AsyncAssertion { return Eventually(actual, 5*patience, 2*unhurried) }
 		slowly(p.says("Ready")).Should(HavePrefix("True"))
-		Expect(cluster1.bindingsIn(namespace)).To(HaveLen(5000))
-		cluster1.expectAllowed("user-4999", "list pods", namespace)
+		Expect(cluster1.bindingsIn(namespace)).To(HaveLen(2000))
+		cluster1.expectAllowed("user-1999", "list pods", namespace)
 
 		current := p.current()
-		Expect(current.Status.Summary).To(And(HaveField("Progress", "5000/5000"), HaveField("Note", ContainSubstring("500 of 5000"))))
+		Expect(current.Status.Summary).To(And(HaveField("Progress", "2000/2000"), HaveField("Note", ContainSubstring("500 of 2000"))))
 		Expect(jsonSize(current.Status)).To(BeNumerically("<", 200<<10))
 		works := p.agentWorks()
 		Expect(len(works)).To(BeNumerically(">", 1))
@@ -48,8 +48,8 @@ var _ = Describe("A large permission", func() {
 		}
 
 		By("revoking one binding, which rewrites one work")
-		p.edit(func(s *spec) { s.RoleBindings = slices.Delete(s.RoleBindings, 2500, 2501) })
-		cluster1.expectDenied("user-2500", "list pods", namespace)
+		p.edit(func(s *spec) { s.RoleBindings = slices.Delete(s.RoleBindings, 1000, 1001) })
+		cluster1.expectDenied("user-1000", "list pods", namespace)
 		slowly(p.says("Ready")).Should(HavePrefix("True"))
 		generations := int64(0)
 		for _, work := range p.agentWorks() {
@@ -80,7 +80,7 @@ var _ = Describe("A large permission", func() {
 		}
 		p := c.grant(entries(1, "leaver")...).expectReady()
 		uids, expectNoGapA, expectNoGapB := c.uidsIn(namespace), c.watchAccess("ana", namespace), c.watchAccess("ben", namespace)
-		p.rebind(entries(2000)...)
+		p.rebind(entries(20)...)
 		p.expectReady()
 		Expect(slices.Concat(p.agentWorks(), p.klusterletWorks())).To(HaveExactElements(
 			HaveField("Spec.Workload.Manifests", HaveLen(1)), HaveField("Spec.Workload.Manifests", HaveLen(1))))
@@ -92,7 +92,7 @@ var _ = Describe("A large permission", func() {
 
 	It("is refused only the binding that no work could hold", func() {
 		namespace := cluster1.newNamespace()
-		cluster1.grant(bindAs("huge", namespace, "view", crowd("a", 4000)...), bindAs("small", namespace, "view", "ana")).
+		cluster1.grant(bindAs("huge", namespace, "view", crowd("a", 40)...), bindAs("small", namespace, "view", "ana")).
 			expect("False LimitExceeded", "spec.roleBindings[0]", "the limit is 460800")
 		cluster1.expectAllowed("ana", "list pods", namespace)
 	})
