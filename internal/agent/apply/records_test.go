@@ -45,7 +45,7 @@ func supportRecord(name string) *record {
 // wantRecalled checks that an agent which finds these records, and no hub, enforces the support work.
 func wantRecalled(t *testing.T, stored ...*record) {
 	t.Helper()
-	records := mirror.New(recordClient{}, mirror.Config[*record]{GroupBy: func(r *record) string { return r.Spec.Source }})
+	records := mirror.New(mirror.Typed[fleetwardv1alpha1.OwnershipRecordList, *fleetwardv1alpha1.OwnershipRecordList]{}, mirror.Config[*record]{GroupBy: func(r *record) string { return r.Spec.Source }})
 	for _, r := range stored {
 		records.Wrote(r)
 	}

@@ -1,0 +1,60 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+func labelled(name, owner string, annotations map[string]string) *metav1.PartialObjectMetadata {
+	namespace := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"stakater.com/tenant": "atlas"}, Annotations: annotations}}
+	if owner != "" {
+		protocol.Mark(namespace, protocol.NamespaceKey(name), owner)
+	}
+	return namespace
+}
+
+func TestWhatIsReportedOfANamespace(t *testing.T) {
+	ours := labelled("ours", "Tenant/atlas", map[string]string{"fleetward.io/origin": "sandbox", "fleetward.io/user": "ann", "fleetward.io/labels": "set"})
+	ours.Labels["set"], ours.Labels["foreign"] = "a", "b"
+	g, none := NewWithT(t), map[string]string{}
+	g.Expect(answer("atlas", []*metav1.PartialObjectMetadata{
+		ours, labelled("theirs", "Tenant/other", nil),
+		labelled("left", "", map[string]string{"fleetward.io/released": "atlas"}),
+		labelled("copied", "", map[string]string{"fleetward.io/origin": "listed", "fleetward.io/released": "other"}),
+	}, nil).Namespaces).To(Equal([]fleetwardv1alpha1.ReportedNamespace{
+		{Name: "copied", Labels: none}, {Name: "left", Origin: "released", Labels: none},
+		{Name: "ours", Origin: "sandbox", User: "ann", Labels: map[string]string{"foreign": "b"}},
+	}))
+	g.Expect(ours.Labels).To(HaveKey("set"), "the namespace belongs to a cache")
+}
+
+func TestAReportIsBoundedAndNewcomersCrowdNothingOut(t *testing.T) {
+	var namespaces []*metav1.PartialObjectMetadata
+	for i := range 2500 {
+		namespace := labelled(fmt.Sprintf("n%062d", i), "", nil)
+		for j := range 10 {
+			namespace.Labels[fmt.Sprint("key", j)] = strings.Repeat("v", 63)
+		}
+		namespaces = append(namespaces, namespace)
+	}
+	namespaces = append(namespaces, labelled("z", "Tenant/atlas", map[string]string{"fleetward.io/origin": "joined"}))
+	g, status := NewWithT(t), answer("atlas", namespaces, []fleetwardv1alpha1.ReportedGroup{
+		{Name: "huge", Users: slices.Repeat([]string{"someone@example.com"}, 20_000)}, {Name: "small", Users: []string{"ann"}},
+	})
+	g.Expect(status.Namespaces).To(HaveLen(2000))
+	g.Expect(status.Namespaces[1999]).To(And(HaveField("Name", "z"), HaveField("TooManyLabels", false)))
+	g.Expect(status.Namespaces[1998]).To(And(HaveField("Labels", BeEmpty()), HaveField("TooManyLabels", true)))
+	g.Expect(status.Groups).To(ConsistOf(HaveField("Name", "small")))
+	g.Expect(status.Omitted).NotTo(BeEmpty())
+	encoded, err := json.Marshal(status)
+	g.Expect(len(encoded), err).To(BeNumerically("<", 1<<20))
+}

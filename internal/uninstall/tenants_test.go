@@ -1,0 +1,39 @@
+package uninstall
+
+import (
+	"errors"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+
+	"github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+)
+
+func TestTenantsAreRetiredOnlyIfTheHubServedThem(t *testing.T) {
+	for _, served := range []bool{true, false} {
+		g, scheme := NewWithT(t), runtime.NewScheme()
+		g.Expect(errors.Join(v1alpha1.AddToScheme(scheme), v1beta1.AddToScheme(scheme), v1beta2.AddToScheme(scheme))).To(Succeed())
+		tenant := &v1beta2.Tenant{ObjectMeta: held("", "atlas"), Status: v1beta2.TenantStatus{Summary: &v1beta2.Summary{Total: 2, Ready: 2}}}
+		config := &v1beta1.IntegrationConfig{ObjectMeta: held("multi-tenant-operator", "tenant-operator-config")}
+		u := &uninstaller{opts: Options{Tenants: served}, client: fake.NewClientBuilder().WithScheme(scheme).WithObjects(tenant, config).WithStatusSubresource(tenant, config).Build()}
+
+		g.Expect(u.retireTenants(t.Context())).To(BeEmpty())
+		for _, object := range []client.Object{tenant, config} {
+			g.Expect(u.client.Get(t.Context(), client.ObjectKeyFromObject(object), object)).To(Succeed())
+		}
+		g.Expect(tenant.Status.Summary == nil).To(Equal(served))
+		for _, conditions := range [][]metav1.Condition{tenant.Status.Conditions, config.Status.Conditions} {
+			if served {
+				g.Expect(conditions).To(ConsistOf(And(HaveField("Type", "Ready"), HaveField("Status", metav1.ConditionUnknown))))
+			} else {
+				g.Expect(conditions).To(BeEmpty())
+			}
+		}
+	}
+}

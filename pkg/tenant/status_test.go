@@ -1,0 +1,73 @@
+package tenant
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/internal/events"
+	"github.com/fleetward/fleetward/pkg/work"
+)
+
+func foldOf(t *testing.T, outcomes ...outcome) statusFold {
+	t.Helper()
+	return statusFold{newBlueprint(atlas(t, "", "")), &choice{}, outcomes, &v1beta2.TenantStatus{}, metav1.Unix(1e9, 0)}
+}
+
+func withFailures(cluster string, count int, message string) outcome {
+	result := &work.Result{}
+	for _, name := range numbered("object%d", count) {
+		result.Objects = append(result.Objects, work.ObjectStatus{Key: work.Key{Kind: "Secret", Name: name}, State: work.Failed, Problem: work.Problem{Reason: "ApplyFailed", Message: message}})
+	}
+	return outcomeOf(cluster, &rendered{}, result)
+}
+
+func TestReady(t *testing.T) {
+	ready, failing := withFailures("a", 0, ""), withFailures("z", 1, "no")
+	silent := outcomeOf("m", &rendered{}, &work.Result{Silence: &work.Problem{Reason: "ClusterUnreachable", Message: "lost"}})
+	faulty := foldOf(t, ready)
+	faulty.blueprint.useQuota(nil)
+	for want, f := range map[string]statusFold{
+		"False NoClusters 0/0": foldOf(t), "True Applied 1/1": foldOf(t, ready), "Unknown ClusterUnreachable 1/2": foldOf(t, ready, silent),
+		"False ApplyFailed 1/3": foldOf(t, ready, silent, failing), "False QuotaNotFound 0/1": faulty,
+	} {
+		status := f.status()
+		NewWithT(t).Expect(fmt.Sprintf("%s %s %s", status.Conditions[0].Status, status.Conditions[0].Reason, status.Summary.Progress)).To(Equal(want))
+	}
+}
+
+func TestALargeFleetsStatusIsBoundedAndSteady(t *testing.T) {
+	ready, failing := withFailures("", 0, ""), withFailures("", 30, strings.Repeat("<long> ", 500))
+	for _, total := range []int{1000, 3500} {
+		g, f := NewWithT(t), foldOf(t)
+		for i, name := range numbered("c%062d", total) {
+			o := []outcome{ready, failing}[i%2]
+			o.status.Name, o.warnings = name, []string{name + strings.Repeat("w", 400)}
+			f.outcomes = append(f.outcomes, o)
+		}
+		status := f.status()
+		g.Expect(encodedSize(status)).To(BeNumerically("<", 600<<10))
+		g.Expect(status.Summary.Progress).To(Equal(fmt.Sprintf("%d/%d", total/2, total)))
+		g.Expect(status.Summary.Note).NotTo(BeEmpty())
+		g.Expect(status.Clusters).To(HaveLen(1000))
+		g.Expect(status.Clusters[:min(1000, total/2)]).To(HaveEach(HaveField("Failed", BeEquivalentTo(30))))
+		g.Expect(status.Clusters[0].Failures).To(HaveLen(20))
+		g.Expect(f.news(&status)).To(HaveLen(events.Burst))
+
+		slices.Reverse(f.outcomes)
+		f.before, f.now = status.DeepCopy(), metav1.Unix(2e9, 0)
+		g.Expect(f.status()).To(Equal(status))
+		g.Expect(f.news(&status)).To(BeEmpty())
+	}
+}
+
+func TestOnlyANewFailureIsNews(t *testing.T) {
+	f := foldOf(t, withFailures("east", 2, "no"), outcomeOf("west", &rendered{}, &work.Result{Waits: []work.Problem{progressing("soon")}}))
+	f.before = new(foldOf(t, withFailures("east", 1, "no")).status())
+	NewWithT(t).Expect(f.news(new(f.status()))).To(ConsistOf(work.Problem{Reason: "ApplyFailed", Message: "east: Secret object1: no"}))
+}

@@ -1,0 +1,124 @@
+package work
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+func tenantWorld(t *testing.T, addon presence, objects ...Object) *world {
+	w := newWorld(t, addon, objects...)
+	w.request.Kind, w.request.Owner, w.request.Terms = protocol.KindTenant, nil, &Terms{Namespaces: []string{"shop"}, KeepProject: true}
+	return w
+}
+
+// expectTerms checks that the agent has works, and that each states the terms.
+func (w *world) expectTerms(want Terms) {
+	w.t.Helper()
+	g, works := NewWithT(w.t), w.worksIn(agentNamespace)
+	g.Expect(len(works)).To(BeNumerically(">", 0))
+	for _, work := range works {
+		placeholder, found := readPart(work).entries[protocol.Placeholder]
+		g.Expect(found).To(BeTrue(), work.Name)
+		g.Expect(protocol.TermsOf(placeholder.object)).To(Equal(want), work.Name)
+	}
+}
+
+func TestEveryWorkStatesTheTerms(t *testing.T) {
+	leaving := Terms{Leaving: true, KeepProject: true}
+	for name, c := range map[string]struct {
+		change func(*world)
+		want   Terms
+	}{
+		"edited":   {func(w *world) { w.request.Terms = &Terms{Keep: []string{"quota"}} }, Terms{Keep: []string{"quota"}}},
+		"emptied":  {func(w *world) { w.request.Objects, w.request.Terms = nil, &Terms{} }, Terms{}},
+		"deleted":  {func(w *world) { w.request.Deleting = true }, leaving},
+		"disabled": {func(w *world) { w.standing.addon = deleting }, leaving},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := tenantWorld(t, present, numbered(roomy.count+1)...)
+			w.hub(-1)
+			w.expectTerms(*w.request.Terms)
+			w.agent()
+			c.change(w)
+			w.hub(-1)
+			w.expectTerms(c.want)
+		})
+	}
+}
+
+// admission refuses as an API server's policy would, where the world's own refusal is a passing fault.
+type admission struct{ *world }
+
+func (a admission) save(ctx context.Context, work *workv1.ManifestWork) error {
+	if err := a.world.save(ctx, work); err != nil {
+		return apierrors.NewBadRequest(err.Error())
+	}
+	return nil
+}
+
+func TestARefusedWorksRemovalsGoWithTheNewTerms(t *testing.T) {
+	g, w := NewWithT(t), tenantWorld(t, present, binding("edited", "view", "ana"), binding("revoked", "view", "ben"))
+	w.settle(func() {})
+	w.request.Objects, w.request.Terms, w.refuses = []Object{binding("edited", "view", "ana", "refused")}, &Terms{}, `"refused"`
+	p := newPlan(situation{request: w.request, standing: w.standing, now: w.now, agentWorks: w.worksIn(agentNamespace)})
+	g.Expect(p.carryOut(t.Context(), admission{w})).NotTo(Succeed())
+	w.expectTerms(Terms{})
+	w.agent()
+	g.Expect(w.inForce()).To(ConsistOf(`edited=view["ana"]`))
+}
+
+func TestTheKlusterletGetsNoObjectsOfASourceWithTerms(t *testing.T) {
+	for _, addon := range []presence{missing, present} {
+		g, w := NewWithT(t), tenantWorld(t, addon, binding("team", "view", "ana"))
+		check := func() { g.Expect(w.worksIn(testCluster)).To(BeEmpty()) }
+		if w.settle(check); addon == present {
+			g.Expect(w.ready()).To(BeTrue())
+			w.standing.addon = deleting
+			w.settle(check)
+		}
+		_, problem := w.result.Readiness()
+		g.Expect(problem.Reason).To(Equal(ReasonAddonNotEnabled))
+		g.Expect(w.inForce()).To(BeEmpty())
+	}
+}
+
+// The world fails any write that OCM would refuse for its size.
+func TestTermsCanGrowBesideTheLargestObjects(t *testing.T) {
+	sized := func(name string, kib int) Object { return binding(name, "view", strings.Repeat("u", kib<<10)) }
+	w := tenantWorld(t, present, sized("a", 80), sized("b", 80), sized("c", 80))
+	w.settle(func() {})
+	w.request.Objects = []Object{sized("a", 369), sized("b", 110), sized("c", 1)}
+	w.settle(func() {})
+	w.request.Terms.Namespaces = slices.Repeat([]string{strings.Repeat("n", 63)}, 1000)
+	w.settle(func() {})
+	w.expectTerms(*w.request.Terms)
+	NewWithT(t).Expect(w.ready() && slices.Equal(w.inForce(), w.wanted())).To(BeTrue())
+}
+
+func TestNarrowLeavesEverythingElseAsItIs(t *testing.T) {
+	g, w := NewWithT(t), tenantWorld(t, present, binding("kept", "view", "ana"), binding("team", "edit", "ana", "ben"))
+	w.settle(func() {})
+	terms, writes := *w.request.Terms, w.writes
+	w.request.Objects, w.request.Terms = nil, &Terms{}
+	w.request.Narrow = func(*unstructured.Unstructured) *unstructured.Unstructured { return nil }
+	w.settle(func() {})
+	g.Expect(w.writes).To(Equal(writes))
+
+	w.request.Narrow = func(manifest *unstructured.Unstructured) *unstructured.Unstructured {
+		if slices.Contains(subjectNames(manifest), "ben") {
+			return binding("team", "edit", "ana").Manifest
+		}
+		return nil
+	}
+	w.settle(func() { w.expectTerms(terms) })
+	g.Expect(w.inForce()).To(ConsistOf(`kept=view["ana"]`, `team=edit["ana"]`))
+}
