@@ -47,15 +47,15 @@ func TestWhoGetsASandbox(t *testing.T) {
 	for name, c := range map[string]struct {
 		spec, report    string
 		access, refused []string
-		warns           bool
+		warnings        int
 	}{
 		"no viewer":       {spec: "sandbox: true, viewers: {users: [vic]}"},
 		"shared":          {spec: "sandboxConfig: {enabled: true}, owners: {users: [ann]}, viewers: {users: [vic]}", access: []string{"atlas-ann-sandbox admin ann", "atlas-ann-sandbox view vic"}},
 		"long form wins":  {spec: ann + ", sandboxConfig: {enabled: false}"},
 		"a group":         {spec: team, report: "groups: [{name: team, users: [bob]}, {name: other, users: [eve]}]", access: []string{"atlas-bob-sandbox edit bob"}},
-		"no such group":   {spec: team, warns: true},
-		"not OpenShift":   {spec: team, report: "noGroups: true", warns: true},
-		"records no user": {spec: ann, report: "namespaces: [{name: atlas-ann-sandbox, uid: u}]", refused: []string{"atlas-ann-sandbox SandboxUnclaimed"}, warns: true},
+		"no such group":   {spec: team, warnings: 1},
+		"not OpenShift":   {spec: team, report: "noGroups: true", warnings: 1},
+		"records no user": {spec: ann, report: "namespaces: [{name: atlas-ann-sandbox, uid: u}]", refused: []string{"atlas-ann-sandbox SandboxUnclaimed"}, warnings: 1},
 		"listed as well": {spec: ann + ", viewers: {users: [vic]}, namespaces: {withTenantPrefix: [ann-sandbox]}", report: "namespaces: [{name: atlas-ann-sandbox, uid: u, origin: sandbox, user: ann}]",
 			access: []string{"atlas-ann-sandbox admin ann"}, refused: []string{"atlas-ann-sandbox ConflictWithLocalObject"}},
 		"handed over": {spec: ann, report: "namespaces: [{name: atlas-old-sandbox, uid: u, user: ann}]", access: []string{"atlas-old-sandbox admin ann"}},
@@ -64,7 +64,7 @@ func TestWhoGetsASandbox(t *testing.T) {
 			g, out := NewWithT(t), newBlueprint(atlas(t, c.spec, "")).render(siteFrom(t, c.report))
 			g.Expect(accessIn(out)).To(ConsistOf(c.access))
 			g.Expect(refusalsOf(out)).To(Equal(c.refused))
-			g.Expect(len(out.warnings) > 0).To(Equal(c.warns))
+			g.Expect(out.warnings).To(HaveLen(c.warnings))
 		})
 	}
 }

@@ -24,7 +24,7 @@ func tenantWorld(t *testing.T, addon presence, objects ...Object) *world {
 func (w *world) expectTerms(want Terms) {
 	w.t.Helper()
 	g, works := NewWithT(w.t), w.worksIn(agentNamespace)
-	g.Expect(len(works)).To(BeNumerically(">", 0))
+	g.Expect(works).NotTo(BeEmpty())
 	for _, work := range works {
 		placeholder, found := readPart(work).entries[protocol.Placeholder]
 		g.Expect(found).To(BeTrue(), work.Name)
