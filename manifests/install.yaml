@@ -124,6 +124,10 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              groupsError:
+                description: GroupsError says why they cannot be read just now. Groups
+                  is then as it was last seen.
+                type: string
               namespaces:
                 description: Namespaces are those that carry the tenant's label and
                   are no other source's, by name.
@@ -164,9 +168,9 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               noGroups:
-                description: NoGroups says why the cluster cannot tell who is in a
-                  group.
-                type: string
+                description: NoGroups is true when groups were asked about, and the
+                  cluster does not serve OpenShift Groups.
+                type: boolean
               observedGeneration:
                 description: ObservedGeneration is the question that this answers;
                   zero for none yet.
@@ -1286,7 +1290,7 @@ spec:
                               type: string
                               x-kubernetes-validations:
                               - message: must be a Go regular expression
-                                rule: '''''.matches(self) == ''''.matches(self)'
+                                rule: '''a''.matches(self) == ''a''.matches(self)'
                             maxItems: 200
                             type: array
                           serviceAccounts:
@@ -1300,7 +1304,7 @@ spec:
                               type: string
                               x-kubernetes-validations:
                               - message: must be a Go regular expression
-                                rule: '''''.matches(self) == ''''.matches(self)'
+                                rule: '''a''.matches(self) == ''a''.matches(self)'
                             maxItems: 200
                             type: array
                           users:
@@ -1313,7 +1317,7 @@ spec:
                               type: string
                               x-kubernetes-validations:
                               - message: must be a Go regular expression
-                                rule: '''''.matches(self) == ''''.matches(self)'
+                                rule: '''a''.matches(self) == ''a''.matches(self)'
                             maxItems: 200
                             type: array
                         type: object
@@ -1336,7 +1340,7 @@ spec:
                           type: string
                           x-kubernetes-validations:
                           - message: must be a Go regular expression
-                            rule: '''''.matches(self) == ''''.matches(self)'
+                            rule: '''a''.matches(self) == ''a''.matches(self)'
                         maxItems: 200
                         type: array
                       serviceAccounts:
@@ -1349,7 +1353,7 @@ spec:
                           type: string
                           x-kubernetes-validations:
                           - message: must be a Go regular expression
-                            rule: '''''.matches(self) == ''''.matches(self)'
+                            rule: '''a''.matches(self) == ''a''.matches(self)'
                         maxItems: 200
                         type: array
                       users:
@@ -1362,7 +1366,7 @@ spec:
                           type: string
                           x-kubernetes-validations:
                           - message: must be a Go regular expression
-                            rule: '''''.matches(self) == ''''.matches(self)'
+                            rule: '''a''.matches(self) == ''a''.matches(self)'
                         maxItems: 200
                         type: array
                     type: object
@@ -1729,7 +1733,7 @@ spec:
                       type: string
                       x-kubernetes-validations:
                       - message: must be a Go regular expression
-                        rule: '''''.matches(self) == ''''.matches(self)'
+                        rule: '''a''.matches(self) == ''a''.matches(self)'
                     maxItems: 200
                     type: array
                   privilegedServiceAccounts:
@@ -1742,7 +1746,7 @@ spec:
                       type: string
                       x-kubernetes-validations:
                       - message: must be a Go regular expression
-                        rule: '''''.matches(self) == ''''.matches(self)'
+                        rule: '''a''.matches(self) == ''a''.matches(self)'
                     maxItems: 200
                     type: array
                   project:
@@ -2052,7 +2056,7 @@ spec:
                               type: string
                               x-kubernetes-validations:
                               - message: must be a Go regular expression
-                                rule: '''''.matches(self) == ''''.matches(self)'
+                                rule: '''a''.matches(self) == ''a''.matches(self)'
                             maxItems: 200
                             type: array
                           serviceAccounts:
@@ -2066,7 +2070,7 @@ spec:
                               type: string
                               x-kubernetes-validations:
                               - message: must be a Go regular expression
-                                rule: '''''.matches(self) == ''''.matches(self)'
+                                rule: '''a''.matches(self) == ''a''.matches(self)'
                             maxItems: 200
                             type: array
                           users:
@@ -2079,7 +2083,7 @@ spec:
                               type: string
                               x-kubernetes-validations:
                               - message: must be a Go regular expression
-                                rule: '''''.matches(self) == ''''.matches(self)'
+                                rule: '''a''.matches(self) == ''a''.matches(self)'
                             maxItems: 200
                             type: array
                         type: object
@@ -2102,7 +2106,7 @@ spec:
                           type: string
                           x-kubernetes-validations:
                           - message: must be a Go regular expression
-                            rule: '''''.matches(self) == ''''.matches(self)'
+                            rule: '''a''.matches(self) == ''a''.matches(self)'
                         maxItems: 200
                         type: array
                       serviceAccounts:
@@ -2115,7 +2119,7 @@ spec:
                           type: string
                           x-kubernetes-validations:
                           - message: must be a Go regular expression
-                            rule: '''''.matches(self) == ''''.matches(self)'
+                            rule: '''a''.matches(self) == ''a''.matches(self)'
                         maxItems: 200
                         type: array
                       users:
@@ -2128,7 +2132,7 @@ spec:
                           type: string
                           x-kubernetes-validations:
                           - message: must be a Go regular expression
-                            rule: '''''.matches(self) == ''''.matches(self)'
+                            rule: '''a''.matches(self) == ''a''.matches(self)'
                         maxItems: 200
                         type: array
                     type: object
@@ -2495,7 +2499,7 @@ spec:
                       type: string
                       x-kubernetes-validations:
                       - message: must be a Go regular expression
-                        rule: '''''.matches(self) == ''''.matches(self)'
+                        rule: '''a''.matches(self) == ''a''.matches(self)'
                     maxItems: 200
                     type: array
                   privilegedServiceAccounts:
@@ -2508,7 +2512,7 @@ spec:
                       type: string
                       x-kubernetes-validations:
                       - message: must be a Go regular expression
-                        rule: '''''.matches(self) == ''''.matches(self)'
+                        rule: '''a''.matches(self) == ''a''.matches(self)'
                     maxItems: 200
                     type: array
                   project:

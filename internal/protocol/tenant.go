@@ -50,9 +50,34 @@ const (
 const (
 	MadeForQuota   = "quota"
 	MadeForProject = "argocd"
-	// MadeForTemplate is followed by the Template's name.
+	// MadeForTemplate begins the values of MadeForInstance.
 	MadeForTemplate = "template/"
 )
+
+const madeOnce = "/once"
+
+// MadeForInstance names one use of a Template, by a digest of its parameters.
+func MadeForInstance(template, parameters string, sync bool) string {
+	madeFor := MadeForTemplate + template + "/" + parameters
+	if !sync {
+		madeFor += madeOnce
+	}
+	return madeFor
+}
+
+// IsMadeOnce reports whether a value of MadeForAnnotation is that of an instance with sync off.
+func IsMadeOnce(madeFor string) bool { return strings.HasSuffix(madeFor, madeOnce) }
+
+// StaysFor reports whether an object stays while a part of the tenant cannot be rendered. A mistake
+// in an instance's parameters must cost no data, but a change of them may be a revocation.
+func StaysFor(part string, key Key, madeFor string) bool {
+	template := func(madeFor string) string {
+		name, _, _ := strings.Cut(strings.TrimPrefix(madeFor, MadeForTemplate), "/")
+		return name
+	}
+	return madeFor == part || !key.IsRBAC() && strings.HasPrefix(part, MadeForTemplate) &&
+		strings.HasPrefix(madeFor, MadeForTemplate) && template(madeFor) == template(part)
+}
 
 // IgnoreUpdatesLabel, on a template's object, has edits to it left alone.
 const IgnoreUpdatesLabel = "multi-tenant-operator/ignore-resource-updates"
@@ -69,7 +94,7 @@ type Terms struct {
 	// Namespaces are those that the tenant still has. In any other, only access is taken away.
 	Namespaces []string `json:"namespaces,omitempty"`
 	// Keep lists the parts of the tenant, as in MadeForAnnotation, that cannot be rendered just now.
-	// Their objects stay as they are.
+	// The hub goes on delivering their objects, and the agent holds those whose works were lost.
 	Keep []string `json:"keep,omitempty"`
 	// Leaving means that the tenant is leaving the cluster.
 	Leaving bool `json:"leaving,omitempty"`

@@ -92,6 +92,10 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              groupsError:
+                description: GroupsError says why they cannot be read just now. Groups
+                  is then as it was last seen.
+                type: string
               namespaces:
                 description: Namespaces are those that carry the tenant's label and
                   are no other source's, by name.
@@ -132,9 +136,9 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               noGroups:
-                description: NoGroups says why the cluster cannot tell who is in a
-                  group.
-                type: string
+                description: NoGroups is true when groups were asked about, and the
+                  cluster does not serve OpenShift Groups.
+                type: boolean
               observedGeneration:
                 description: ObservedGeneration is the question that this answers;
                   zero for none yet.

@@ -9,7 +9,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
@@ -73,8 +72,6 @@ func (b *blueprint) planProject() {
 	case global.Namespace == "":
 		b.warn("no AppProject is made, since the IntegrationConfig sets no spec.integrations.argocd.namespace")
 		return
-	case len(validation.IsDNS1123Label(global.Namespace)) > 0:
-		return // a fault of the configuration
 	}
 	allowed, denied := own.AppProject.ClusterResourceWhitelist, own.AppProject.NamespaceResourceBlacklist
 	if allowed == nil {
@@ -104,7 +101,11 @@ func projectRoles(tenant string, all members, n *notes) []projectRole {
 	var byEmail, leftOut []string
 	for _, c := range classes {
 		role := projectRole{Name: tenant + "-" + c.projectRole}
-		role.Policies = []string{fmt.Sprintf("p, proj:%s:%s, *, %s, %s/*, allow", tenant, role.Name, c.projectAction, tenant)}
+		// With * for the resource, a member could add repositories and clusters to the project, and so widen it.
+		role.Policies = []string{
+			fmt.Sprintf("p, proj:%s:%s, applications, %s, %s/*, allow", tenant, role.Name, c.projectAction, tenant),
+			fmt.Sprintf("p, proj:%s:%s, logs, get, %s/*, allow", tenant, role.Name, tenant),
+		}
 		for _, s := range all[c] {
 			// Argo CD has one list for users and groups, in which a plain user name could match a group.
 			name, fits := policyName(s.Name)
@@ -142,13 +143,13 @@ func policyName(name string) (string, bool) {
 	return name, true
 }
 
-// projectFor lets Argo CD into the namespaces that the cluster confirms are the tenant's. One that is
-// only listed may be somebody else's.
-func (b *blueprint) projectFor(namespaces []*namespace) work.Object {
-	project := *b.project
+// projectFor lets Argo CD into the namespaces that the cluster confirms are the tenant's, once they
+// have a quota. One that is only listed may be somebody else's.
+func (r *renderer) projectFor(namespaces []*namespace) work.Object {
+	project := *r.project
 	project.Spec.Destinations = []destination{}
 	for _, ns := range namespaces {
-		if ns.reported.Origin == ns.origin && ns.reported.User == ns.user && !ns.private {
+		if _, limited := r.objects[quotaKey(ns.name)]; limited && ns.reported.Origin == ns.origin && ns.reported.User == ns.user && !ns.private {
 			project.Spec.Destinations = append(project.Spec.Destinations, destination{Server: ownCluster, Namespace: ns.name})
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
-	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -46,8 +45,6 @@ type blueprint struct {
 	limits    *limits
 	instances []*instance
 	project   *appProject
-	// keep is as in work.Terms.
-	keep []string
 }
 
 func newBlueprint(from sources) *blueprint {
@@ -90,9 +87,7 @@ func (b *blueprint) useQuota(quota *limits) {
 		b.include("Quota "+name, quota.notes)
 	default:
 		b.limits = quota
-		return
 	}
-	b.keep = append(b.keep, protocol.MadeForQuota)
 }
 
 func (b *blueprint) deleting() bool { return b.tenant.DeletionTimestamp != nil }

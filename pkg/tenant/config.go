@@ -43,7 +43,7 @@ type config struct {
 	settings
 	notes
 	// These mark the parts that cannot be used.
-	badRoles, badPatterns, unreadable bool
+	badRoles, badPatterns, badArgoCD, unreadable bool
 }
 
 // either returns a field from the first of its spellings that is set.
@@ -121,6 +121,7 @@ func (c *config) check() {
 	c.checkMetadata("spec.metadata.namespaces", c.Namespaces, false)
 	c.checkMetadata("spec.metadata.sandboxes", c.Sandboxes, true)
 	if problems := validation.IsDNS1123Label(c.ArgoCD.Namespace); c.ArgoCD.Namespace != "" && len(problems) > 0 {
+		c.badArgoCD = true
 		c.fault("spec.integrations.argocd.namespace", ReasonInvalidConfig, "%q: %s", c.ArgoCD.Namespace, problems[0])
 	}
 }
@@ -146,7 +147,7 @@ func (c *config) usable(savedJSON string, n *notes) *settings {
 		saved = &settings{}
 		err := json.Unmarshal([]byte(savedJSON), saved)
 		check := config{settings: *saved}
-		if check.check(); err != nil || check.badRoles || check.badPatterns {
+		if check.check(); err != nil || check.partlyBad() {
 			saved = nil
 		}
 	}
@@ -160,7 +161,7 @@ func (c *config) usable(savedJSON string, n *notes) *settings {
 	}
 	n.include(object, c.notes)
 	current := c.settings
-	if c.unreadable || (c.badRoles || c.badPatterns) && saved == nil {
+	if c.unreadable || c.partlyBad() && saved == nil {
 		return saved
 	}
 	if c.badRoles {
@@ -169,8 +170,13 @@ func (c *config) usable(savedJSON string, n *notes) *settings {
 	if c.badPatterns {
 		current.Privileged = saved.Privileged
 	}
+	if c.badArgoCD {
+		current.ArgoCD = saved.ArgoCD
+	}
 	return &current
 }
+
+func (c *config) partlyBad() bool { return c.badRoles || c.badPatterns || c.badArgoCD }
 
 // policy is valid settings, ready for use.
 type policy struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -127,11 +128,10 @@ func (d *delivery) provide(ctx context.Context, locked bool) (rendered, *work.Re
 	switch {
 	// Without a report, a render would withdraw the joined namespaces and miss what picks custom roles.
 	case b.renderable && answer != nil:
-		at, err := d.survey(ctx)
-		if err != nil {
+		var err error
+		if out, err = d.render(ctx); err != nil {
 			return out, nil, err
 		}
-		out = b.render(at)
 		if locked {
 			out.lock()
 		}
@@ -139,7 +139,9 @@ func (d *delivery) provide(ctx context.Context, locked bool) (rendered, *work.Re
 	case locked:
 		request.Narrow = withoutAccess
 	default:
-		request.Narrow = func(manifest *unstructured.Unstructured) *unstructured.Unstructured { return b.narrow(manifest, answer) }
+		request.Narrow = func(manifest *unstructured.Unstructured) *unstructured.Unstructured {
+			return b.narrow(manifest, answer)
+		}
 	}
 	result, err := d.deliver(ctx, request)
 	switch {
@@ -150,6 +152,9 @@ func (d *delivery) provide(ctx context.Context, locked bool) (rendered, *work.Re
 		result.Failures = append(result.Failures, problemOf(b.faults[0]))
 	case d.report == nil || d.report.Status.ObservedGeneration != d.report.Generation || askErr != nil:
 		result.Waits = append(result.Waits, progressing("the agent has yet to report the tenant's namespaces and groups"))
+	case d.report.Status.GroupsError != "":
+		result.Failures = append(result.Failures, work.Problem{Reason: ReasonGroupsUnreadable,
+			Message: "sandboxes follow the groups as last seen: " + d.report.Status.GroupsError})
 	case d.report.Status.Omitted != "":
 		result.Failures = append(result.Failures, work.Problem{Reason: ReasonTooLarge, Message: "the agent's report has no room for " + d.report.Status.Omitted})
 	}
@@ -192,20 +197,22 @@ func (d *delivery) deliver(ctx context.Context, request work.Request) (*work.Res
 	return result, nil
 }
 
-// survey gathers what the render needs to know of the cluster.
-func (d *delivery) survey(ctx context.Context) (site, error) {
+// render gathers what there is to know of the cluster, and renders for it.
+func (d *delivery) render(ctx context.Context) (rendered, error) {
 	at := site{report: d.report.Status, current: d.report.Status.ObservedGeneration == d.report.Generation}
-	if d.blueprint.hasUnsynced() {
-		delivered, err := d.deliverer.Delivered(ctx, d.cluster, protocol.KindTenant, d.name)
-		if err != nil {
-			return at, err
-		}
-		at.pins = pinsOf(delivered)
-	}
 	addon, err := d.addonOf(ctx, d.cluster)
 	if err != nil {
-		return at, err
+		return rendered{}, err
 	}
+	at.delivered = sync.OnceValue(func() map[string][]work.Delivered {
+		var delivered []work.Delivered
+		delivered, err = d.deliverer.Delivered(ctx, d.cluster, protocol.KindTenant, d.name)
+		byNamespace := map[string][]work.Delivered{}
+		for _, object := range delivered {
+			byNamespace[object.Key().Namespace] = append(byNamespace[object.Key().Namespace], object)
+		}
+		return byNamespace
+	})
 	findCluster := func(name string) *clusterv1.ManagedCluster {
 		cluster := &clusterv1.ManagedCluster{}
 		// Other reads of this kind have succeeded, so the only error left is NotFound.
@@ -218,7 +225,8 @@ func (d *delivery) survey(ctx context.Context) (site, error) {
 	at.reserves = func(namespace string) bool {
 		return namespace == addon.Status.Namespace || onHub && (namespace == d.options.HubNamespace || findCluster(namespace) != nil)
 	}
-	return at, nil
+	out := d.blueprint.render(at)
+	return out, err
 }
 
 // ask makes sure that the agent has the question.

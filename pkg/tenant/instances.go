@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
@@ -16,22 +17,31 @@ import (
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
-// instance is a valid use of a Template.
+// instance is one use of a Template.
 type instance struct {
-	field, madeFor string
-	template       *template
-	selector       labels.Selector
-	values         map[string]string
+	field, name, madeFor string
+	// usable is false if it, or its Template, is at fault. Its objects then stay as they are.
+	usable   bool
+	template *template
+	// selector is nil if it is invalid.
+	selector labels.Selector
+	values   map[string]string
 	// revision is set when sync is off, and changes only with what the Tenant says.
 	revision string
 }
 
-// checkInstances keeps the instances that can be rendered. The objects of the others stay as they are.
 func (b *blueprint) checkInstances(templates map[string]*template) {
 	noted := map[string]bool{}
 	for i, spec := range b.tenant.Spec.TemplateInstances {
 		name, faults := spec.Spec.Template, len(b.faults)
-		in := &instance{field: fmt.Sprintf("spec.templateInstances[%d]", i), madeFor: protocol.MadeForTemplate + name, template: templates[name]}
+		digest := text.Hash(encode(givenValues(&spec)))
+		in := &instance{
+			field: fmt.Sprintf("spec.templateInstances[%d]", i), name: name, template: templates[name],
+			madeFor: protocol.MadeForInstance(text.Shorten(name, validation.DNS1123SubdomainMaxLength), digest, spec.Spec.Sync),
+		}
+		if !spec.Spec.Sync {
+			in.revision = text.Hash(name, digest)
+		}
 		if in.template == nil {
 			b.fault(in.field+".spec.template", ReasonTemplateNotFound, "there is no Template %s", name)
 		} else if !noted[name] {
@@ -46,29 +56,30 @@ func (b *blueprint) checkInstances(templates map[string]*template) {
 		if usable {
 			b.fillParameters(in, &spec)
 		}
-		if usable && len(b.faults) == faults {
-			b.instances = append(b.instances, in)
-		} else {
-			b.keep = append(b.keep, in.madeFor)
-		}
+		in.usable = usable && len(b.faults) == faults
+		b.instances = append(b.instances, in)
 	}
 }
 
-func (b *blueprint) fillParameters(in *instance, spec *v1beta2.TemplateInstance) {
+func givenValues(spec *v1beta2.TemplateInstance) map[string]string {
 	given := map[string]string{}
 	for _, parameter := range slices.Concat(spec.Spec.Parameters, spec.Parameters) {
-		earlier, repeated := given[parameter.Name]
-		switch given[parameter.Name] = string(parameter.Value); {
+		given[parameter.Name] = string(parameter.Value)
+	}
+	return given
+}
+
+func (b *blueprint) fillParameters(in *instance, spec *v1beta2.TemplateInstance) {
+	given := givenValues(spec)
+	for _, parameter := range slices.Concat(spec.Spec.Parameters, spec.Parameters) {
+		switch {
 		case isBuiltIn(parameter.Name):
 			b.fault(in.field, ReasonInvalidTemplate, "the parameter %s is built in", parameter.Name)
-		case repeated && earlier != string(parameter.Value):
+		case given[parameter.Name] != string(parameter.Value):
 			b.fault(in.field, ReasonInvalidTemplate, "the parameter %s has two values", parameter.Name)
 		case !slices.ContainsFunc(in.template.parameters, func(p v1alpha1.Parameter) bool { return p.Name == parameter.Name }):
 			b.warn("%s: Template %s declares no parameter %s", in.field, spec.Spec.Template, parameter.Name)
 		}
-	}
-	if !spec.Spec.Sync {
-		in.revision = text.Hash(spec.Spec.Template, encode(given))
 	}
 	in.values = maps.Clone(given)
 	in.values[tenantParameter] = b.tenant.Name
@@ -119,35 +130,58 @@ func (in *instance) objects(namespace string) ([]work.Object, error) {
 	return objects, nil
 }
 
-// pin identifies what an instance with sync off has made in one namespace.
-type pin struct{ namespace, revision string }
-
-// pinsOf returns the objects of each instance that has been applied whole. One that has not follows
-// its Template, so that a mistake there can be corrected.
-func pinsOf(delivered []work.Delivered) map[pin][]work.Object {
-	pins, failing := map[pin][]work.Object{}, map[pin]bool{}
-	for _, object := range delivered {
-		at := pin{object.Manifest.GetNamespace(), object.Manifest.GetAnnotations()[protocol.RevisionAnnotation]}
-		if at.revision != "" {
-			pins[at], failing[at] = append(pins[at], object.Object), failing[at] || !object.Applied
-		}
+// pinned returns what an instance with sync off has made in a namespace. If the cluster refuses any of
+// it, the instance follows its Template, so that a mistake there can be corrected.
+func (r *renderer) pinned(in *instance, namespace string) []work.Object {
+	if in.revision == "" {
+		return nil
 	}
-	maps.DeleteFunc(pins, func(at pin, _ []work.Object) bool { return failing[at] })
-	return pins
-}
-
-func (b *blueprint) hasUnsynced() bool {
-	return slices.ContainsFunc(b.instances, func(in *instance) bool { return in.revision != "" })
+	var objects []work.Object
+	for _, object := range r.site.deliveredIn(namespace) {
+		if madeForOf(object.Manifest) != in.madeFor {
+			continue
+		}
+		if object.Refused {
+			return nil
+		}
+		objects = append(objects, object.Object)
+	}
+	return objects
 }
 
 var errTooManyObjects = fmt.Errorf("a tenant has at most %d objects on a cluster", maxObjects)
 
-// instantiate adds an instance's objects to a namespace: all of them, or none.
-func (r *renderer) instantiate(in *instance, namespace string) {
-	objects, pinned := r.site.pins[pin{namespace, in.revision}]
-	var err error
-	if !pinned {
-		objects, err = in.objects(namespace)
+// useInstance gives a namespace an instance's objects if it is picked, or else has it keep what
+// it has if that cannot be told.
+func (r *renderer) useInstance(in *instance, ns *namespace) (keep bool) {
+	switch {
+	case in.selector == nil || !in.selector.Empty() && !ns.labelsKnown():
+		return true
+	case !in.selector.Matches(ns.labels):
+		return false
+	case !in.usable:
+		return true
+	}
+	err := r.instantiate(in, ns)
+	if err == nil {
+		return false
+	}
+	reason := ReasonInvalidTemplate
+	if errors.Is(err, errTooManyObjects) {
+		reason = ReasonTooLarge
+	}
+	r.refuse(protocol.NamespaceKey(ns.name), reason, "%s, Template %s: %v", in.field, in.name, err)
+	return true
+}
+
+// instantiate adds all of an instance's objects, or none.
+func (r *renderer) instantiate(in *instance, ns *namespace) error {
+	objects := r.pinned(in, ns.name)
+	if objects == nil {
+		var err error
+		if objects, err = in.objects(ns.name); err != nil {
+			return err
+		}
 	}
 	added := map[work.Key]work.Object{}
 	for _, object := range objects {
@@ -156,27 +190,34 @@ func (r *renderer) instantiate(in *instance, namespace string) {
 		if twin, repeated := added[key]; repeated {
 			other, taken = twin, true
 		}
-		if taken && encode(other.Manifest) != encode(object.Manifest) || r.isReservedName(key) {
-			err = fmt.Errorf("the name %s is taken by another of the tenant's objects", key)
+		switch {
+		case taken && !sameContent(other.Manifest, object.Manifest) || isLimits(key):
+			return fmt.Errorf("the name %s is taken by another of the tenant's objects", key)
+		case taken:
+			continue
+		case key.IsBinding():
+			object.Needs = ns.limits
 		}
 		added[key] = object
 	}
-	if err == nil && len(r.objects)+len(added) > maxObjects {
-		err = errTooManyObjects
+	if len(r.objects)+len(added) > maxObjects {
+		return errTooManyObjects
 	}
-	if err == nil {
-		maps.Copy(r.objects, added)
-		return
-	}
-	reason := ReasonInvalidTemplate
-	if errors.Is(err, errTooManyObjects) {
-		reason = ReasonTooLarge
-	}
-	r.refuse(protocol.NamespaceKey(namespace), reason, "%s, %s: %v", in.field, in.madeFor, err)
-	r.out.terms.Keep = append(r.out.terms.Keep, in.madeFor)
+	maps.Copy(r.objects, added)
+	return nil
 }
 
-// isReservedName keeps a template from standing in for limits that are missing just now.
-func (r *renderer) isReservedName(key work.Key) bool {
-	return key.Group == "" && key.Name == limitsName && (key.Kind == "ResourceQuota" || key.Kind == "LimitRange")
+// sameContent lets two instances share an object.
+func sameContent(a, b *unstructured.Unstructured) bool {
+	content := func(manifest *unstructured.Unstructured) string {
+		manifest = manifest.DeepCopy()
+		protocol.SetAnnotation(manifest, protocol.MadeForAnnotation, "")
+		protocol.SetAnnotation(manifest, protocol.RevisionAnnotation, "")
+		return encode(manifest.Object)
+	}
+	return content(a) == content(b)
+}
+
+func madeForOf(manifest *unstructured.Unstructured) string {
+	return manifest.GetAnnotations()[protocol.MadeForAnnotation]
 }

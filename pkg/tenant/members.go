@@ -67,11 +67,14 @@ func membersOf(spec *v1beta2.TenantSpec, n *notes) members {
 				n.warn("%s has an empty name", field)
 				continue
 			}
+			if placed[s] = c; room < 0 {
+				continue
+			}
 			if room -= encodedSize(s); room < 0 {
 				n.fault(field, ReasonTooLarge, "the list is too long, and is cut before %s; use groups", s.Name)
-				break
+				continue
 			}
-			placed[s], all[c] = c, append(all[c], s)
+			all[c] = append(all[c], s)
 		}
 	}
 	return all

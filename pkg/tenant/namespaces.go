@@ -9,6 +9,7 @@ import (
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/pkg/work"
 )
 
 // maxNamespaces lets the names of all fit in work.TermsBytes.
@@ -28,7 +29,12 @@ type namespace struct {
 	// reported is empty while the cluster has no such namespace with the tenant's label.
 	reported fleetwardv1alpha1.ReportedNamespace
 	labels   labels.Set
+	// limits are the objects that its members wait for.
+	limits []work.Key
 }
+
+// labelsKnown reports whether labels is all that the namespace has. One that is not reported may exist all the same.
+func (ns *namespace) labelsKnown() bool { return ns.reported.UID != "" && !ns.reported.TooManyLabels }
 
 // listNamespaces checks the namespaces that the spec lists.
 func (b *blueprint) listNamespaces() {
@@ -68,6 +74,8 @@ func (r *renderer) namespaces() []*namespace {
 			r.out.warn("the label on namespace %s is ignored: %s", ns.name, why)
 		case why != "":
 			r.refuse(protocol.NamespaceKey(ns.name), ReasonPrivilegedNamespace, "it cannot be a tenant's: %s", why)
+		case ns.origin == fleetwardv1alpha1.OriginListed && reported[ns.name].User != "":
+			r.refuse(protocol.NamespaceKey(ns.name), protocol.ReasonConflictWithLocalObject, "it is the sandbox of %s, and cannot be listed", reported[ns.name].User)
 		case len(found) == maxNamespaces:
 			r.refuse(protocol.NamespaceKey(ns.name), ReasonTooLarge, "a tenant has at most %d namespaces on a cluster", maxNamespaces)
 		default:

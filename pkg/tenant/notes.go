@@ -21,6 +21,7 @@ const (
 	ReasonApplied             = "Applied"
 	ReasonConfigNotFound      = "ConfigNotFound"
 	ReasonDeleting            = "Deleting"
+	ReasonGroupsUnreadable    = "GroupsUnreadable"
 	ReasonHubError            = "HubError"
 	ReasonInvalidConfig       = "InvalidConfig"
 	ReasonInvalidMetadata     = "InvalidMetadata"

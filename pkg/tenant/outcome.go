@@ -3,6 +3,7 @@ package tenant
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -57,14 +58,14 @@ func outcomeOf(cluster string, r *rendered, result *work.Result) outcome {
 	result.Objects = slices.Concat(r.refused, result.Objects)
 	ready, problem := result.Readiness()
 	o := outcome{warnings: r.warnings, status: v1beta2.ClusterStatus{
-		Name: cluster, Ready: ready, Reason: problem.Reason, Message: text.Shorten(problem.Message, 2*maxMessageBytes), Objects: int32(len(result.Objects)),
+		Name: cluster, Ready: ready, Reason: storable(problem.Reason), Message: text.Shorten(problem.Message, 2*maxMessageBytes), Objects: int32(len(result.Objects)),
 	}}
 	var failed []work.ObjectStatus
 	for _, object := range result.Objects {
-		switch {
-		case object.State == work.Failed:
+		switch object.State {
+		case work.Failed:
 			failed, o.reasons = append(failed, object), append(o.reasons, object.Reason)
-		case object.State == work.Applied:
+		case work.Applied:
 			if o.status.Applied++; object.Key.IsNamespace() {
 				o.status.Namespaces++
 			}
@@ -82,10 +83,20 @@ func outcomeOf(cluster string, r *rendered, result *work.Result) outcome {
 	for _, object := range failed[:min(len(failed), maxFailuresListed)] {
 		o.status.Failures = append(o.status.Failures, v1beta2.FailedObject{
 			Kind: text.Shorten(object.Key.Kind, maxMessageBytes), Namespace: object.Key.Namespace, Name: text.Shorten(object.Key.Name, maxMessageBytes),
-			Reason: object.Reason, Message: text.Shorten(object.Message, maxMessageBytes),
+			Reason: storable(object.Reason), Message: text.Shorten(object.Message, maxMessageBytes),
 		})
 	}
 	return o
+}
+
+var validReason = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9]{0,63})?$`)
+
+// storable replaces a reason that the schema, or the size of the status, has no room for. A cluster can report any.
+func storable(reason string) string {
+	if !validReason.MatchString(reason) {
+		return protocol.ReasonApplyFailed
+	}
+	return reason
 }
 
 func hubFailure(cluster string, err error) outcome {

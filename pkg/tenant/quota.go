@@ -62,18 +62,39 @@ func (l *limits) parse(field string, amounts v1beta1.Quantities) corev1.Resource
 	return parsed
 }
 
-// objects returns a namespace's limits. Without a usable Quota there are none, and the keys name
-// a ResourceQuota all the same, which holds up new members.
-func (l *limits) objects(namespace string) (objects []work.Object, keys []work.Key) {
-	keys = []work.Key{{Kind: "ResourceQuota", Namespace: namespace, Name: limitsName}}
-	if l == nil {
-		return nil, keys
-	}
+func (l *limits) objects(namespace string) []work.Object {
 	meta := metav1.ObjectMeta{Namespace: namespace, Name: limitsName, Annotations: map[string]string{protocol.MadeForAnnotation: protocol.MadeForQuota}}
-	objects = []work.Object{{Manifest: manifestOf(corev1.SchemeGroupVersion.WithKind("ResourceQuota"), &corev1.ResourceQuota{ObjectMeta: meta, Spec: l.quota})}}
+	objects := []work.Object{{Manifest: manifestOf(corev1.SchemeGroupVersion.WithKind("ResourceQuota"), &corev1.ResourceQuota{ObjectMeta: meta, Spec: l.quota})}}
 	if len(l.limitRange.Limits) > 0 {
-		limitRange := work.Object{Manifest: manifestOf(corev1.SchemeGroupVersion.WithKind("LimitRange"), &corev1.LimitRange{ObjectMeta: meta, Spec: l.limitRange})}
-		objects, keys = append(objects, limitRange), append(keys, limitRange.Key())
+		objects = append(objects, work.Object{
+			Manifest: manifestOf(corev1.SchemeGroupVersion.WithKind("LimitRange"), &corev1.LimitRange{ObjectMeta: meta, Spec: l.limitRange}),
+		})
 	}
-	return objects, keys
+	return objects
+}
+
+func quotaKey(namespace string) work.Key {
+	return work.Key{Kind: "ResourceQuota", Namespace: namespace, Name: limitsName}
+}
+
+func limitRangeKey(namespace string) work.Key {
+	return work.Key{Kind: "LimitRange", Namespace: namespace, Name: limitsName}
+}
+
+func isLimits(key work.Key) bool {
+	return key == quotaKey(key.Namespace) || key == limitRangeKey(key.Namespace)
+}
+
+// limit gives a namespace its limits, or without a usable Quota those that it has. Members wait for
+// a ResourceQuota even if there is none.
+func (r *renderer) limit(ns *namespace) {
+	if r.limits != nil {
+		r.add(r.limits.objects(ns.name)...)
+	} else {
+		r.carryOver(ns, protocol.MadeForQuota)
+	}
+	ns.limits = []work.Key{quotaKey(ns.name)}
+	if _, found := r.objects[limitRangeKey(ns.name)]; found {
+		ns.limits = append(ns.limits, limitRangeKey(ns.name))
+	}
 }

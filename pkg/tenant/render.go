@@ -1,6 +1,7 @@
 package tenant
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,7 +24,15 @@ type site struct {
 	current bool
 	// reserves picks the namespaces that are privileged on this cluster alone. It may be nil.
 	reserves func(namespace string) bool
-	pins     map[pin][]work.Object
+	// delivered returns what the cluster's works hold, by namespace. It is costly, and may be nil.
+	delivered func() map[string][]work.Delivered
+}
+
+func (s *site) deliveredIn(namespace string) []work.Delivered {
+	if s.delivered == nil {
+		return nil
+	}
+	return s.delivered()[namespace]
 }
 
 // rendered is what one cluster should hold.
@@ -46,23 +55,25 @@ type renderer struct {
 // render needs no client and no clock. The blueprint must be renderable.
 func (b *blueprint) render(at site) rendered {
 	r := &renderer{blueprint: b, site: at, objects: map[work.Key]work.Object{}, out: rendered{terms: b.partingTerms()}}
-	r.out.terms.Keep = slices.Clone(b.keep)
 	r.out.namespaces = r.namespaces()
 	for _, ns := range r.out.namespaces {
 		r.out.terms.Namespaces = append(r.out.terms.Namespaces, ns.name)
 		r.add(b.describe(ns))
-		limits, needs := b.limits.objects(ns.name)
-		r.add(limits...)
-		r.add(b.bindings(ns, needs)...)
+		r.limit(ns)
+		r.bind(ns)
 	}
 	if b.project != nil {
-		r.add(b.projectFor(r.out.namespaces))
+		r.add(r.projectFor(r.out.namespaces))
 	}
-	for _, in := range b.instances {
-		for _, ns := range r.out.namespaces {
-			if in.selector.Matches(ns.labels) {
-				r.instantiate(in, ns.name)
+	for _, ns := range r.out.namespaces {
+		var kept []string
+		for _, in := range b.instances {
+			if r.useInstance(in, ns) {
+				kept = append(kept, in.madeFor)
 			}
+		}
+		for _, part := range kept {
+			r.carryOver(ns, part)
 		}
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(r.objects), work.Key.Compare) {
@@ -79,6 +90,30 @@ func (r *renderer) add(objects ...work.Object) {
 	}
 }
 
+// carryOver goes on delivering a namespace's objects of a part that cannot be rendered.
+func (r *renderer) carryOver(ns *namespace, part string) {
+	r.out.terms.Keep = append(r.out.terms.Keep, part)
+	for _, object := range r.site.deliveredIn(ns.name) {
+		key := object.Key()
+		if _, rendered := r.objects[key]; !rendered && protocol.StaysFor(part, key, madeForOf(object.Manifest)) {
+			r.add(object.Object)
+		}
+	}
+}
+
+// bind adds a namespace's bindings. While the labels that pick its roles are not known, it only loses members.
+func (r *renderer) bind(ns *namespace) {
+	if len(r.policy.Roles.Custom) == 0 || ns.labelsKnown() {
+		r.add(r.bindings(ns, ns.limits)...)
+		return
+	}
+	for _, object := range r.site.deliveredIn(ns.name) {
+		if object.Key().IsBinding() && madeForOf(object.Manifest) == "" {
+			r.add(work.Object{Manifest: cmp.Or(r.narrow(object.Manifest, &r.site.report), object.Manifest), Needs: ns.limits})
+		}
+	}
+}
+
 func (r *renderer) refuse(key work.Key, reason, format string, args ...any) {
 	r.out.refused = append(r.out.refused, work.ObjectStatus{
 		Key: key, State: work.Failed, Problem: work.Problem{Reason: reason, Message: fmt.Sprintf(format, args...)},
@@ -88,7 +123,7 @@ func (r *renderer) refuse(key work.Key, reason, format string, args ...any) {
 // withoutAccess returns a manifest that grants nothing, or nil if it is such already.
 func withoutAccess(manifest *unstructured.Unstructured) *unstructured.Unstructured {
 	key := protocol.KeyOf(manifest)
-	if key.IsProject() && manifest.GetAnnotations()[protocol.MadeForAnnotation] != protocol.MadeForProject {
+	if key.IsProject() && madeForOf(manifest) != protocol.MadeForProject {
 		return nil
 	}
 	return grants.Within(key, &unstructured.Unstructured{}, manifest)
@@ -99,7 +134,7 @@ func withoutAccess(manifest *unstructured.Unstructured) *unstructured.Unstructur
 // The report is nil while the cluster has not answered.
 func (b *blueprint) narrow(manifest *unstructured.Unstructured, report *fleetwardv1alpha1.TenantReportStatus) *unstructured.Unstructured {
 	key := protocol.KeyOf(manifest)
-	switch madeFor := manifest.GetAnnotations()[protocol.MadeForAnnotation]; {
+	switch madeFor := madeForOf(manifest); {
 	case madeFor == protocol.MadeForProject:
 		allowed := &appProject{Spec: projectSpec{Roles: projectRoles(b.tenant.Name, b.members, &notes{})}}
 		return grants.Within(key, manifestOf(projectKind, allowed), manifest)
@@ -113,8 +148,12 @@ func (b *blueprint) narrow(manifest *unstructured.Unstructured, report *fleetwar
 	if maybeByGroup && report == nil {
 		return nil
 	}
+	known := b.policy
+	if known == nil && b.tenant.Annotations[savedConfigAnnotation] == "" {
+		known = &policy{settings: &settings{}} // what the cluster has was rendered with the defaults
+	}
 	for _, c := range classes {
-		if b.policy != nil && !b.policy.mayHave(c, role.Name) {
+		if known != nil && !known.mayHave(c, role.Name) {
 			continue
 		}
 		allowed.Subjects = append(allowed.Subjects, b.members[c]...)

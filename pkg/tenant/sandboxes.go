@@ -77,8 +77,8 @@ func (b *blueprint) sandboxGroups() []string {
 // sandboxUsers returns who gets a sandbox, each as the only member of the classes that entitle them.
 func (r *renderer) sandboxUsers() map[string]members {
 	users, report := map[string]members{}, &r.site.report
-	if groups := r.sandboxGroups(); len(groups) > 0 && report.NoGroups != "" {
-		r.out.warn("the groups %s could not be expanded into sandboxes: %s", text.List(groups, ", ", 5), report.NoGroups)
+	if groups := r.sandboxGroups(); len(groups) > 0 && report.NoGroups {
+		r.out.warn("the groups %s could not be expanded into sandboxes: the cluster has no OpenShift Groups", text.List(groups, ", ", 5))
 	}
 	for _, c := range classes {
 		if !c.hasSandbox || !r.sandbox.Enabled {
@@ -88,7 +88,7 @@ func (r *renderer) sandboxUsers() map[string]members {
 		for _, group := range r.members.names(c, rbacv1.GroupKind) {
 			if i := slices.IndexFunc(report.Groups, func(g fleetwardv1alpha1.ReportedGroup) bool { return g.Name == group }); i >= 0 {
 				names = append(names, report.Groups[i].Users...)
-			} else if report.NoGroups == "" && report.Omitted == "" && r.site.current {
+			} else if !report.NoGroups && report.GroupsError+report.Omitted == "" && r.site.current {
 				r.out.warn("the group %s could not be expanded into sandboxes: there is no such OpenShift Group", group)
 			}
 		}

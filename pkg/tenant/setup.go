@@ -9,6 +9,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
@@ -41,7 +42,10 @@ import (
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
-var tenantResource = v1beta2.GroupVersion.WithResource("tenants")
+var (
+	tenantResource = v1beta2.GroupVersion.WithResource("tenants")
+	placementAPI   = schema.GroupVersion(clusterv1beta1.GroupVersion)
+)
 
 // Options configure the Tenant controllers.
 type Options struct {
@@ -157,12 +161,12 @@ func (c *controllers) openStores(objects dynamic.Interface, reports client.WithW
 	placementOf := func(d *decision) types.NamespacedName {
 		return types.NamespacedName{Namespace: d.Namespace, Name: d.Labels[clusterv1beta1.PlacementLabel]}
 	}
-	c.placements = newStore(objects, clusterv1beta1.SchemeGroupVersion.WithResource("placements"), mirror.Config[*stored[clusterv1beta1.Placement]]{
+	c.placements = newStore(objects, placementAPI.WithResource("placements"), mirror.Config[*stored[clusterv1beta1.Placement]]{
 		OnChange: func(p *stored[clusterv1beta1.Placement]) {
 			c.placementChanged(named(p.Namespace, p.Name).NamespacedName)
 		}, OnState: wakeAll,
 	})
-	c.decisions = newStore(objects, clusterv1beta1.SchemeGroupVersion.WithResource("placementdecisions"), mirror.Config[*decision]{
+	c.decisions = newStore(objects, placementAPI.WithResource("placementdecisions"), mirror.Config[*decision]{
 		GroupBy: func(d *decision) string { return placementOf(d).String() }, OnChange: func(d *decision) { c.placementChanged(placementOf(d)) }, OnState: wakeAll,
 	})
 

@@ -3,7 +3,6 @@ package tenant
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -23,8 +22,6 @@ const (
 	maxEntriesListed  = 50
 	detailBytes       = 300 << 10
 )
-
-var validReason = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]{0,99}$`)
 
 // statusFold works out a tenant's status. It needs no client and no clock.
 type statusFold struct {
@@ -99,9 +96,10 @@ func (f statusFold) ready() metav1.Condition {
 	}
 	for _, o := range f.outcomes {
 		problem := work.Problem{Reason: o.status.Reason, Message: o.status.Name + ": " + o.status.Message}
-		if o.status.Ready == metav1.ConditionFalse {
+		switch o.status.Ready {
+		case metav1.ConditionFalse:
 			problems = append(problems, problem)
-		} else if o.status.Ready == metav1.ConditionUnknown {
+		case metav1.ConditionUnknown:
 			silences = append(silences, problem)
 		}
 	}
@@ -143,11 +141,7 @@ func problemOf(fault v1beta2.InvalidEntry) work.Problem {
 }
 
 func readyCondition(status metav1.ConditionStatus, problem work.Problem) metav1.Condition {
-	// A cluster can report any reason, and one that the schema refuses would freeze the status.
-	if !validReason.MatchString(problem.Reason) {
-		problem.Reason = protocol.ReasonApplyFailed
-	}
-	return metav1.Condition{Type: v1beta1.ConditionTypeReady, Status: status, Reason: problem.Reason, Message: problem.Message}
+	return metav1.Condition{Type: v1beta1.ConditionTypeReady, Status: status, Reason: cmp.Or(storable(problem.Reason), protocol.ReasonApplyFailed), Message: problem.Message}
 }
 
 // conditionsOf returns the conditions of any of the group's kinds, keeping earlier transition times.

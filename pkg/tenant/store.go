@@ -91,7 +91,7 @@ func (s *store[T]) find(namespace, name string) *stored[T] {
 
 // editMetadata changes an object's finalizers and annotations, and returns it as it then is.
 func (s *store[T]) editMetadata(ctx context.Context, object *stored[T], change func(*metav1.PartialObjectMetadata)) (*stored[T], error) {
-	edited := &metav1.PartialObjectMetadata{ObjectMeta: *object.ObjectMeta.DeepCopy()}
+	edited := &metav1.PartialObjectMetadata{ObjectMeta: *object.DeepCopy()}
 	if change(edited); equality.Semantic.DeepEqual(edited.ObjectMeta, object.ObjectMeta) {
 		return object, nil
 	}

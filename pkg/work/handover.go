@@ -181,6 +181,9 @@ func (p *plan) unconfirmed() string {
 		names = append(names, key.String())
 	}
 	outcome := "the klusterlet has taken over, which it is asked to do when it returns"
+	if p.request.Terms != nil {
+		outcome = "access is revoked. When the cluster returns, the klusterlet is asked to delete the bindings; delete any AppProject yourself"
+	}
 	if p.route.revoke {
 		outcome = "access is revoked; check the cluster before it is used again"
 	}

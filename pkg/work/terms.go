@@ -71,8 +71,8 @@ func (p *plan) narrowParts() {
 // Delivered is an object that is in one of the agent's works.
 type Delivered struct {
 	Object
-	// Applied is the agent's last word on it.
-	Applied bool
+	// Refused means that by the agent's last word there is something wrong with the object itself.
+	Refused bool
 }
 
 // Delivered returns what the agent has been given of a source, in the order of the keys.
@@ -87,8 +87,11 @@ func (d *Deliverer) Delivered(ctx context.Context, cluster, kind, name string) (
 	for _, key := range slices.SortedFunc(maps.Keys(homes), Key.Compare) {
 		held := homes[key].entries[key]
 		if needs, err := protocol.TakeNeeds(held.object); err == nil && held.writes() {
-			applied := homes[key].report(key, workv1.ManifestApplied).Status == metav1.ConditionTrue
-			delivered = append(delivered, Delivered{Object{Manifest: held.object, Needs: needs}, applied})
+			verdict := homes[key].report(key, workv1.ManifestApplied)
+			refused := verdict.Status == metav1.ConditionFalse && !slices.Contains([]string{
+				protocol.ReasonWaitingForDependency, protocol.ReasonInProgress, protocol.ReasonNamespaceNotFound, protocol.ReasonNamespaceTerminating,
+			}, verdict.Reason)
+			delivered = append(delivered, Delivered{Object{Manifest: held.object, Needs: needs}, refused})
 		}
 	}
 	return delivered, nil

@@ -20,7 +20,7 @@ var _ = Describe("A Tenant's AppProject", func() {
 	}
 	role := func(t tenant, suffix, action string, members ...string) OmegaMatcher {
 		return And(HaveField("Name", t.Name+"-"+suffix), HaveField("Groups", ConsistOf(members)),
-			HaveField("Policies", ContainElement(MatchRegexp(`^p, proj:%[1]s:%[1]s-%[2]s, (\*|applications), %[3]s, %[1]s/\*, allow$`, t.Name, suffix, regexp.QuoteMeta(action)))))
+			HaveField("Policies", ContainElement(MatchRegexp(`^p, proj:%[1]s:%[1]s-%[2]s, applications, %[3]s, %[1]s/\*, allow$`, t.Name, suffix, regexp.QuoteMeta(action)))))
 	}
 	BeforeEach(useTenancy)
 
@@ -54,6 +54,18 @@ var _ = Describe("A Tenant's AppProject", func() {
 		}
 	})
 
+	It("loses a namespace that leaves while the hub is down", func() {
+		needsSandbox()
+		installArgoCD(bothClusters()...)
+		configure(withArgoCD)
+		t := draft().create()
+		joined := t.joinOn(cluster1)
+		Eventually(t.projectOn).WithArguments(cluster1).Should(haveDestinations(t.ns("dev"), joined))
+		stop(fleet.HubWorkload())
+		edit(cluster1, namespaceNamed(joined), func(n *corev1.Namespace) { delete(n.Labels, tenantLabel) })
+		Eventually(t.projectOn).WithArguments(cluster1).Should(haveDestinations(t.ns("dev")))
+	})
+
 	It("has three roles that follow the members, and leaves out names that a policy line cannot hold", func() {
 		installArgoCD(bothClusters()...)
 		configure(withArgoCD)
@@ -64,9 +76,9 @@ var _ = Describe("A Tenant's AppProject", func() {
 		t.create().expectReady()
 		for _, c := range bothClusters() {
 			Expect(t.projectOn(c)).To(HaveField("Spec.Roles", ConsistOf(
-				role(t, "owner", "*", "leads", anOwner), role(t, "edit", "*", "crew", anEditor), role(t, "view", "get", "guests", aViewer))))
+				role(t, "owner", "*", "leads", anOwner), role(t, "edit", "*", "crew", anEditor), role(t, "view", "get", "guests", `"guests, role:admin"`, aViewer))))
 		}
-		Expect(t.says("Warning")()).To(saying("True", "no-address", "role:admin"))
+		Expect(t.says("Warning")()).To(saying("True", "no-address", `two\nlines`, "say"))
 
 		t.edit(func(s *tenantSpec) { s.Owners, s.Quota = people(anOwner), "absent" })
 		for _, c := range bothClusters() {
@@ -81,7 +93,7 @@ var _ = Describe("A Tenant's AppProject", func() {
 		}
 		installArgoCD(bothClusters()...)
 		inheriting, own := draft().create(), draft()
-		inheriting.expectFault("ConfigNotFound")
+		Eventually(inheriting.says("Warning")).Should(saying("True", "no AppProject is made"))
 		configure(func(s *configSpec) {
 			withArgoCD(s)
 			s.Integrations.ArgoCD.ResourceLists = tenantv1beta1.ResourceLists{

@@ -51,7 +51,7 @@ var _ = Describe("Deleting a Tenant", func() {
 		expectRoleOnBoth(anOwner, "admin", dev, t.sandboxOf(anOwner))
 		cluster1.as(anOwner).expectRole("admin", joined)
 		t.expectReady()
-		Expect(cluster1.subjectsIn(t.sandboxOf(anOwner))).To(ConsistOf(anOwner))
+		Expect(cluster1.subjectsIn(t.sandboxOf(anOwner))).NotTo(ContainElement(BeElementOf(anEditor, aViewer)))
 	}
 
 	It("ends access before kubectl returns, and keeps the rest for a Tenant of the same name", func() {

@@ -71,6 +71,10 @@ func useTenancy() {
 		}
 		for _, t := range toClear.tenants {
 			for _, c := range bothClusters() {
+				// A sandbox's namespaces go with the fleet: deleting one takes over a hundred requests.
+				if fleet != nil {
+					continue
+				}
 				for _, name := range t.namespacesOn(c) {
 					Expect(client.IgnoreNotFound(c.Delete(ctx, namespaceNamed(name)))).To(Succeed())
 				}

@@ -72,9 +72,13 @@ type TenantReportStatus struct {
 	// +listType=atomic
 	Groups []ReportedGroup `json:"groups,omitempty"`
 
-	// NoGroups says why the cluster cannot tell who is in a group.
+	// NoGroups is true when groups were asked about, and the cluster does not serve OpenShift Groups.
 	// +optional
-	NoGroups string `json:"noGroups,omitempty"`
+	NoGroups bool `json:"noGroups,omitempty"`
+
+	// GroupsError says why they cannot be read just now. Groups is then as it was last seen.
+	// +optional
+	GroupsError string `json:"groupsError,omitempty"`
 
 	// Omitted names some of what there was no room for.
 	// +optional

@@ -134,7 +134,7 @@ type CustomRoles struct {
 // An empty one matches nothing.
 //
 // +kubebuilder:validation:MaxLength=512
-// +kubebuilder:validation:XValidation:rule="''.matches(self) == ''.matches(self)",message="must be a Go regular expression"
+// +kubebuilder:validation:XValidation:rule="'a'.matches(self) == 'a'.matches(self)",message="must be a Go regular expression"
 type Pattern string
 
 // Privileged lists what tenancy does not apply to, beside what is built in.

@@ -28,6 +28,9 @@ func (p *pass) ensure(ctx context.Context, m *manifest) {
 	if m.fault = p.giveWay(ctx, m); m.fault != nil {
 		return
 	}
+	if m.madeFor == protocol.MadeForProject {
+		p.dropLostDestinations(ctx, m)
+	}
 	var misplaced bool
 	if m.fault = m.refusal; m.fault == nil {
 		m.fault, misplaced = p.unmetNeed(ctx, m)

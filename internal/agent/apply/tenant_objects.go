@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleetward/fleetward/internal/grants"
 	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/text"
 )
 
 var claimKind = schema.GroupKind{Kind: "PersistentVolumeClaim"}
@@ -60,23 +61,29 @@ func termsOf(work *workv1.ManifestWork) protocol.Terms {
 	return protocol.Terms{KeepProject: true}.OnLeaving()
 }
 
-// retain goes on holding an object whose Quota or Template the hub cannot render just now.
+// retain goes on holding an object that the hub would still deliver if it had not lost track of it.
 func (p *pass) retain(key protocol.Key) bool {
 	held := p.holdings[key]
 	if held.madeFor == "" {
 		return false
 	}
-	terms, home := p.termsFor(held), p.work(held.workUID)
-	if !slices.Contains(terms.Keep, held.madeFor) || !slices.Contains(terms.Namespaces, key.Namespace) {
+	terms := p.termsFor(held)
+	if !slices.Contains(terms.Namespaces, key.Namespace) {
 		return false
 	}
-	if home == nil || home.DeletionTimestamp != nil {
-		if home = p.standIn(); home.DeletionTimestamp != nil {
-			return false
-		}
-		held.workName, held.workUID = home.Name, home.UID
+	if p.work(held.workUID) == nil && slices.ContainsFunc(terms.Keep, func(part string) bool { return protocol.StaysFor(part, key, held.madeFor) }) {
+		return true
 	}
-	return true
+	if !protocol.IsMadeOnce(held.madeFor) || key.IsRBAC() {
+		return false
+	}
+	// The instance is still there, so only its Template has dropped the object.
+	for _, m := range p.desired {
+		if m.madeFor == held.madeFor && m.key.Namespace == key.Namespace {
+			return true
+		}
+	}
+	return false
 }
 
 // letGoOfTenants deletes, or leaves behind, a withdrawn object that is no role or binding.
@@ -136,5 +143,29 @@ func (p *pass) narrowProject(ctx context.Context, m *manifest) {
 	}
 	if err != nil {
 		p.fail(err)
+	}
+}
+
+// dropLostDestinations keeps Argo CD out of a namespace that has stopped being the tenant's, also
+// while the hub cannot say so.
+func (p *pass) dropLostDestinations(ctx context.Context, m *manifest) {
+	destinations, _, _ := unstructured.NestedSlice(m.object.Object, "spec", "destinations")
+	var lost []string
+	destinations = slices.DeleteFunc(destinations, func(item any) bool {
+		destination, _ := item.(map[string]any)
+		name, _ := destination["namespace"].(string)
+		namespace := p.desired[protocol.NamespaceKey(name)]
+		if namespace == nil {
+			return false
+		}
+		if p.ensure(ctx, namespace); namespace.fault == nil || !protocol.IsConflict(namespace.fault.reason) {
+			return false
+		}
+		lost = append(lost, name)
+		return true
+	})
+	if len(lost) > 0 {
+		_ = unstructured.SetNestedSlice(m.object.Object, destinations, "spec", "destinations") // it was read from there
+		protocol.SetAnnotation(m.object, hashAnnotation, text.Hash(append(lost, m.hash())...))
 	}
 }

@@ -158,9 +158,12 @@ func (r *Reporter) report(ctx context.Context, tenant string) error {
 	if watching := r.reports.Err() == nil && r.namespaces.Err() == nil; !asked || !watching {
 		return nil
 	}
-	groups, noGroups := r.expand(ctx, report)
+	groups, groupsErr := r.expand(ctx, report)
 	status := answer(tenant, r.namespaces.Group(tenant), groups)
-	status.ObservedGeneration, status.NoGroups = report.Generation, noGroups
+	status.ObservedGeneration, status.NoGroups = report.Generation, apierrors.IsNotFound(groupsErr)
+	if groupsErr != nil && !status.NoGroups {
+		status.GroupsError = text.Shorten(groupsErr.Error(), 500)
+	}
 	if equality.Semantic.DeepEqual(status, report.Status) {
 		return nil
 	}
@@ -176,16 +179,16 @@ func (r *Reporter) report(ctx context.Context, tenant string) error {
 }
 
 // expand returns the members of the groups that a report asks about, and why they are not known, if so.
-func (r *Reporter) expand(ctx context.Context, report *fleetwardv1alpha1.TenantReport) ([]fleetwardv1alpha1.ReportedGroup, string) {
+func (r *Reporter) expand(ctx context.Context, report *fleetwardv1alpha1.TenantReport) ([]fleetwardv1alpha1.ReportedGroup, error) {
 	if len(report.Spec.Groups) == 0 {
-		return nil, ""
+		return nil, nil
 	}
 	r.watchGroups()
 	switch err := r.groups.Started(ctx, groupsStartLimit); {
 	case apierrors.IsNotFound(err):
-		return nil, "the cluster has no OpenShift Groups"
+		return nil, err
 	case err != nil: // an outage is no reason to take sandboxes away
-		return report.Status.Groups, text.Shorten("OpenShift Groups cannot be read: "+err.Error(), 500)
+		return report.Status.Groups, err
 	}
 	var groups []fleetwardv1alpha1.ReportedGroup
 	for _, name := range report.Spec.Groups {
@@ -194,5 +197,5 @@ func (r *Reporter) expand(ctx context.Context, report *fleetwardv1alpha1.TenantR
 			groups = append(groups, fleetwardv1alpha1.ReportedGroup{Name: name, Users: slices.Sorted(slices.Values(users))})
 		}
 	}
-	return groups, ""
+	return groups, nil
 }

@@ -86,7 +86,7 @@ spec:
                               type: string
                               x-kubernetes-validations:
                               - message: must be a Go regular expression
-                                rule: '''''.matches(self) == ''''.matches(self)'
+                                rule: '''a''.matches(self) == ''a''.matches(self)'
                             maxItems: 200
                             type: array
                           serviceAccounts:
@@ -100,7 +100,7 @@ spec:
                               type: string
                               x-kubernetes-validations:
                               - message: must be a Go regular expression
-                                rule: '''''.matches(self) == ''''.matches(self)'
+                                rule: '''a''.matches(self) == ''a''.matches(self)'
                             maxItems: 200
                             type: array
                           users:
@@ -113,7 +113,7 @@ spec:
                               type: string
                               x-kubernetes-validations:
                               - message: must be a Go regular expression
-                                rule: '''''.matches(self) == ''''.matches(self)'
+                                rule: '''a''.matches(self) == ''a''.matches(self)'
                             maxItems: 200
                             type: array
                         type: object
@@ -136,7 +136,7 @@ spec:
                           type: string
                           x-kubernetes-validations:
                           - message: must be a Go regular expression
-                            rule: '''''.matches(self) == ''''.matches(self)'
+                            rule: '''a''.matches(self) == ''a''.matches(self)'
                         maxItems: 200
                         type: array
                       serviceAccounts:
@@ -149,7 +149,7 @@ spec:
                           type: string
                           x-kubernetes-validations:
                           - message: must be a Go regular expression
-                            rule: '''''.matches(self) == ''''.matches(self)'
+                            rule: '''a''.matches(self) == ''a''.matches(self)'
                         maxItems: 200
                         type: array
                       users:
@@ -162,7 +162,7 @@ spec:
                           type: string
                           x-kubernetes-validations:
                           - message: must be a Go regular expression
-                            rule: '''''.matches(self) == ''''.matches(self)'
+                            rule: '''a''.matches(self) == ''a''.matches(self)'
                         maxItems: 200
                         type: array
                     type: object
@@ -529,7 +529,7 @@ spec:
                       type: string
                       x-kubernetes-validations:
                       - message: must be a Go regular expression
-                        rule: '''''.matches(self) == ''''.matches(self)'
+                        rule: '''a''.matches(self) == ''a''.matches(self)'
                     maxItems: 200
                     type: array
                   privilegedServiceAccounts:
@@ -542,7 +542,7 @@ spec:
                       type: string
                       x-kubernetes-validations:
                       - message: must be a Go regular expression
-                        rule: '''''.matches(self) == ''''.matches(self)'
+                        rule: '''a''.matches(self) == ''a''.matches(self)'
                     maxItems: 200
                     type: array
                   project:
@@ -852,7 +852,7 @@ spec:
                               type: string
                               x-kubernetes-validations:
                               - message: must be a Go regular expression
-                                rule: '''''.matches(self) == ''''.matches(self)'
+                                rule: '''a''.matches(self) == ''a''.matches(self)'
                             maxItems: 200
                             type: array
                           serviceAccounts:
@@ -866,7 +866,7 @@ spec:
                               type: string
                               x-kubernetes-validations:
                               - message: must be a Go regular expression
-                                rule: '''''.matches(self) == ''''.matches(self)'
+                                rule: '''a''.matches(self) == ''a''.matches(self)'
                             maxItems: 200
                             type: array
                           users:
@@ -879,7 +879,7 @@ spec:
                               type: string
                               x-kubernetes-validations:
                               - message: must be a Go regular expression
-                                rule: '''''.matches(self) == ''''.matches(self)'
+                                rule: '''a''.matches(self) == ''a''.matches(self)'
                             maxItems: 200
                             type: array
                         type: object
@@ -902,7 +902,7 @@ spec:
                           type: string
                           x-kubernetes-validations:
                           - message: must be a Go regular expression
-                            rule: '''''.matches(self) == ''''.matches(self)'
+                            rule: '''a''.matches(self) == ''a''.matches(self)'
                         maxItems: 200
                         type: array
                       serviceAccounts:
@@ -915,7 +915,7 @@ spec:
                           type: string
                           x-kubernetes-validations:
                           - message: must be a Go regular expression
-                            rule: '''''.matches(self) == ''''.matches(self)'
+                            rule: '''a''.matches(self) == ''a''.matches(self)'
                         maxItems: 200
                         type: array
                       users:
@@ -928,7 +928,7 @@ spec:
                           type: string
                           x-kubernetes-validations:
                           - message: must be a Go regular expression
-                            rule: '''''.matches(self) == ''''.matches(self)'
+                            rule: '''a''.matches(self) == ''a''.matches(self)'
                         maxItems: 200
                         type: array
                     type: object
@@ -1295,7 +1295,7 @@ spec:
                       type: string
                       x-kubernetes-validations:
                       - message: must be a Go regular expression
-                        rule: '''''.matches(self) == ''''.matches(self)'
+                        rule: '''a''.matches(self) == ''a''.matches(self)'
                     maxItems: 200
                     type: array
                   privilegedServiceAccounts:
@@ -1308,7 +1308,7 @@ spec:
                       type: string
                       x-kubernetes-validations:
                       - message: must be a Go regular expression
-                        rule: '''''.matches(self) == ''''.matches(self)'
+                        rule: '''a''.matches(self) == ''a''.matches(self)'
                     maxItems: 200
                     type: array
                   project:
