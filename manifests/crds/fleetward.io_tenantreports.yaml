@@ -147,6 +147,21 @@ spec:
               omitted:
                 description: Omitted names some of what there was no room for.
                 type: string
+              quota:
+                description: Quota is the tenant's budget on the cluster, and its
+                  use in all namespaces together.
+                properties:
+                  hard:
+                    additionalProperties:
+                      type: string
+                    description: Hard is the limit on each resource.
+                    type: object
+                  used:
+                    additionalProperties:
+                      type: string
+                    description: Used is the use of each resource.
+                    type: object
+                type: object
             type: object
         type: object
     served: true

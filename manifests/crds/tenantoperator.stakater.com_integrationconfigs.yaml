@@ -72,7 +72,8 @@ spec:
                         description: Privileged adds to accessControl.privileged.
                         properties:
                           groups:
-                            description: Groups is accepted, and not acted on.
+                            description: Groups pass the guard. They are names, not
+                              patterns.
                             items:
                               type: string
                             type: array
@@ -90,8 +91,8 @@ spec:
                             maxItems: 200
                             type: array
                           serviceAccounts:
-                            description: ServiceAccounts is accepted, and not acted
-                              on.
+                            description: ServiceAccounts pass the guard. They are
+                              matched as system:serviceaccount:<namespace>:<name>.
                             items:
                               description: |-
                                 Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
@@ -104,7 +105,8 @@ spec:
                             maxItems: 200
                             type: array
                           users:
-                            description: Users is accepted, and not acted on.
+                            description: Users pass the guard. These patterns never
+                              match a service account.
                             items:
                               description: |-
                                 Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
@@ -118,11 +120,16 @@ spec:
                             type: array
                         type: object
                     type: object
+                  ownersGetNamespaces:
+                    description: |-
+                      OwnersGetNamespaces lets owners read any namespace whose name they know, which kubectl apply
+                      needs in order to create one.
+                    type: boolean
                   privileged:
                     description: Privileged lists what tenancy does not apply to.
                     properties:
                       groups:
-                        description: Groups is accepted, and not acted on.
+                        description: Groups pass the guard. They are names, not patterns.
                         items:
                           type: string
                         type: array
@@ -140,7 +147,8 @@ spec:
                         maxItems: 200
                         type: array
                       serviceAccounts:
-                        description: ServiceAccounts is accepted, and not acted on.
+                        description: ServiceAccounts pass the guard. They are matched
+                          as system:serviceaccount:<namespace>:<name>.
                         items:
                           description: |-
                             Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
@@ -153,7 +161,8 @@ spec:
                         maxItems: 200
                         type: array
                       users:
-                        description: Users is accepted, and not acted on.
+                        description: Users pass the guard. These patterns never match
+                          a service account.
                         items:
                           description: |-
                             Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
@@ -300,9 +309,110 @@ spec:
                     type: object
                 type: object
               admission:
-                description: Admission is accepted, and not acted on.
+                description: Admission changes tenants' pods as they are created.
+                properties:
+                  enabledPlugins:
+                    description: EnabledPlugins are the plugins to run.
+                    items:
+                      enum:
+                      - autoscaling.openshift.io/ClusterResourceOverride
+                      - autoscaling.openshift.io/RunOnceDuration
+                      type: string
+                    maxItems: 16
+                    type: array
+                  pluginConfig:
+                    additionalProperties:
+                      description: PluginConfig holds one plugin's settings.
+                      properties:
+                        configuration:
+                          description: Configuration is the settings.
+                          properties:
+                            activeDeadlineSecondsLimit:
+                              description: ActiveDeadlineSecondsLimit is the longest
+                                that a pod which is not restarted always may run.
+                              format: int64
+                              type: integer
+                              x-kubernetes-validations:
+                              - message: must be from 1 to 2147483647
+                                rule: self >= 1 && self <= 2147483647
+                            activeDeadlineSecondsOverride:
+                              description: ActiveDeadlineSecondsOverride is another
+                                spelling of activeDeadlineSecondsLimit.
+                              format: int64
+                              type: integer
+                              x-kubernetes-validations:
+                              - message: must be from 1 to 2147483647
+                                rule: self >= 1 && self <= 2147483647
+                            apiVersion:
+                              description: APIVersion is accepted as OpenShift's configuration
+                                has it.
+                              type: string
+                            cpuRequestToLimitPercent:
+                              description: CPURequestToLimitPercent sets a container's
+                                CPU request, from its CPU limit. Zero is off.
+                              format: int64
+                              type: integer
+                              x-kubernetes-validations:
+                              - message: must be from 0 to 100
+                                rule: self >= 0 && self <= 100
+                            kind:
+                              description: Kind is accepted as OpenShift's configuration
+                                has it.
+                              type: string
+                            limitCPUToMemoryPercent:
+                              description: 'LimitCPUToMemoryPercent sets a container''s
+                                CPU limit: 100 gives a core for each GiB of its memory
+                                limit. Zero is off.'
+                              format: int64
+                              type: integer
+                              x-kubernetes-validations:
+                              - message: must be from 0 to 1000000
+                                rule: self >= 0 && self <= 1000000
+                            memoryRequestToLimitPercent:
+                              description: MemoryRequestToLimitPercent sets a container's
+                                memory request, from its memory limit. Zero is off.
+                              format: int64
+                              type: integer
+                              x-kubernetes-validations:
+                              - message: must be from 0 to 100
+                                rule: self >= 0 && self <= 100
+                          type: object
+                      required:
+                      - configuration
+                      type: object
+                    description: PluginConfig holds each plugin's settings, by its
+                      name.
+                    maxProperties: 16
+                    type: object
+                    x-kubernetes-validations:
+                    - message: unknown plugin; the known ones are autoscaling.openshift.io/ClusterResourceOverride
+                        and autoscaling.openshift.io/RunOnceDuration
+                      rule: self.all(name, name in ['autoscaling.openshift.io/ClusterResourceOverride',
+                        'autoscaling.openshift.io/RunOnceDuration'])
+                    - message: autoscaling.openshift.io/ClusterResourceOverride takes
+                        only memoryRequestToLimitPercent, limitCPUToMemoryPercent
+                        and cpuRequestToLimitPercent, of which one must be above 0
+                      rule: '!(''autoscaling.openshift.io/ClusterResourceOverride''
+                        in self) || [self[''autoscaling.openshift.io/ClusterResourceOverride''].configuration].all(c,
+                        (has(c.memoryRequestToLimitPercent) && c.memoryRequestToLimitPercent
+                        != 0 || has(c.limitCPUToMemoryPercent) && c.limitCPUToMemoryPercent
+                        != 0 || has(c.cpuRequestToLimitPercent) && c.cpuRequestToLimitPercent
+                        != 0) && !has(c.activeDeadlineSecondsLimit) && !has(c.activeDeadlineSecondsOverride))'
+                    - message: autoscaling.openshift.io/RunOnceDuration takes only
+                        activeDeadlineSecondsLimit, also spelt activeDeadlineSecondsOverride
+                      rule: '!(''autoscaling.openshift.io/RunOnceDuration'' in self)
+                        || [self[''autoscaling.openshift.io/RunOnceDuration''].configuration].all(c,
+                        !has(c.memoryRequestToLimitPercent) && !has(c.limitCPUToMemoryPercent)
+                        && !has(c.cpuRequestToLimitPercent) && (!has(c.activeDeadlineSecondsLimit)
+                        || !has(c.activeDeadlineSecondsOverride) || c.activeDeadlineSecondsLimit
+                        == c.activeDeadlineSecondsOverride))'
                 type: object
-                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - message: autoscaling.openshift.io/ClusterResourceOverride is enabled,
+                    and needs an entry in pluginConfig
+                  rule: '!has(self.enabledPlugins) || !(''autoscaling.openshift.io/ClusterResourceOverride''
+                    in self.enabledPlugins) || has(self.pluginConfig) && ''autoscaling.openshift.io/ClusterResourceOverride''
+                    in self.pluginConfig'
               argocd:
                 description: ArgoCD is v1alpha1's spelling of integrations.argocd.
                 properties:
@@ -838,7 +948,8 @@ spec:
                         description: Privileged adds to accessControl.privileged.
                         properties:
                           groups:
-                            description: Groups is accepted, and not acted on.
+                            description: Groups pass the guard. They are names, not
+                              patterns.
                             items:
                               type: string
                             type: array
@@ -856,8 +967,8 @@ spec:
                             maxItems: 200
                             type: array
                           serviceAccounts:
-                            description: ServiceAccounts is accepted, and not acted
-                              on.
+                            description: ServiceAccounts pass the guard. They are
+                              matched as system:serviceaccount:<namespace>:<name>.
                             items:
                               description: |-
                                 Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
@@ -870,7 +981,8 @@ spec:
                             maxItems: 200
                             type: array
                           users:
-                            description: Users is accepted, and not acted on.
+                            description: Users pass the guard. These patterns never
+                              match a service account.
                             items:
                               description: |-
                                 Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
@@ -884,11 +996,16 @@ spec:
                             type: array
                         type: object
                     type: object
+                  ownersGetNamespaces:
+                    description: |-
+                      OwnersGetNamespaces lets owners read any namespace whose name they know, which kubectl apply
+                      needs in order to create one.
+                    type: boolean
                   privileged:
                     description: Privileged lists what tenancy does not apply to.
                     properties:
                       groups:
-                        description: Groups is accepted, and not acted on.
+                        description: Groups pass the guard. They are names, not patterns.
                         items:
                           type: string
                         type: array
@@ -906,7 +1023,8 @@ spec:
                         maxItems: 200
                         type: array
                       serviceAccounts:
-                        description: ServiceAccounts is accepted, and not acted on.
+                        description: ServiceAccounts pass the guard. They are matched
+                          as system:serviceaccount:<namespace>:<name>.
                         items:
                           description: |-
                             Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
@@ -919,7 +1037,8 @@ spec:
                         maxItems: 200
                         type: array
                       users:
-                        description: Users is accepted, and not acted on.
+                        description: Users pass the guard. These patterns never match
+                          a service account.
                         items:
                           description: |-
                             Pattern is a Go regular expression, which matches anywhere in a name unless it has ^ and $.
@@ -1066,9 +1185,110 @@ spec:
                     type: object
                 type: object
               admission:
-                description: Admission is accepted, and not acted on.
+                description: Admission changes tenants' pods as they are created.
+                properties:
+                  enabledPlugins:
+                    description: EnabledPlugins are the plugins to run.
+                    items:
+                      enum:
+                      - autoscaling.openshift.io/ClusterResourceOverride
+                      - autoscaling.openshift.io/RunOnceDuration
+                      type: string
+                    maxItems: 16
+                    type: array
+                  pluginConfig:
+                    additionalProperties:
+                      description: PluginConfig holds one plugin's settings.
+                      properties:
+                        configuration:
+                          description: Configuration is the settings.
+                          properties:
+                            activeDeadlineSecondsLimit:
+                              description: ActiveDeadlineSecondsLimit is the longest
+                                that a pod which is not restarted always may run.
+                              format: int64
+                              type: integer
+                              x-kubernetes-validations:
+                              - message: must be from 1 to 2147483647
+                                rule: self >= 1 && self <= 2147483647
+                            activeDeadlineSecondsOverride:
+                              description: ActiveDeadlineSecondsOverride is another
+                                spelling of activeDeadlineSecondsLimit.
+                              format: int64
+                              type: integer
+                              x-kubernetes-validations:
+                              - message: must be from 1 to 2147483647
+                                rule: self >= 1 && self <= 2147483647
+                            apiVersion:
+                              description: APIVersion is accepted as OpenShift's configuration
+                                has it.
+                              type: string
+                            cpuRequestToLimitPercent:
+                              description: CPURequestToLimitPercent sets a container's
+                                CPU request, from its CPU limit. Zero is off.
+                              format: int64
+                              type: integer
+                              x-kubernetes-validations:
+                              - message: must be from 0 to 100
+                                rule: self >= 0 && self <= 100
+                            kind:
+                              description: Kind is accepted as OpenShift's configuration
+                                has it.
+                              type: string
+                            limitCPUToMemoryPercent:
+                              description: 'LimitCPUToMemoryPercent sets a container''s
+                                CPU limit: 100 gives a core for each GiB of its memory
+                                limit. Zero is off.'
+                              format: int64
+                              type: integer
+                              x-kubernetes-validations:
+                              - message: must be from 0 to 1000000
+                                rule: self >= 0 && self <= 1000000
+                            memoryRequestToLimitPercent:
+                              description: MemoryRequestToLimitPercent sets a container's
+                                memory request, from its memory limit. Zero is off.
+                              format: int64
+                              type: integer
+                              x-kubernetes-validations:
+                              - message: must be from 0 to 100
+                                rule: self >= 0 && self <= 100
+                          type: object
+                      required:
+                      - configuration
+                      type: object
+                    description: PluginConfig holds each plugin's settings, by its
+                      name.
+                    maxProperties: 16
+                    type: object
+                    x-kubernetes-validations:
+                    - message: unknown plugin; the known ones are autoscaling.openshift.io/ClusterResourceOverride
+                        and autoscaling.openshift.io/RunOnceDuration
+                      rule: self.all(name, name in ['autoscaling.openshift.io/ClusterResourceOverride',
+                        'autoscaling.openshift.io/RunOnceDuration'])
+                    - message: autoscaling.openshift.io/ClusterResourceOverride takes
+                        only memoryRequestToLimitPercent, limitCPUToMemoryPercent
+                        and cpuRequestToLimitPercent, of which one must be above 0
+                      rule: '!(''autoscaling.openshift.io/ClusterResourceOverride''
+                        in self) || [self[''autoscaling.openshift.io/ClusterResourceOverride''].configuration].all(c,
+                        (has(c.memoryRequestToLimitPercent) && c.memoryRequestToLimitPercent
+                        != 0 || has(c.limitCPUToMemoryPercent) && c.limitCPUToMemoryPercent
+                        != 0 || has(c.cpuRequestToLimitPercent) && c.cpuRequestToLimitPercent
+                        != 0) && !has(c.activeDeadlineSecondsLimit) && !has(c.activeDeadlineSecondsOverride))'
+                    - message: autoscaling.openshift.io/RunOnceDuration takes only
+                        activeDeadlineSecondsLimit, also spelt activeDeadlineSecondsOverride
+                      rule: '!(''autoscaling.openshift.io/RunOnceDuration'' in self)
+                        || [self[''autoscaling.openshift.io/RunOnceDuration''].configuration].all(c,
+                        !has(c.memoryRequestToLimitPercent) && !has(c.limitCPUToMemoryPercent)
+                        && !has(c.cpuRequestToLimitPercent) && (!has(c.activeDeadlineSecondsLimit)
+                        || !has(c.activeDeadlineSecondsOverride) || c.activeDeadlineSecondsLimit
+                        == c.activeDeadlineSecondsOverride))'
                 type: object
-                x-kubernetes-preserve-unknown-fields: true
+                x-kubernetes-validations:
+                - message: autoscaling.openshift.io/ClusterResourceOverride is enabled,
+                    and needs an entry in pluginConfig
+                  rule: '!has(self.enabledPlugins) || !(''autoscaling.openshift.io/ClusterResourceOverride''
+                    in self.enabledPlugins) || has(self.pluginConfig) && ''autoscaling.openshift.io/ClusterResourceOverride''
+                    in self.pluginConfig'
               argocd:
                 description: ArgoCD is v1alpha1's spelling of integrations.argocd.
                 properties:

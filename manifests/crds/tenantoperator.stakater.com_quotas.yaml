@@ -112,8 +112,8 @@ spec:
                     type: array
                 type: object
               resourcequota:
-                description: ResourceQuota is the spec of the ResourceQuota in each
-                  of the tenant's namespaces.
+                description: ResourceQuota is one budget for all of the tenant's namespaces
+                  on a cluster.
                 properties:
                   hard:
                     additionalProperties:

@@ -92,7 +92,6 @@ func (c *config) noteUnsupported(spec *v1beta1.IntegrationConfigSpec) {
 	}
 	c.ignore("spec.metadata.groups", hasMetadata(spec.Metadata.Groups))
 	c.ignore("spec.openshift.group", hasMetadata(old.OpenShift.Group))
-	c.ignore("spec.admission", spec.Admission != nil)
 	c.ignore("spec.accessControl.namespaceAccessPolicy.deny", access.NamespaceAccessPolicy.Deny != nil)
 	c.ignore("spec.openshift.namespaceAccessPolicy", old.OpenShift.NamespaceAccessPolicy != nil)
 	c.ignore("spec.accessControl.privileged.users", len(access.Privileged.Users)+len(nested.Users) > 0)

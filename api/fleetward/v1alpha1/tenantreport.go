@@ -80,6 +80,10 @@ type TenantReportStatus struct {
 	// +optional
 	GroupsError string `json:"groupsError,omitempty"`
 
+	// Quota is the tenant's budget on the cluster, and its use in all namespaces together.
+	// +optional
+	Quota *QuotaUsage `json:"quota,omitempty"`
+
 	// Omitted names some of what there was no room for.
 	// +optional
 	Omitted string `json:"omitted,omitempty"`
@@ -135,4 +139,15 @@ type ReportedGroup struct {
 	// +optional
 	// +listType=atomic
 	Users []string `json:"users,omitempty"`
+}
+
+// QuotaUsage is a tenant's budget on one cluster. Its amounts are text, so that it always decodes.
+type QuotaUsage struct {
+	// Hard is the limit on each resource.
+	// +optional
+	Hard map[string]string `json:"hard,omitempty"`
+
+	// Used is the use of each resource.
+	// +optional
+	Used map[string]string `json:"used,omitempty"`
 }

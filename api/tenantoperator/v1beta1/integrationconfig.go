@@ -60,9 +60,9 @@ type IntegrationConfigSpec struct {
 	// +optional
 	Components *runtime.RawExtension `json:"components,omitempty"`
 
-	// Admission is accepted, and not acted on.
+	// Admission changes tenants' pods as they are created.
 	// +optional
-	Admission *runtime.RawExtension `json:"admission,omitempty"`
+	Admission Admission `json:"admission,omitzero"`
 
 	OlderSpelling `json:",inline"`
 }
@@ -76,6 +76,11 @@ type AccessControl struct {
 	// Privileged lists what tenancy does not apply to.
 	// +optional
 	Privileged Privileged `json:"privileged,omitzero"`
+
+	// OwnersGetNamespaces lets owners read any namespace whose name they know, which kubectl apply
+	// needs in order to create one.
+	// +optional
+	OwnersGetNamespaces bool `json:"ownersGetNamespaces,omitempty"`
 
 	// NamespaceAccessPolicy is accepted, and not acted on, except for its field privileged.
 	// +optional
@@ -144,17 +149,17 @@ type Privileged struct {
 	// +kubebuilder:validation:MaxItems=200
 	Namespaces []Pattern `json:"namespaces,omitempty"`
 
-	// ServiceAccounts is accepted, and not acted on.
+	// ServiceAccounts pass the guard. They are matched as system:serviceaccount:<namespace>:<name>.
 	// +optional
 	// +kubebuilder:validation:MaxItems=200
 	ServiceAccounts []Pattern `json:"serviceAccounts,omitempty"`
 
-	// Users is accepted, and not acted on.
+	// Users pass the guard. These patterns never match a service account.
 	// +optional
 	// +kubebuilder:validation:MaxItems=200
 	Users []Pattern `json:"users,omitempty"`
 
-	// Groups is accepted, and not acted on.
+	// Groups pass the guard. They are names, not patterns.
 	// +optional
 	Groups []string `json:"groups,omitempty"`
 }

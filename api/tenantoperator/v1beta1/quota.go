@@ -39,7 +39,7 @@ type QuotaList struct {
 
 // QuotaSpec holds a tenant's limits.
 type QuotaSpec struct {
-	// ResourceQuota is the spec of the ResourceQuota in each of the tenant's namespaces.
+	// ResourceQuota is one budget for all of the tenant's namespaces on a cluster.
 	// +optional
 	ResourceQuota ResourceQuotaSpec `json:"resourcequota,omitzero"`
 

@@ -1,6 +1,10 @@
 package v1beta2
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+)
 
 // TenantStatus is what the hub knows of a tenant's effect.
 type TenantStatus struct {
@@ -89,6 +93,10 @@ type ClusterStatus struct {
 	// Failed is the number that could not be applied. The rest are on their way.
 	// +optional
 	Failed int32 `json:"failed,omitempty"`
+
+	// Quota is the tenant's budget on the cluster, and its use in all namespaces together.
+	// +optional
+	Quota *fleetwardv1alpha1.QuotaUsage `json:"quota,omitempty"`
 
 	// Failures lists the first of the failed objects, causes before their consequences.
 	// +optional

@@ -513,6 +513,21 @@ spec:
                       description: Objects is the number that the cluster should hold.
                       format: int32
                       type: integer
+                    quota:
+                      description: Quota is the tenant's budget on the cluster, and
+                        its use in all namespaces together.
+                      properties:
+                        hard:
+                          additionalProperties:
+                            type: string
+                          description: Hard is the limit on each resource.
+                          type: object
+                        used:
+                          additionalProperties:
+                            type: string
+                          description: Used is the use of each resource.
+                          type: object
+                      type: object
                     ready:
                       description: Ready is True, False, or Unknown for a cluster
                         that is not reporting.
