@@ -21,6 +21,21 @@ spec:
     namespaces:
       labels:
         example.com/backup: true
+  admission:
+    enabledPlugins:
+      - autoscaling.openshift.io/ClusterResourceOverride
+      - autoscaling.openshift.io/RunOnceDuration
+    pluginConfig:
+      # Containers reserve three quarters of their memory limit, and a tenth of a core for each GiB of it.
+      autoscaling.openshift.io/ClusterResourceOverride:
+        configuration:
+          memoryRequestToLimitPercent: 75
+          limitCPUToMemoryPercent: 100
+          cpuRequestToLimitPercent: 10
+      # No pod of a Job runs for more than six hours.
+      autoscaling.openshift.io/RunOnceDuration:
+        configuration:
+          activeDeadlineSecondsLimit: 21600
   integrations:
     argocd:
       namespace: argocd

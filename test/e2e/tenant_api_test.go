@@ -90,6 +90,7 @@ var _ = Describe("The Tenant API", func() {
 			developer.expectRole("edit", "atlas-dev")
 			developer.expectRole("view", "atlas-prod")
 			Expect(c.podLimitIn("atlas-prod")()).To(BeEquivalentTo(20))
+			developer.expectSizes(jobIn("atlas-dev", "1Gi"), "1Gi 1 / 768Mi 100m, 21600s")
 		}
 
 		By("argocd.yaml")

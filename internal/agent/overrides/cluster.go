@@ -1,0 +1,87 @@
+package overrides
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/fleetward/fleetward/internal/mirror"
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+const (
+	// settling is how long after a namespace's creation its LimitRanges may still be on their way.
+	settling = 10 * time.Second
+	// defaultedAnnotation is on a pod to which Kubernetes gave a LimitRange's defaults.
+	defaultedAnnotation = "kubernetes.io/limit-ranger"
+)
+
+// cluster reads from watches that start when first needed, and asks the API server when they may be behind.
+type cluster struct {
+	client      corev1client.CoreV1Interface
+	namespaces  func() *mirror.Mirror[*corev1.Namespace]
+	limitRanges func() *mirror.Mirror[*corev1.LimitRange]
+}
+
+func newCluster(ctx context.Context, client corev1client.CoreV1Interface) cluster {
+	return cluster{
+		client: client,
+		namespaces: onDemand(ctx, mirror.New(client.Namespaces(), mirror.Config[*corev1.Namespace]{
+			Name:          "namespaces, for pod overrides",
+			LabelSelector: protocol.TenantLabel,
+			Convert:       mirror.Whole[*corev1.Namespace],
+		})),
+		limitRanges: onDemand(ctx, mirror.New(client.LimitRanges(metav1.NamespaceAll), mirror.Config[*corev1.LimitRange]{
+			Name:    "limitranges, for pod overrides",
+			Convert: mirror.Whole[*corev1.LimitRange],
+			GroupBy: (*corev1.LimitRange).GetNamespace,
+		})),
+	}
+}
+
+func onDemand[T metav1.Object](ctx context.Context, m *mirror.Mirror[T]) func() *mirror.Mirror[T] {
+	return sync.OnceValue(func() *mirror.Mirror[T] {
+		go m.Run(ctx)
+		return m
+	})
+}
+
+func (c cluster) namespace(ctx context.Context, name string) (*corev1.Namespace, error) {
+	if watched := c.namespaces(); watched.Err() == nil {
+		if namespace, found := watched.Get("", name); found {
+			return namespace, nil
+		}
+	}
+	namespace, err := c.client.Namespaces().Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("reading the namespace %s: %w", name, err)
+	}
+	return namespace, nil
+}
+
+// limitsFor returns the entries of every LimitRange that a pod must satisfy.
+func (c cluster) limitsFor(ctx context.Context, pod *corev1.Pod, namespace *corev1.Namespace) ([]corev1.LimitRangeItem, error) {
+	var entries []corev1.LimitRangeItem
+	if watched := c.limitRanges(); watched.Err() == nil {
+		for _, limitRange := range watched.Group(namespace.Name) {
+			entries = append(entries, limitRange.Spec.Limits...)
+		}
+		expected := time.Since(namespace.CreationTimestamp.Time) < settling || metav1.HasAnnotation(pod.ObjectMeta, defaultedAnnotation)
+		if len(entries) > 0 || !expected {
+			return entries, nil
+		}
+	}
+	current, err := c.client.LimitRanges(namespace.Name).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("reading the LimitRanges of %s: %w", namespace.Name, err)
+	}
+	for _, limitRange := range current.Items {
+		entries = append(entries, limitRange.Spec.Limits...)
+	}
+	return entries, nil
+}
