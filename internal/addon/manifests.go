@@ -57,6 +57,7 @@ type bundle struct {
 	clusterRoleBinding rbacv1.ClusterRoleBinding
 	role               rbacv1.Role
 	roleBinding        rbacv1.RoleBinding
+	service            corev1.Service
 	deployment         appsv1.Deployment
 	proxyCA            *corev1.ConfigMap
 }
@@ -71,6 +72,7 @@ func loadBundle() (*bundle, error) {
 		load("clusterrolebinding.yaml", &b.clusterRoleBinding),
 		load("role.yaml", &b.role),
 		load("rolebinding.yaml", &b.roleBinding),
+		load("service.yaml", &b.service),
 		load("deployment.yaml", &b.deployment),
 	)
 	if err != nil {
@@ -96,7 +98,7 @@ func (b *bundle) container() *corev1.Container {
 }
 
 func (b *bundle) setNamespace(namespace string) {
-	for _, obj := range []client.Object{&b.serviceAccount, &b.role, &b.roleBinding, &b.deployment} {
+	for _, obj := range []client.Object{&b.serviceAccount, &b.role, &b.roleBinding, &b.service, &b.deployment} {
 		obj.SetNamespace(namespace)
 	}
 	b.clusterRoleBinding.Subjects[0].Namespace = namespace
@@ -126,7 +128,7 @@ func (b *bundle) objects() []runtime.Object {
 		objects = append(objects, orphanedNamespace(namespace))
 	}
 	objects = append(objects, &b.crd, &b.serviceAccount,
-		&b.baseRole, &b.clusterRole, &b.clusterRoleBinding, &b.role, &b.roleBinding)
+		&b.baseRole, &b.clusterRole, &b.clusterRoleBinding, &b.role, &b.roleBinding, &b.service)
 	if b.proxyCA != nil {
 		objects = append(objects, b.proxyCA)
 	}

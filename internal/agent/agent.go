@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -42,6 +43,7 @@ type Options struct {
 	HubKubeconfig, HubProxyCAFile string
 	GracePeriod, Heartbeat        time.Duration
 	MetricsAddress, ProbeAddress  string
+	WebhookAddress                string
 }
 
 type agent struct {
@@ -49,6 +51,7 @@ type agent struct {
 	cluster *rest.Config
 	scheme  *runtime.Scheme
 	applier atomic.Pointer[apply.Controller]
+	webhook func(path string) (registrationv1.WebhookClientConfig, error)
 }
 
 // Run runs the agent for the given cluster until ctx ends.
@@ -71,6 +74,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	}
 	log := logr.FromContextOrDiscard(ctx)
 	err = errors.Join(
+		a.addAdmission(ctx, mgr),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("enforcing", a.ready),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return a.serve(logr.NewContext(ctx, log), hub) })),
@@ -118,7 +122,7 @@ func (a *agent) connect(ctx context.Context, group *sync.WaitGroup, hub *rest.Co
 	if err != nil {
 		return fmt.Errorf("connecting to the hub: %w", err)
 	}
-	options := apply.Options{Cluster: a.cluster, Works: works.ManifestWorks(namespace), GracePeriod: a.GracePeriod, DriftRepairs: driftRepairs}
+	options := apply.Options{Cluster: a.cluster, Works: works.ManifestWorks(namespace), GracePeriod: a.GracePeriod, DriftRepairs: driftRepairs, Webhook: a.webhook}
 
 	if options.Records, err = ownkinds.NewClient(a.cluster); err != nil {
 		return err

@@ -12,8 +12,10 @@ const KindGuard = "Guard"
 // GuardName is that source's name.
 const GuardName = "tenants"
 
-// ProbeLabel, on a namespace, has the namespace policy refuse it whoever asks, with ProbeAnswer.
-// On a RoleBinding it does the same for the other policy. That is how the agent sees them at work.
+// NamespacePolicy names the policy that guards namespaces, and its binding.
+const NamespacePolicy = "fleetward-namespaces"
+
+// ProbeLabel, on a new namespace, has that policy refuse it with ProbeAnswer. That is how the agent sees it at work.
 const (
 	ProbeLabel  = "fleetward.io/probe"
 	ProbeAnswer = "the Fleetward guard is in force"

@@ -103,7 +103,7 @@ func (k Key) rank() int {
 	switch k.Kind {
 	case "Namespace", "CustomResourceDefinition":
 		return 0
-	case "ResourceQuota", "LimitRange":
+	case "ResourceQuota", "LimitRange", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding":
 		return 1
 	case "ServiceAccount", "Secret", "ConfigMap":
 		return 2

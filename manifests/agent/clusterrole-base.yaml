@@ -34,6 +34,13 @@ rules:
   - apiGroups: [user.openshift.io]
     resources: [groups]
     verbs: [list, watch]
+  # The tenants' guard, which the agent itself must pass.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings, validatingwebhookconfigurations, mutatingwebhookconfigurations]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [fleetward.io]
+    resources: [guards]
+    verbs: [bypass]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get, list, watch, create, update, patch, delete]

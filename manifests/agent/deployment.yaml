@@ -32,6 +32,7 @@ spec:
             - --hub-kubeconfig=/var/run/hub/kubeconfig
             - --metrics-bind-address=:8080
             - --health-probe-bind-address=:8081
+            - --webhook-bind-address=:9443
           env:
             - name: POD_NAMESPACE
               valueFrom:
@@ -42,6 +43,8 @@ spec:
               containerPort: 8080
             - name: health
               containerPort: 8081
+            - name: webhook
+              containerPort: 9443
           livenessProbe:
             httpGet:
               path: /healthz

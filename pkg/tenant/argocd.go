@@ -143,13 +143,13 @@ func policyName(name string) (string, bool) {
 	return name, true
 }
 
-// projectFor lets Argo CD into the namespaces that the cluster confirms are the tenant's, once they
-// have a quota. One that is only listed may be somebody else's.
-func (r *renderer) projectFor(namespaces []*namespace) work.Object {
-	project := *r.project
+// projectFor lets Argo CD into the namespaces that the cluster confirms are the tenant's.
+// One that is only listed may be somebody else's.
+func (b *blueprint) projectFor(namespaces []*namespace) work.Object {
+	project := *b.project
 	project.Spec.Destinations = []destination{}
 	for _, ns := range namespaces {
-		if _, limited := r.objects[quotaKey(ns.name)]; limited && ns.reported.Origin == ns.origin && ns.reported.User == ns.user && !ns.private {
+		if ns.reported.Origin == ns.origin && ns.reported.User == ns.user && !ns.private {
 			project.Spec.Destinations = append(project.Spec.Destinations, destination{Server: ownCluster, Namespace: ns.name})
 		}
 	}

@@ -45,6 +45,7 @@ type blueprint struct {
 	limits    *limits
 	instances []*instance
 	project   *appProject
+	stake     stake
 }
 
 func newBlueprint(from sources) *blueprint {
@@ -61,6 +62,7 @@ func newBlueprint(from sources) *blueprint {
 	if usable := from.config.usable(from.tenant.Annotations[savedConfigAnnotation], &b.notes); usable != nil {
 		b.policy = newPolicy(usable, from.configNamespace)
 	}
+	b.stake = b.stakeOf()
 	if b.renderable = b.policy != nil && from.unreadable == nil && len(nameProblems) == 0; !b.renderable {
 		return b
 	}

@@ -22,11 +22,13 @@ const savedConfigAnnotation = "fleetward.io/config"
 // settings is the part of an IntegrationConfig that is acted on, in one spelling. Its JSON is
 // stored in savedConfigAnnotation.
 type settings struct {
-	Roles      v1beta1.TenantRoles `json:"roles,omitzero"`
-	Privileged v1beta1.Privileged  `json:"privileged,omitzero"`
-	Namespaces v1beta1.Metadata    `json:"namespaces,omitzero"`
-	Sandboxes  v1beta1.Metadata    `json:"sandboxes,omitzero"`
-	ArgoCD     v1beta1.ArgoCD      `json:"argocd,omitzero"`
+	Roles               v1beta1.TenantRoles `json:"roles,omitzero"`
+	Privileged          v1beta1.Privileged  `json:"privileged,omitzero"`
+	Namespaces          v1beta1.Metadata    `json:"namespaces,omitzero"`
+	Sandboxes           v1beta1.Metadata    `json:"sandboxes,omitzero"`
+	ArgoCD              v1beta1.ArgoCD      `json:"argocd,omitzero"`
+	Admission           v1beta1.Admission   `json:"admission,omitzero"`
+	OwnersGetNamespaces bool                `json:"ownersGetNamespaces,omitempty"`
 }
 
 // encode returns "" for the defaults.
@@ -43,7 +45,7 @@ type config struct {
 	settings
 	notes
 	// These mark the parts that cannot be used.
-	badRoles, badPatterns, badArgoCD, unreadable bool
+	badRoles, badPatterns, badArgoCD, badAdmission, unreadable bool
 }
 
 // either returns a field from the first of its spellings that is set.
@@ -67,7 +69,13 @@ func checkConfig(spec *v1beta1.IntegrationConfigSpec) *config {
 		Namespaces: either(n, "spec.metadata.namespaces", spec.Metadata.Namespaces, "spec.openshift.project", old.OpenShift.Project),
 		Sandboxes:  either(n, "spec.metadata.sandboxes", sandboxes, "spec.openshift.sandbox", old.OpenShift.Sandbox),
 		ArgoCD:     either(n, "spec.integrations.argocd", spec.Integrations.ArgoCD, "spec.argocd", old.ArgoCD),
-		Privileged: v1beta1.Privileged{Namespaces: slices.Concat(access.Privileged.Namespaces, nested.Namespaces, old.OpenShift.PrivilegedNamespaces)},
+		Privileged: v1beta1.Privileged{
+			Namespaces:      slices.Concat(access.Privileged.Namespaces, nested.Namespaces, old.OpenShift.PrivilegedNamespaces),
+			ServiceAccounts: slices.Concat(access.Privileged.ServiceAccounts, nested.ServiceAccounts, old.OpenShift.PrivilegedServiceAccounts),
+			Users:           slices.Concat(access.Privileged.Users, nested.Users),
+			Groups:          slices.Concat(access.Privileged.Groups, nested.Groups, old.OpenShift.ClusterAdminGroups),
+		},
+		Admission: spec.Admission, OwnersGetNamespaces: access.OwnersGetNamespaces,
 	}
 	c.noteUnsupported(spec)
 	c.check()
@@ -76,7 +84,6 @@ func checkConfig(spec *v1beta1.IntegrationConfigSpec) *config {
 
 func (c *config) noteUnsupported(spec *v1beta1.IntegrationConfigSpec) {
 	access, old := &spec.AccessControl, &spec.OlderSpelling
-	nested := &access.NamespaceAccessPolicy.Privileged
 	hasMetadata := func(m v1beta1.Metadata) bool { return len(m.Labels)+len(m.Annotations) > 0 }
 	c.ignore("spec.integrations.vault", spec.Integrations.Vault != nil)
 	c.ignore("spec.integrations.keycloak", spec.Integrations.Keycloak != nil)
@@ -94,10 +101,6 @@ func (c *config) noteUnsupported(spec *v1beta1.IntegrationConfigSpec) {
 	c.ignore("spec.openshift.group", hasMetadata(old.OpenShift.Group))
 	c.ignore("spec.accessControl.namespaceAccessPolicy.deny", access.NamespaceAccessPolicy.Deny != nil)
 	c.ignore("spec.openshift.namespaceAccessPolicy", old.OpenShift.NamespaceAccessPolicy != nil)
-	c.ignore("spec.accessControl.privileged.users", len(access.Privileged.Users)+len(nested.Users) > 0)
-	c.ignore("spec.accessControl.privileged.groups", len(access.Privileged.Groups)+len(nested.Groups)+len(old.OpenShift.ClusterAdminGroups) > 0)
-	c.ignore("spec.accessControl.privileged.serviceAccounts",
-		len(access.Privileged.ServiceAccounts)+len(nested.ServiceAccounts)+len(old.OpenShift.PrivilegedServiceAccounts) > 0)
 }
 
 func (c *config) check() {
@@ -111,12 +114,16 @@ func (c *config) check() {
 		}
 		c.checkRoleNames(field, custom.MemberRoles)
 	}
-	for _, pattern := range c.Privileged.Namespaces {
-		if _, err := regexp.Compile(string(pattern)); err != nil {
-			c.badPatterns = true
-			c.fault("spec.accessControl.privileged.namespaces", ReasonInvalidConfig, "%v", err)
+	patterns := map[string][]v1beta1.Pattern{"namespaces": c.Privileged.Namespaces, "serviceAccounts": c.Privileged.ServiceAccounts, "users": c.Privileged.Users}
+	for _, field := range sortedKeys(patterns) {
+		for _, pattern := range patterns[field] {
+			if _, err := regexp.Compile(string(pattern)); err != nil {
+				c.badPatterns = true
+				c.fault("spec.accessControl.privileged."+field, ReasonInvalidConfig, "%v", err)
+			}
 		}
 	}
+	c.checkAdmission()
 	c.checkMetadata("spec.metadata.namespaces", c.Namespaces, false)
 	c.checkMetadata("spec.metadata.sandboxes", c.Sandboxes, true)
 	if problems := validation.IsDNS1123Label(c.ArgoCD.Namespace); c.ArgoCD.Namespace != "" && len(problems) > 0 {
@@ -169,13 +176,18 @@ func (c *config) usable(savedJSON string, n *notes) *settings {
 	if c.badPatterns {
 		current.Privileged = saved.Privileged
 	}
+	if c.badAdmission {
+		current.Admission = saved.Admission
+	}
 	if c.badArgoCD {
 		current.ArgoCD = saved.ArgoCD
 	}
 	return &current
 }
 
-func (c *config) partlyBad() bool { return c.badRoles || c.badPatterns || c.badArgoCD }
+func (c *config) partlyBad() bool {
+	return c.badRoles || c.badPatterns || c.badArgoCD || c.badAdmission
+}
 
 // policy is valid settings, ready for use.
 type policy struct {

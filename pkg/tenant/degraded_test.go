@@ -72,16 +72,6 @@ func TestATemplateStaysWhileTheLabelsThatPickedItAreUnknown(t *testing.T) {
 	g.Expect(ofKind(b.render(at), "ConfigMap")).To(HaveLen(1))
 }
 
-func TestArgoCDStaysOutOfANamespaceThatHasNoQuota(t *testing.T) {
-	g := NewWithT(t)
-	at := holding(newBlueprint(atlas(t, dev+"argocd: {}", argo)).render(site{}), false)
-	from := atlas(t, "namespaces: {withTenantPrefix: [dev, new]}, argocd: {}", argo)
-	from.quota = nil
-	b := newBlueprint(from)
-	at.report = afterApplying(at, b.render(at)).report
-	g.Expect(fieldOf(ofKind(b.render(at), "AppProject")[0], "spec", "destinations")).To(ConsistOf(HaveKeyWithValue("namespace", "atlas-dev")))
-}
-
 func TestAMistypedArgoCDNamespaceKeepsTheProject(t *testing.T) {
 	from := atlas(t, "argocd: {}", "integrations: {argocd: {namespace: Argo_CD}}")
 	from.tenant.Annotations = map[string]string{savedConfigAnnotation: configFrom(t, argo).encode()}

@@ -72,11 +72,26 @@ func (c *controllers) reconcileCluster(ctx context.Context, request reconcile.Re
 	if err != nil {
 		result = hubFailure(d.cluster, err)
 	}
-	c.tenantQueue.AddAfter(named("", d.name), foldDelay*time.Duration(book.record(d.cluster, d.order, result, d.told)))
+	if book.record(d.cluster, d.order, result, d.told) {
+		if result.gone {
+			c.guards.vacated.Store(d.cluster, true)
+		} else {
+			c.guards.vacated.Delete(d.cluster)
+		}
+		c.guardQueue.Add(named("", d.cluster))
+	}
+	c.foldSoon(d.name)
 	return retry.Result(d.requeueAfter, errors.Join(append(d.errs, err)...))
 }
 
+func (c *controllers) foldSoon(tenant string) {
+	if book := c.ledgers.find(tenant); book != nil {
+		c.tenantQueue.AddAfter(named("", tenant), foldDelay*time.Duration(book.size()))
+	}
+}
+
 func (d *delivery) deliverMissing(ctx context.Context) (time.Duration, error) {
+	d.guardQueue.Add(named("", d.cluster))
 	wait, err := d.deliverer.DeliverMissing(ctx, d.cluster, protocol.KindTenant, d.name, d.newlyHeld.Outrun(types.NamespacedName{Name: d.name}))
 	if err != nil {
 		return 0, err
@@ -213,20 +228,22 @@ func (d *delivery) render(ctx context.Context) (rendered, error) {
 		}
 		return byNamespace
 	})
-	findCluster := func(name string) *clusterv1.ManagedCluster {
-		cluster := &clusterv1.ManagedCluster{}
-		// Other reads of this kind have succeeded, so the only error left is NotFound.
-		if d.client.Get(ctx, types.NamespacedName{Name: name}, cluster, client.UnsafeDisableDeepCopy) != nil {
-			return nil
-		}
-		return cluster
-	}
-	onHub := isHub(findCluster(d.cluster))
+	onHub := isHub(d.findCluster(ctx, d.cluster))
 	at.reserves = func(namespace string) bool {
-		return namespace == addon.Status.Namespace || onHub && (namespace == d.options.HubNamespace || findCluster(namespace) != nil)
+		return namespace == addon.Status.Namespace || onHub && (namespace == d.options.HubNamespace || namespace == acmNamespace || d.findCluster(ctx, namespace) != nil)
 	}
 	out := d.blueprint.render(at)
 	return out, err
+}
+
+// findCluster returns a ManagedCluster, which the caller must not change, or nil.
+func (c *controllers) findCluster(ctx context.Context, name string) *clusterv1.ManagedCluster {
+	cluster := &clusterv1.ManagedCluster{}
+	// The cache has this kind before any tenant has a cluster, so the only error left is NotFound.
+	if c.client.Get(ctx, types.NamespacedName{Name: name}, cluster, client.UnsafeDisableDeepCopy) != nil {
+		return nil
+	}
+	return cluster
 }
 
 // ask makes sure that the agent has the question.

@@ -91,9 +91,10 @@ func holding(out rendered, refused bool) site {
 	return at
 }
 
+// ofKind leaves out the binding that lets owners manage the namespace itself.
 func ofKind(out rendered, kind string) (found []*unstructured.Unstructured) {
 	for _, object := range out.objects {
-		if object.Manifest.GetKind() == kind {
+		if object.Manifest.GetKind() == kind && fieldOf(object.Manifest, "roleRef", "name") != ownNamespaceRole {
 			found = append(found, object.Manifest)
 		}
 	}

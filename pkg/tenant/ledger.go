@@ -3,7 +3,9 @@ package tenant
 import (
 	"maps"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -12,6 +14,8 @@ import (
 // other how that went. All of it is worked out again after a restart.
 type ledger struct {
 	uid types.UID
+	// tried is set once the tenant has been reconciled, however that went.
+	tried atomic.Bool
 
 	mu        sync.Mutex
 	blueprint *blueprint
@@ -46,13 +50,31 @@ func (l *ledger) orderFor(cluster string) (o order, told, found bool) {
 	return order{l.blueprint, e.tenure.standing}, e.told, true
 }
 
-func (l *ledger) record(cluster string, answered order, result outcome, told bool) (clusters int) {
+// record notes a delivery, and reports whether it was the first for its order, or the last.
+func (l *ledger) record(cluster string, answered order, result outcome, told bool) (news bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if e := l.clusters[cluster]; e != nil {
+		news = e.answered != answered || e.outcome.gone != result.gone
 		e.answered, e.outcome, e.told = answered, result, told
 	}
+	return news
+}
+
+func (l *ledger) size() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	return len(l.clusters)
+}
+
+// blueprintOn returns the blueprint, or nil unless the tenant is on a cluster or yet to leave it.
+func (l *ledger) blueprintOn(cluster string) *blueprint {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if e := l.clusters[cluster]; e == nil || e.outcome.gone && e.answered == (order{l.blueprint, e.tenure.standing}) {
+		return nil
+	}
+	return l.blueprint
 }
 
 // plan gives each cluster its next tenure, and returns those whose order has changed.
@@ -146,4 +168,21 @@ func (all *ledgers) on(cluster string) (tenants []string) {
 		return true
 	})
 	return tenants
+}
+
+// present returns the blueprints of the tenants on a cluster, by name.
+func (all *ledgers) present(cluster string) (blueprints []*blueprint) {
+	all.byName.Range(func(_, l any) bool {
+		if b := l.(*ledger).blueprintOn(cluster); b != nil {
+			blueprints = append(blueprints, b)
+		}
+		return true
+	})
+	slices.SortFunc(blueprints, func(a, b *blueprint) int { return strings.Compare(a.tenant.Name, b.tenant.Name) })
+	return blueprints
+}
+
+func (all *ledgers) tried(tenant string) bool {
+	l := all.find(tenant)
+	return l != nil && l.tried.Load()
 }

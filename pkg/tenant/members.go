@@ -2,6 +2,7 @@ package tenant
 
 import (
 	"slices"
+	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,6 +36,8 @@ var classes = []*class{
 	{"viewer", "view", "view", "get", false,
 		func(s *v1beta2.TenantSpec) v1beta1.Members { return s.Viewers }, func(r v1beta1.MemberRoles) *v1beta1.Roles { return r.Viewer }},
 }
+
+var ownerClass = classes[0]
 
 // members holds each class's users and groups, sorted.
 type members map[*class][]rbacv1.Subject
@@ -115,7 +118,7 @@ func (p *policy) defaultRolesOf(c *class) []string {
 
 // mayHave reports whether a class has a role in any namespace.
 func (p *policy) mayHave(c *class, role string) bool {
-	return slices.Contains(p.defaultRolesOf(c), role) || slices.ContainsFunc(p.Roles.Custom, func(custom v1beta1.CustomRoles) bool {
+	return c == ownerClass && strings.HasPrefix(role, "fleetward:owner:") || slices.Contains(p.defaultRolesOf(c), role) || slices.ContainsFunc(p.Roles.Custom, func(custom v1beta1.CustomRoles) bool {
 		listed := c.rolesIn(custom.MemberRoles)
 		return listed != nil && slices.Contains(listed.ClusterRoles, role)
 	})
@@ -130,7 +133,11 @@ func bindingName(tenant, role string) string {
 func (b *blueprint) bindings(ns *namespace, needs []work.Key) []work.Object {
 	byRole := map[string][]rbacv1.Subject{}
 	for _, c := range classes {
-		for _, role := range sets.List(sets.New(b.policy.rolesOf(c, ns.labels)...)) {
+		roles := sets.New(b.policy.rolesOf(c, ns.labels)...)
+		if c == ownerClass {
+			roles.Insert(ownNamespaceRole)
+		}
+		for _, role := range sets.List(roles) {
 			for _, s := range ns.admitted[c] {
 				// Only a sandbox's user, by way of groups, can be in two classes.
 				if ns.user == "" || !slices.Contains(byRole[role], s) {

@@ -25,7 +25,9 @@ const kindLabel = "stakater.com/kind"
 
 var userPlaceholder = regexp.MustCompile(`\{\{\s*TENANT\.USERNAME\s*\}\}`)
 
-func isOurKey(key string) bool { return strings.HasPrefix(key, "fleetward.io/") }
+const ourPrefix = "fleetward.io/"
+
+func isOurKey(key string) bool { return strings.HasPrefix(key, ourPrefix) }
 
 func isReservedKey(key string) bool {
 	return isOurKey(key) || key == protocol.TenantLabel || key == corev1.LabelMetadataName

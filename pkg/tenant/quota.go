@@ -3,6 +3,7 @@ package tenant
 import (
 	"fmt"
 	"regexp"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -13,8 +14,8 @@ import (
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
-// limitsName is the same for every tenant, so that a namespace that changes hands keeps no second quota.
-const limitsName = "fleetward-tenant"
+// limitRangeName is the same for every tenant, so that a namespace that changes hands keeps no second one.
+const limitRangeName = "fleetward-tenant"
 
 // hugeQuantity matches what would take minutes to parse or print.
 var hugeQuantity = regexp.MustCompile(`^.{65}|[eE][-+]?[0-9]{3}`)
@@ -62,10 +63,10 @@ func (l *limits) parse(field string, amounts v1beta1.Quantities) corev1.Resource
 	return parsed
 }
 
-func (l *limits) objects(namespace string) []work.Object {
-	meta := metav1.ObjectMeta{Namespace: namespace, Name: limitsName, Annotations: map[string]string{protocol.MadeForAnnotation: protocol.MadeForQuota}}
+func (l *limits) objects(tenant, namespace string) []work.Object {
+	meta := metav1.ObjectMeta{Namespace: namespace, Name: protocol.QuotaName(tenant), Annotations: map[string]string{protocol.MadeForAnnotation: protocol.MadeForQuota}}
 	objects := []work.Object{{Manifest: manifestOf(corev1.SchemeGroupVersion.WithKind("ResourceQuota"), &corev1.ResourceQuota{ObjectMeta: meta, Spec: l.quota})}}
-	if len(l.limitRange.Limits) > 0 {
+	if meta.Name = limitRangeName; len(l.limitRange.Limits) > 0 {
 		objects = append(objects, work.Object{
 			Manifest: manifestOf(corev1.SchemeGroupVersion.WithKind("LimitRange"), &corev1.LimitRange{ObjectMeta: meta, Spec: l.limitRange}),
 		})
@@ -73,27 +74,23 @@ func (l *limits) objects(namespace string) []work.Object {
 	return objects
 }
 
-func quotaKey(namespace string) work.Key {
-	return work.Key{Kind: "ResourceQuota", Namespace: namespace, Name: limitsName}
-}
-
 func limitRangeKey(namespace string) work.Key {
-	return work.Key{Kind: "LimitRange", Namespace: namespace, Name: limitsName}
+	return work.Key{Kind: "LimitRange", Namespace: namespace, Name: limitRangeName}
 }
 
 func isLimits(key work.Key) bool {
-	return key == quotaKey(key.Namespace) || key == limitRangeKey(key.Namespace)
+	return key.Group == "" && key.Kind == "ResourceQuota" && strings.HasPrefix(key.Name, protocol.QuotaName("")) || key == limitRangeKey(key.Namespace)
 }
 
 // limit gives a namespace its limits, or without a usable Quota those that it has. Members wait for
 // a ResourceQuota even if there is none.
 func (r *renderer) limit(ns *namespace) {
 	if r.limits != nil {
-		r.add(r.limits.objects(ns.name)...)
+		r.add(r.limits.objects(r.tenant.Name, ns.name)...)
 	} else {
 		r.carryOver(ns, protocol.MadeForQuota)
 	}
-	ns.limits = []work.Key{quotaKey(ns.name)}
+	ns.limits = []work.Key{{Kind: "ResourceQuota", Namespace: ns.name, Name: protocol.QuotaName(r.tenant.Name)}}
 	if _, found := r.objects[limitRangeKey(ns.name)]; found {
 		ns.limits = append(ns.limits, limitRangeKey(ns.name))
 	}

@@ -59,6 +59,7 @@ func (c *controllers) reconcile(ctx context.Context, tenant *storedTenant) (time
 		return 0, err
 	}
 	book, inherited := c.ledgers.open(tenant.Name, tenant.UID)
+	defer book.tried.Store(true)
 	b, versions := c.blueprintOf(tenant, book)
 	// Nothing is granted without the finalizer, but the annotation alone holds up no revocation.
 	tenant, holdErr := c.hold(ctx, tenant, b)
@@ -94,7 +95,7 @@ func (c *controllers) reconcile(ctx context.Context, tenant *storedTenant) (time
 
 	outcomes, complete := book.outcomes()
 	switch {
-	case !complete: // the last answer brings us back
+	case !complete || !c.guarded(outcomes, b): // the last answer brings us back
 		return requeueAfter, holdErr
 	case b.deleting() && len(outcomes) == 0:
 		_, err := c.tenants.editMetadata(ctx, tenant, func(m *metav1.PartialObjectMetadata) { controllerutil.RemoveFinalizer(m, protocol.Finalizer) })

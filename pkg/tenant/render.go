@@ -62,6 +62,7 @@ func (b *blueprint) render(at site) rendered {
 		r.limit(ns)
 		r.bind(ns)
 	}
+	r.add(b.ownership()...)
 	if b.project != nil {
 		r.add(r.projectFor(r.out.namespaces))
 	}

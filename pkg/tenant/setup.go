@@ -79,9 +79,10 @@ type controllers struct {
 	decisions  *store[clusterv1beta1.PlacementDecision]
 	reports    watched[*report]
 
-	tenantQueue, clusterQueue, quotaQueue, templateQueue, configQueue queue
+	tenantQueue, clusterQueue, guardQueue, quotaQueue, templateQueue, configQueue queue
 
 	ledgers   ledgers
+	guards    guards
 	newlyHeld finalizer.Recent
 }
 
@@ -102,6 +103,10 @@ func AddControllers(ctx context.Context, mgr manager.Manager, deliverer *work.De
 	c.openStores(dynamicClient, reportClient)
 
 	deliveries := deliverer.Subscribe(work.Subscription{Kind: protocol.KindTenant, Request: named, Targeting: c.ordersOn})
+	guardOn := func(cluster, _ string) reconcile.Request { return named("", cluster) }
+	guardDeliveries := deliverer.Subscribe(work.Subscription{Kind: protocol.KindGuard, Request: guardOn, Targeting: func(_ context.Context, cluster string) []reconcile.Request {
+		return []reconcile.Request{named("", cluster)}
+	}})
 	fleet := []source.Source{
 		source.Kind(mgr.GetCache(), &clusterv1.ManagedCluster{}, handler.TypedEnqueueRequestsFromMapFunc(c.clusterChanged), changeIn(clusterFactsOf)),
 		source.Kind(mgr.GetCache(), &addonv1alpha1.ManagedClusterAddOn{}, handler.TypedEnqueueRequestsFromMapFunc(c.addonChanged), changeIn(addonFactsOf)),
@@ -109,6 +114,7 @@ func AddControllers(ctx context.Context, mgr manager.Manager, deliverer *work.De
 	return errors.Join(
 		addController(mgr, "tenant", 4, &c.tenantQueue, c.reconcileTenant, fleet...),
 		addController(mgr, "tenant-cluster", 8, &c.clusterQueue, c.reconcileCluster, deliveries...),
+		addController(mgr, "guard", 4, &c.guardQueue, c.reconcileGuard, guardDeliveries...),
 		addController(mgr, "quota", 1, &c.quotaQueue, c.reconcileQuota),
 		addController(mgr, "template", 1, &c.templateQueue, c.reconcileTemplate),
 		addController(mgr, "integrationconfig", 1, &c.configQueue, c.reconcileConfig),
@@ -257,6 +263,7 @@ func (c *controllers) addonChanged(ctx context.Context, addon *addonv1alpha1.Man
 }
 
 func (c *controllers) redeliver(ctx context.Context, cluster string) {
+	c.guardQueue.Add(named("", cluster))
 	for _, request := range c.ordersOn(ctx, cluster) {
 		c.clusterQueue.Add(request)
 	}

@@ -35,7 +35,7 @@ var _ = Describe("The Tenant API", func() {
 				haveAnnotation("openshift.io/node-selector", "node-role.kubernetes.io/worker=")))
 			Expect(fetch(c, namespaceNamed(t.sandboxOf(anOwner)))).To(And(haveLabel("example.com/user", "olivia-example"),
 				haveAnnotation("example.com/contact", anOwner), haveAnnotation("example.com/pinned", "true")))
-			Expect(fetch(c, resourceQuotaIn("harbor-api")).Spec.Hard).To(HaveKeyWithValue(corev1.ResourceRequestsCPU, BeComparableTo(resource.MustParse("1500m"))))
+			Expect(fetch(c, tenantNamed("harbor").quotaIn("harbor-api")).Spec.Hard).To(HaveKeyWithValue(corev1.ResourceRequestsCPU, BeComparableTo(resource.MustParse("1500m"))))
 			Expect(fetch(c, limitRangeIn("harbor-api")).Spec.Limits[0].Default.Cpu().MilliValue()).To(BeEquivalentTo(500))
 
 			var policies networkingv1.NetworkPolicyList

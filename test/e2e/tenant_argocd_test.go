@@ -54,12 +54,16 @@ var _ = Describe("A Tenant's AppProject", func() {
 		}
 	})
 
-	It("loses a namespace that leaves while the hub is down", func() {
+	It("gains no namespace before its quota, and loses one that leaves while the hub is down", func() {
 		needsSandbox()
 		installArgoCD(bothClusters()...)
 		configure(withArgoCD)
-		t := draft().create()
-		joined := t.joinOn(cluster1)
+		t := draft()
+		t.Spec.Quota = unique("late")
+		joined := t.create().joinOn(cluster1)
+		Eventually(t.statusOn).WithArguments(cluster1).Should(HaveField("Namespaces", BeEquivalentTo(2)))
+		Consistently(t.projectOn).WithArguments(cluster1).Should(haveDestinations())
+		newQuota(t.Spec.Quota, "1")
 		Eventually(t.projectOn).WithArguments(cluster1).Should(haveDestinations(t.ns("dev"), joined))
 		stop(fleet.HubWorkload())
 		edit(cluster1, namespaceNamed(joined), func(n *corev1.Namespace) { delete(n.Labels, tenantLabel) })

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -31,8 +32,7 @@ type configSpec = tenantv1beta1.IntegrationConfigSpec
 const (
 	configNamespace = "multi-tenant-operator"
 	argoNamespace   = "argocd"
-	// limitsName names the ResourceQuota and the LimitRange in each tenant namespace.
-	limitsName = "fleetward-tenant"
+	limitRangeName  = "fleetward-tenant"
 )
 
 var (
@@ -56,18 +56,22 @@ func quotaNamed(name string) *tenantv1beta1.Quota {
 	return &tenantv1beta1.Quota{ObjectMeta: named("", name)}
 }
 
-func resourceQuotaIn(namespace string) *corev1.ResourceQuota {
-	return &corev1.ResourceQuota{ObjectMeta: named(namespace, limitsName)}
+func (t tenant) quotaIn(namespace string) *corev1.ResourceQuota {
+	return &corev1.ResourceQuota{ObjectMeta: named(namespace, "fleetward-"+t.Name)}
 }
 
 func limitRangeIn(namespace string) *corev1.LimitRange {
-	return &corev1.LimitRange{ObjectMeta: named(namespace, limitsName)}
+	return &corev1.LimitRange{ObjectMeta: named(namespace, limitRangeName)}
 }
 
+// podLimitIn fails unless the namespace has exactly one ResourceQuota.
 func (c *cluster) podLimitIn(namespace string) func() (int64, error) {
 	return func() (int64, error) {
-		quota, err := live(c, resourceQuotaIn(namespace))()
-		return quota.Spec.Hard.Pods().Value(), err
+		var quotas corev1.ResourceQuotaList
+		if err := c.List(ctx, &quotas, client.InNamespace(namespace)); err != nil || len(quotas.Items) != 1 {
+			return 0, errors.Join(err, fmt.Errorf("%s has %d ResourceQuotas", namespace, len(quotas.Items)))
+		}
+		return quotas.Items[0].Spec.Hard.Pods().Value(), nil
 	}
 }
 

@@ -29,7 +29,7 @@ var _ = Describe("A Tenant's members", func() {
 			owner := c.as(anOwner)
 			owner.expectRole(noRole, "default", "kube-system")
 			Expect(owner.List(ctx, &corev1.NamespaceList{})).To(beForbidden())
-			Expect(owner.Delete(ctx, resourceQuotaIn(dev))).To(beForbidden())
+			Expect(owner.Delete(ctx, t.quotaIn(dev))).To(beForbidden())
 			Expect(owner.Delete(ctx, limitRangeIn(dev))).To(beForbidden())
 		}
 	})
@@ -68,7 +68,7 @@ var _ = Describe("A Tenant's members", func() {
 				c.as(aViewer).expectRole(noRole, dev)
 				c.as(anOwner).expectRole("admin", dev)
 				if admitsNobody {
-					Expect(c.subjectsIn(dev)).To(ConsistOf(anOwner))
+					Expect(c.subjectsIn(dev)).To(HaveEach(anOwner))
 				}
 			}
 			Expect(t.keptOn(cluster1)).To(Equal(kept))
@@ -76,7 +76,7 @@ var _ = Describe("A Tenant's members", func() {
 			t.edit(func(s *tenantSpec) { *s = t.Spec }).expectReady()
 			expectRoleOnBoth(anEditor, "edit", dev)
 		},
-		Entry("a missing Quota", "QuotaNotFound", true, func(s *tenantSpec) { s.Quota = "absent" }),
+		Entry("a missing Quota", "QuotaNotFound", false, func(s *tenantSpec) { s.Quota = "absent" }),
 		Entry("an invalid label", "InvalidMetadata", true, func(s *tenantSpec) { s.CommonMetadata.Labels = scalars{"team": "not a label value"} }),
 		Entry("a missing Template and a missing Placement", "TemplateNotFound", false, func(s *tenantSpec) {
 			s.TemplateInstances, s.PlacementRefs = instancesOf(draftTemplate()), placementNamed("absent").refs()

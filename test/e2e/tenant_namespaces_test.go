@@ -75,7 +75,7 @@ var _ = Describe("A Tenant's namespaces", func() {
 
 		edit(cluster1, dev, func(n *corev1.Namespace) { delete(n.Labels, tenantLabel) })
 		Eventually(live(cluster1, dev)).Should(haveLabel(tenantLabel, t.Name))
-		Expect(cluster1.Delete(ctx, resourceQuotaIn(dev.Name))).To(Succeed())
+		Expect(cluster1.Delete(ctx, t.quotaIn(dev.Name))).To(Succeed())
 		Eventually(cluster1.podLimitIn(dev.Name)).Should(BeEquivalentTo(10))
 
 		Eventually(live(cluster2, dev)).Should(HaveField("UID", Not(Equal(deleted.UID))))

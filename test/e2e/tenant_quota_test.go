@@ -52,7 +52,7 @@ var _ = Describe("A Tenant's Quota", func() {
 
 	It("is in force before anybody is bound", func() {
 		t := draftTenant()
-		refusals := map[*cluster]client.Object{cluster1: resourceQuotaIn("default"), cluster2: limitRangeIn("default")}
+		refusals := map[*cluster]client.Object{cluster1: t.quotaIn("default"), cluster2: limitRangeIn("default")}
 		var lifts []func()
 		for c, plural := range map[*cluster]string{cluster1: "resourcequotas", cluster2: "limitranges"} {
 			lifts = append(lifts, c.refuse("", plural, fmt.Sprintf("request.namespace in ['default', '%s']", t.ns("dev")), c.tryCreating(refusals[c])))

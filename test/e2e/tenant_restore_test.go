@@ -180,7 +180,7 @@ var _ = Describe("A Tenant in an outage", func() {
 		By("enforcing what was last seen")
 		edit(cluster2, namespaceNamed(joined), func(n *corev1.Namespace) { delete(n.Labels, tenantLabel) })
 		cluster2.as(anOwner).expectRole(noRole, joined)
-		Expect(cluster2.Delete(ctx, resourceQuotaIn(t.ns("dev")))).To(Succeed())
+		Expect(cluster2.Delete(ctx, t.quotaIn(t.ns("dev")))).To(Succeed())
 		Eventually(cluster2.podLimitIn(t.ns("dev"))).Should(BeEquivalentTo(10))
 
 		Eventually(t.statusOn).WithArguments(cluster2).Should(And(HaveField("Ready", metav1.ConditionUnknown), HaveField("Reason", "AgentSilent")))

@@ -14,6 +14,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/time/rate"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -57,6 +58,8 @@ type Options struct {
 	ClusterEvents, HubEvents events.EventRecorder
 	// DriftRepairs is counted by kind.
 	DriftRepairs *prometheus.CounterVec
+	// Webhook says how the API server reaches a path of the agent's.
+	Webhook func(path string) (registrationv1.WebhookClientConfig, error)
 	// OnAPIsChanged is called when the cluster may have begun to serve a kind.
 	OnAPIsChanged func()
 }

@@ -43,7 +43,7 @@ func (p *pass) write(ctx context.Context, h handle, m *manifest, live *unstructu
 	if p.tenant != "" && m.key.IsNamespace() {
 		return p.writeNamespace(ctx, h, m, live)
 	}
-	if p.tenant != "" && m.key.IsBinding() && (live == nil || !p.inSync(m, live)) {
+	if p.tenant != "" && m.key.IsBinding() && m.key.Namespace != "" && (live == nil || !p.inSync(m, live)) {
 		if f := p.recheckNamespace(ctx, m.key.Namespace); f != nil {
 			return f, nil
 		}
@@ -116,6 +116,9 @@ func (p *pass) create(ctx context.Context, h handle, m *manifest, drifted bool) 
 	created, err := h.create(ctx, m.object)
 	if err != nil {
 		return nil, err
+	}
+	if p.tenant != "" && m.key == quotaKey(p.tenant, m.key.Namespace) {
+		p.dropKeptQuotas(ctx, h)
 	}
 	if drifted {
 		p.repaired(m, created, "deleted")

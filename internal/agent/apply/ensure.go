@@ -34,10 +34,15 @@ func (p *pass) ensure(ctx context.Context, m *manifest) {
 	var misplaced bool
 	if m.fault = m.refusal; m.fault == nil {
 		m.fault, misplaced = p.unmetNeed(ctx, m)
+		// The guard's roles are safe only behind its policies.
+		misplaced = misplaced || p.source == guardSource && m.fault != nil && m.fault.reason != protocol.ReasonInProgress
 	}
 	if m.fault == nil && !p.interrupted(ctx) {
 		if m.fault = p.converge(ctx, m); m.fault == nil {
 			m.fault = m.altered()
+		}
+		if m.fault == nil && p.source == guardSource && m.key == probedBinding {
+			m.fault = p.probe(ctx, m)
 		}
 	}
 	if m.fault != nil && m.fault.reason != protocol.ReasonContested && p.desired[m.key] == m {
@@ -101,7 +106,7 @@ func (p *pass) narrow(ctx context.Context, m *manifest, misplaced bool) {
 		live, err = h.get(ctx)
 	}
 	if live != nil && p.owns(m.key, live) {
-		if m.key.IsBinding() && (misplaced || grants.Rebinds(m.key, m.object, live)) {
+		if misplaced && (m.key.IsBinding() || p.source == guardSource) || grants.Rebinds(m.key, m.object, live) {
 			if live, err = h.remove(ctx, live); live == nil {
 				held.uid, m.live = "", nil
 			}

@@ -102,6 +102,9 @@ func (p *pass) parse(work *workv1.ManifestWork, ordinal int) *manifest {
 	ownWholeFields(m.key, m.object)
 	protocol.Mark(m.object, m.key, p.source)
 	protocol.SetAnnotation(m.object, hashAnnotation, text.Hash(string(raw)))
+	if p.source == guardSource && m.key != protocol.Placeholder {
+		p.completeGuard(m)
+	}
 	return m
 }
 

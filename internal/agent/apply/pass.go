@@ -24,6 +24,9 @@ type memory struct {
 	settled      map[protocol.Key]string
 	repairs      map[protocol.Key]*rate.Limiter
 	missingSince time.Time
+	// probed identifies the guard's policies as they were when seen at work.
+	probed       string
+	probingSince time.Time
 }
 
 // pass is one attempt to bring the cluster in line with all works of one source.

@@ -120,6 +120,10 @@ func (p *pass) prune(ctx context.Context, key protocol.Key) {
 	if p.interrupted(ctx) || p.retain(key) {
 		return
 	}
+	if p.guardsRole(key) {
+		p.lingering[key] = "it stays for as long as the roles that it guards"
+		return
+	}
 	r, f := p.resolve(key.GroupKind().WithVersion(""))
 	var remaining *unstructured.Unstructured
 	if f == nil {

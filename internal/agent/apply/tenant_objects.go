@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	workv1 "open-cluster-management.io/api/work/v1"
@@ -146,8 +147,26 @@ func (p *pass) narrowProject(ctx context.Context, m *manifest) {
 	}
 }
 
-// dropLostDestinations keeps Argo CD out of a namespace that has stopped being the tenant's, also
-// while the hub cannot say so.
+func quotaKey(tenant, namespace string) protocol.Key {
+	return protocol.Key{Kind: "ResourceQuota", Namespace: namespace, Name: protocol.QuotaName(tenant)}
+}
+
+// dropKeptQuotas deletes what an earlier tenant of the namespace was limited by, now that this one has its own quota.
+func (p *pass) dropKeptQuotas(ctx context.Context, own handle) {
+	quotas, err := own.client.List(ctx, metav1.ListOptions{LabelSelector: "!" + protocol.ManagedLabel})
+	for i := 0; err == nil && i < len(quotas.Items); i++ {
+		quota := &quotas.Items[i]
+		if key := protocol.KeyOf(quota); p.wasKept(key, quota) && strings.HasPrefix(key.Name, protocol.QuotaName("")) {
+			err = handle{key: key, client: own.client}.delete(ctx, quota, nil)
+		}
+	}
+	if err != nil {
+		p.log.Error(err, "Cannot remove an earlier tenant's quota, which goes on limiting the namespace", "namespace", own.key.Namespace)
+	}
+}
+
+// dropLostDestinations keeps Argo CD out of a namespace that has no quota, or has stopped being the
+// tenant's, also while the hub cannot say so.
 func (p *pass) dropLostDestinations(ctx context.Context, m *manifest) {
 	destinations, _, _ := unstructured.NestedSlice(m.object.Object, "spec", "destinations")
 	var lost []string
@@ -158,7 +177,13 @@ func (p *pass) dropLostDestinations(ctx context.Context, m *manifest) {
 		if namespace == nil {
 			return false
 		}
-		if p.ensure(ctx, namespace); namespace.fault == nil || !protocol.IsConflict(namespace.fault.reason) {
+		p.ensure(ctx, namespace)
+		quota := quotaKey(p.tenant, name)
+		if p.desired[quota] != nil {
+			p.ensure(ctx, p.desired[quota])
+		}
+		limited := p.holdings[quota] != nil && p.holdings[quota].uid != ""
+		if limited && (namespace.fault == nil || !protocol.IsConflict(namespace.fault.reason)) {
 			return false
 		}
 		lost = append(lost, name)

@@ -1,0 +1,97 @@
+package webhook
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"fmt"
+	"net"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/util/keyutil"
+)
+
+const (
+	secretName = "fleetward-webhook"
+
+	// An authority is replaced when the agent starts with less than half of its life left.
+	authorityLife = 20 * 365 * 24 * time.Hour
+	servingLife   = 30 * 24 * time.Hour
+	clockSkew     = time.Hour
+)
+
+// issue makes a certificate, which signs itself if there is no parent.
+func issue(template *x509.Certificate, life time.Duration, parent *tls.Certificate) (*tls.Certificate, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	template.NotBefore, template.NotAfter = time.Now().Add(-clockSkew), time.Now().Add(life)
+	if parent == nil {
+		parent = &tls.Certificate{Leaf: template, PrivateKey: key}
+	}
+	encoded, err := x509.CreateCertificate(rand.Reader, template, parent.Leaf, key.Public(), parent.PrivateKey)
+	if err != nil {
+		return nil, err
+	}
+	leaf, err := x509.ParseCertificate(encoded)
+	return &tls.Certificate{Certificate: [][]byte{encoded}, PrivateKey: key, Leaf: leaf}, err
+}
+
+func issueServing(host string, authority *tls.Certificate) (*tls.Certificate, error) {
+	template := &x509.Certificate{Subject: pkix.Name{CommonName: secretName}, KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}
+	if ip := net.ParseIP(host); ip != nil {
+		template.IPAddresses = []net.IP{ip}
+	} else {
+		template.DNSNames = []string{host}
+	}
+	return issue(template, servingLife, authority)
+}
+
+// aging reports whether a certificate is past half of its life, or from a clock that has since gone back.
+func aging(certificate *tls.Certificate) bool {
+	leaf := certificate.Leaf
+	return time.Now().Before(leaf.NotBefore) || time.Until(leaf.NotAfter) < leaf.NotAfter.Sub(leaf.NotBefore)/2
+}
+
+func certificatePEM(certificate *tls.Certificate) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Leaf.Raw})
+}
+
+// loadAuthority keeps the authority in a Secret, so that a restart does not wait for the API server to trust a new one.
+func loadAuthority(ctx context.Context, secrets corev1client.SecretInterface, owners []metav1.OwnerReference) (*tls.Certificate, error) {
+	secret, err := secrets.Get(ctx, secretName, metav1.GetOptions{})
+	if err == nil {
+		if stored, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey]); err == nil && stored.Leaf.IsCA && !aging(&stored) {
+			return &stored, nil
+		}
+		err = secrets.Delete(ctx, secretName, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &secret.UID}})
+	}
+	if err != nil && !apierrors.IsNotFound(err) {
+		return nil, err
+	}
+	authority, err := issue(&x509.Certificate{
+		Subject: pkix.Name{CommonName: secretName + "-ca"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+	}, authorityLife, nil)
+	if err != nil {
+		return nil, fmt.Errorf("making a certificate authority: %w", err)
+	}
+	key, err := keyutil.MarshalPrivateKeyToPEM(authority.PrivateKey)
+	if err != nil {
+		return nil, err
+	}
+	_, err = secrets.Create(ctx, &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: secretName, OwnerReferences: owners},
+		Type:       corev1.SecretTypeTLS, Data: map[string][]byte{corev1.TLSCertKey: certificatePEM(authority), corev1.TLSPrivateKeyKey: key},
+	}, metav1.CreateOptions{})
+	return authority, err
+}

@@ -1,0 +1,137 @@
+// Package webhook serves the agent's admission webhooks, with certificates of its own making.
+package webhook
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	stdlog "log"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+)
+
+const (
+	// serviceName and servicePort are those of the addon's Service.
+	serviceName = "fleetward-agent"
+	servicePort = 443
+
+	retryInterval = 2 * time.Second
+	requestLimit  = 30 * time.Second
+)
+
+// Options configure a Server.
+type Options struct {
+	// Address is where to listen. An API server reaches a loopback address by URL, and any other through the Service.
+	Address   string
+	Namespace string
+	Secrets   corev1client.SecretInterface
+	// Owners take the Secret with them.
+	Owners  []metav1.OwnerReference
+	Handler http.Handler
+	// Starting is ClientConfig's error until the first attempt to serve has ended.
+	Starting error
+}
+
+// Server serves webhooks over TLS.
+type Server struct {
+	options  Options
+	listener net.Listener
+	// host is the name that the API server expects.
+	host  string
+	byURL bool
+
+	mu                 sync.Mutex
+	state              error
+	authority, serving *tls.Certificate
+}
+
+// Listen returns a Server that is not yet running.
+func Listen(options Options) (*Server, error) {
+	listener, err := net.Listen("tcp", options.Address)
+	if err != nil {
+		return nil, fmt.Errorf("listening for webhooks: %w", err)
+	}
+	s := &Server{options: options, listener: listener, host: serviceName + "." + options.Namespace + ".svc", state: options.Starting}
+	if address := listener.Addr().(*net.TCPAddr); address.IP.IsLoopback() {
+		s.host, s.byURL = address.IP.String(), true
+	}
+	return s, nil
+}
+
+// Run serves until ctx ends.
+func (s *Server) Run(ctx context.Context) error {
+	defer s.listener.Close()
+	if !s.awaitAuthority(ctx) {
+		return nil
+	}
+	server := &http.Server{
+		Handler: s.options.Handler, ReadTimeout: requestLimit, WriteTimeout: requestLimit, IdleTimeout: 3 * requestLimit,
+		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: s.certificate},
+		ErrorLog:  stdlog.New(io.Discard, "", 0), // a failed handshake shows at the API server, with its cause
+	}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.ServeTLS(s.listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("serving webhooks: %w", err)
+	}
+	return nil
+}
+
+func (s *Server) awaitAuthority(ctx context.Context) bool {
+	for {
+		authority, err := loadAuthority(ctx, s.options.Secrets, s.options.Owners)
+		if err != nil {
+			err = fmt.Errorf("keeping the webhook's certificate in Secret %s/%s: %w", s.options.Namespace, secretName, err)
+		}
+		s.mu.Lock()
+		s.authority, s.state = authority, err
+		s.mu.Unlock()
+		if err == nil {
+			return true
+		}
+		logr.FromContextOrDiscard(ctx).Error(err, "Cannot serve webhooks; will try again")
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(retryInterval):
+		}
+	}
+}
+
+// certificate renews the serving certificate as it ages. The authority stays, so the API server needs no news.
+func (s *Server) certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.serving == nil || aging(s.serving) {
+		renewed, err := issueServing(s.host, s.authority)
+		if err != nil {
+			return nil, err
+		}
+		s.serving = renewed
+	}
+	return s.serving, nil
+}
+
+// ClientConfig tells an API server how to reach a path.
+func (s *Server) ClientConfig(path string) (registrationv1.WebhookClientConfig, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.state != nil {
+		return registrationv1.WebhookClientConfig{}, s.state
+	}
+	config := registrationv1.WebhookClientConfig{CABundle: certificatePEM(s.authority)}
+	if s.byURL {
+		config.URL = new("https://" + s.listener.Addr().String() + path)
+	} else {
+		config.Service = &registrationv1.ServiceReference{Namespace: s.options.Namespace, Name: serviceName, Path: &path, Port: new(int32(servicePort))}
+	}
+	return config, nil
+}
