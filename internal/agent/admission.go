@@ -11,7 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/fleetward/fleetward/internal/agent/apply"
+	"github.com/fleetward/fleetward/internal/agent/overrides"
 	"github.com/fleetward/fleetward/internal/agent/webhook"
+	"github.com/fleetward/fleetward/internal/protocol"
 )
 
 // addAdmission adds the webhooks to a manager. They do not depend on the hub, so they outlast each connection to it.
@@ -27,6 +29,7 @@ func (a *agent) addAdmission(ctx context.Context, mgr manager.Manager) error {
 		return err
 	}
 	routes := http.NewServeMux()
+	routes.Handle(protocol.OverridesPath, overrides.New(ctx, core))
 
 	options := webhook.Options{Address: a.WebhookAddress, Namespace: a.Namespace, Secrets: core.Secrets(a.Namespace), Handler: routes, Starting: apply.ErrWebhookStarting}
 	if account := addonAccount(ctx, a.cluster, a.Namespace); account != nil {

@@ -111,7 +111,12 @@ var _ = Describe("Pod overrides", func() {
 		hub.ensureNamespace(configNamespace)
 		afterTenants(func() { hub.delete(theConfig()) })
 		Expect(applyAdmission(bothPlugins(usualSizes, usualDeadline))).To(Succeed())
-		t := draftTenant().create()
+		t := draftTenant()
+		// Counting no pods keeps these specs apart from the shared quota.
+		edit(hub, quotaNamed(t.Spec.Quota), func(quota *tenantv1beta1.Quota) {
+			quota.Spec.ResourceQuota.Hard = tenantv1beta1.Quantities{corev1.ResourceServices: "1"}
+		})
+		t.create()
 		for _, c := range bothClusters() {
 			c.as(anEditor).expectSizes(jobIn(t.ns("dev"), "512Mi"), overridden)
 		}

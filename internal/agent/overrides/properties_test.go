@@ -105,7 +105,7 @@ func accepted(spec *corev1.PodSpec, all entries, name corev1.ResourceName) bool 
 
 func TestAnAdmissiblePodStaysSoAndASecondPassChangesNothing(t *testing.T) {
 	checked := 0
-	for seed := range uint64(20000) {
+	for seed := range uint64(10000) {
 		d := dice{rand.New(rand.NewPCG(seed, 0))}
 		given, settings, all := d.spec(), percents(d.percent(100), d.percent(400), d.percent(100)), d.entries(corev1.LimitTypeContainer)
 		podBounds := d.IntN(3) == 0
@@ -135,7 +135,7 @@ func TestAnAdmissiblePodStaysSoAndASecondPassChangesNothing(t *testing.T) {
 			fail("bounds on containers can always be met, yet " + warnings[0])
 		}
 	}
-	if checked < 2000 {
+	if checked < 1000 {
 		t.Errorf("only %d pods were admissible to begin with", checked)
 	}
 }

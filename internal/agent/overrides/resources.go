@@ -29,10 +29,10 @@ func stepsOf(settings protocol.Overrides) []steps {
 // In a resize, old is the pod as it was; otherwise it is nil.
 func overrideResources(spec, old *corev1.PodSpec, settings protocol.Overrides, entries []corev1.LimitRangeItem) (*corev1.PodSpec, []string) {
 	var warnings []string
-	open := openIn(spec, old)
+	all := openIn(spec, old)
 	for _, s := range stepsOf(settings) {
 		container, pod := boundsOf(entries, corev1.LimitTypeContainer, s.name), boundsOf(entries, corev1.LimitTypePod, s.name)
-		try := func(s steps) bool {
+		try := func(s steps, open open) bool {
 			result := spec.DeepCopy()
 			s.onPod(result, open, container, pod)
 			if !admissible(result, s.name, container, pod) {
@@ -41,12 +41,14 @@ func overrideResources(spec, old *corev1.PodSpec, settings protocol.Overrides, e
 			spec = result
 			return true
 		}
-		const warning = "ClusterResourceOverride left the %s %s as given, to stay within a LimitRange or the pod's own resources"
+		const warning = "ClusterResourceOverride left the containers' %s %s as given, to stay within a LimitRange or the pod's own resources"
 		switch {
-		case try(s):
-		case s.limitPercent > 0 && try(steps{name: s.name, requestPercent: s.requestPercent}):
+		case try(s, all):
+		case s.limitPercent > 0 && try(steps{name: s.name, requestPercent: s.requestPercent}, all):
 			warnings = append(warnings, fmt.Sprintf(warning, s.name, "limits"))
 		default:
+			// Otherwise containers that cannot fit would let the pod reserve as little as it likes.
+			try(steps{name: s.name, requestPercent: s.requestPercent}, open{containers: make([]bool, len(all.containers)), pod: all.pod && limited(spec.Resources, s.name)})
 			warnings = append(warnings, fmt.Sprintf(warning, s.name, "requests and limits"))
 		}
 	}

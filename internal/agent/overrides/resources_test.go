@@ -62,6 +62,10 @@ func TestResources(t *testing.T) {
 		"the pod's own limit caps":          {given: "1Gi, pod: - 1 / - 1", want: "1Gi 1 / 512Mi 20m, - 1 / - 20m"},
 		"the pod's own request covers all":  {given: "1Gi, 512Mi, pod: 1Gi / 1Mi", want: "1Gi 2 / 512Mi 40m, 512Mi 1 / 256Mi 20m, 1Gi 2 / 768Mi 60m"},
 		"the pod's own request is no limit": {given: "1Gi, pod: / 1Gi 2", want: "1Gi 2 / 512Mi 40m, - - / 512Mi 40m"},
+		"containers that cannot fit the pod": {
+			settings: percents(50, 0, 0), given: "1Gi / 1Mi, 1Gi / 1Mi, 1Gi / 1Mi, pod: 1Gi / 3Mi",
+			want: "1Gi - / 1Mi -, 1Gi - / 1Mi -, 1Gi - / 1Mi -, 1Gi - / 512Mi -", unchanged: "memory requests and limits",
+		},
 
 		"a resize of the request": {old: "1Gi 2 / 512Mi 40m", given: "1Gi 2 / 1Gi 1", want: "1Gi 2 / 512Mi 40m"},
 		"a resize of one container": {

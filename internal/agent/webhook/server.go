@@ -60,11 +60,16 @@ func Listen(options Options) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listening for webhooks: %w", err)
 	}
+	return On(listener, options), nil
+}
+
+// On is Listen for a listener that is already open.
+func On(listener net.Listener, options Options) *Server {
 	s := &Server{options: options, listener: listener, host: serviceName + "." + options.Namespace + ".svc", state: options.Starting}
 	if address := listener.Addr().(*net.TCPAddr); address.IP.IsLoopback() {
 		s.host, s.byURL = address.IP.String(), true
 	}
-	return s, nil
+	return s
 }
 
 // Run serves until ctx ends.
