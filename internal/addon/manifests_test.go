@@ -96,6 +96,7 @@ func TestManifestsWithoutConfig(t *testing.T) {
 		"ClusterRoleBinding /fleetward:agent",
 		"Role open-cluster-management-agent-addon/fleetward:agent",
 		"RoleBinding open-cluster-management-agent-addon/fleetward:agent",
+		"Service open-cluster-management-agent-addon/fleetward-agent",
 		"Deployment open-cluster-management-agent-addon/fleetward-agent",
 	}))
 }
@@ -140,7 +141,7 @@ func TestAgentRightsAreListedAndAggregated(t *testing.T) {
 		metav1.LabelSelector{MatchLabels: map[string]string{"fleetward.io/aggregate-to-agent": "true"}}))
 	g.Expect(base.Labels).To(HaveKeyWithValue("fleetward.io/aggregate-to-agent", "true"))
 	for _, rule := range base.Rules {
-		g.Expect(rule.Resources).NotTo(ContainElement(BeElementOf("secrets", "leases")))
+		g.Expect(rule.Resources).NotTo(ContainElement(BeElementOf("leases", "nodes", "pods/exec", "serviceaccounts/token")))
 	}
 	for _, rule := range slices.Concat(base.Rules, rendered[*rbacv1.Role](t, f)[0].Rules) {
 		g.Expect(slices.Concat(rule.APIGroups, rule.Resources, rule.Verbs)).NotTo(ContainElement(ContainSubstring("*")))

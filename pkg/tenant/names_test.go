@@ -42,7 +42,7 @@ func TestStoredFormatsNeverChange(t *testing.T) {
 	g.Expect(placeholder.Annotations).To(Equal(map[string]string{
 		"fleetward.io/terms": `{"namespaces":["a"],"keep":["quota"],"leaving":true,"keepProject":true,"purge":{"a":"1"}}`,
 	}))
-	g.Expect(protocol.KeptMark(work.Key{Kind: "ResourceQuota", Namespace: "atlas-dev", Name: limitsName})).To(Equal("12ded5849b"))
+	g.Expect(protocol.KeptMark(work.Key{Kind: "ResourceQuota", Namespace: "atlas-dev", Name: limitRangeName})).To(Equal("12ded5849b"))
 
 	// Another revision would make every unsynced instance again.
 	from := withTemplate(t, "{spec: {template: kit, parameters: [{name: p, value: v}]}}", "parameters: [{name: p}], "+settingsMap)

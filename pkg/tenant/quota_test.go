@@ -20,13 +20,13 @@ func TestQuantities(t *testing.T) {
 			g.Expect(reasonsOf(l.notes)).To(ConsistOf("InvalidQuota"), written)
 			continue
 		}
-		objects := l.objects("dev")
+		objects := l.objects("atlas", "dev")
 		g.Expect(fieldOf(objects[0].Manifest, "spec", "hard", "cpu")).To(Equal(want), written)
 	}
 }
 
 func TestBindingsWaitForLimitsEvenWithoutAQuota(t *testing.T) {
-	quota, limitRange := work.Key{Kind: "ResourceQuota", Namespace: "atlas-dev", Name: "fleetward-tenant"}, work.Key{Kind: "LimitRange", Namespace: "atlas-dev", Name: "fleetward-tenant"}
+	quota, limitRange := work.Key{Kind: "ResourceQuota", Namespace: "atlas-dev", Name: "fleetward-atlas"}, work.Key{Kind: "LimitRange", Namespace: "atlas-dev", Name: "fleetward-tenant"}
 	for name, c := range map[string]struct {
 		quota *limits
 		needs []work.Key

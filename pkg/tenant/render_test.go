@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -50,6 +51,8 @@ func TestRenderIgnoresTheOrderOfLists(t *testing.T) {
 	}
 }
 
+var ownersRole = regexp.MustCompile(`^fleetward:owner:\S+`)
+
 func TestNarrowKeepsExactlyThoseWhoStillHaveTheRole(t *testing.T) {
 	for seed := range uint64(40) {
 		g, random := NewWithT(t), rand.New(rand.NewPCG(seed, 0))
@@ -63,7 +66,11 @@ func TestNarrowKeepsExactlyThoseWhoStillHaveTheRole(t *testing.T) {
 		}
 		// In the form of access, so that one rule judges both.
 		granted := func(manifest *unstructured.Unstructured) []string {
-			lines := access(manifest)
+			lines := []string{}
+			for _, line := range access(manifest) {
+				// The roles for managing namespaces go with admin.
+				lines = append(lines, "bound "+ownersRole.ReplaceAllString(strings.TrimPrefix(line, manifest.GetNamespace()+" "), "admin"))
+			}
 			roles, _ := fieldOf(manifest, "spec", "roles").([]any)
 			for i, role := range roles {
 				names, _ := role.(map[string]any)["groups"].([]any)
