@@ -58,6 +58,11 @@ var _ = Describe("The chart", func() {
 		}
 	})
 
+	It("leaves the Tenant kinds to another operator when asked", func() {
+		Expect(render("tenants.enabled=false")).To(And(ContainSubstring("--tenants=false"), Not(ContainSubstring("name: tenants.tenantoperator.stakater.com"))))
+		Expect(render("tenants.enabled=true")).To(ContainSubstring("name: tenants.tenantoperator.stakater.com"))
+	})
+
 	DescribeTable("refuses a wrong value by name",
 		func(values, name string) {
 			output, err := render(values)

@@ -1,0 +1,78 @@
+package e2e
+
+import (
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	registrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	tenantv1alpha1 "github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
+	"github.com/fleetward/fleetward/test/sandbox"
+)
+
+var _ = Describe("A Tenant", slow, func() {
+	BeforeEach(useTenancy)
+
+	It("that fills several works prunes what a Template drops, and keeps what a namespace takes with it", func() {
+		bulk := strings.Repeat("x", 150<<10)
+		template := newTemplate(configMapYAML("first", bulk), configMapYAML("second", bulk))
+		t := draftTenant()
+		t.Spec.Namespaces.WithTenantPrefix, t.Spec.TemplateInstances = []string{"dev", "old"}, instancesOf(template)
+		t.create().expectReady()
+		Expect(len(t.worksFor(cluster1))).To(BeNumerically(">", 2))
+		kept := cluster1.keptIn(t.ns("old"))
+
+		t.edit(func(s *tenantSpec) { s.Namespaces.WithTenantPrefix = []string{"dev"} }).expectReady()
+		edit(hub, template, func(changed *tenantv1alpha1.Template) { changed.Resources.Manifests = changed.Resources.Manifests[:1] })
+		Eventually(cluster1.has(configMap(t.ns("dev"), "second", nil))).Should(BeFalse())
+		t.expectReady().delete()
+		Expect(cluster1.keptIn(t.ns("old"))).To(Equal(kept))
+		Expect(cluster1.has(configMap(t.ns("dev"), "first", nil))()).To(BeTrue())
+	})
+
+	It("on the hub itself gets none of the hub's namespaces, and leaves Fleetward free to work", func() {
+		needsSandbox()
+		local := join(sandbox.LocalCluster)
+		afterTenants(local.useKlusterlet)
+		t := draftTenant()
+		t.Spec.PlacementRefs = newPlacement(unique("placement"), local).refs()
+		t.Spec.Namespaces.WithoutTenantPrefix = []string{cluster1.name}
+		before := fetch(hub, namespaceNamed(cluster1.name))
+		t.create().expectFault("PrivilegedNamespace", cluster1.name)
+		local.as(anOwner).expectRole("admin", t.ns("dev"))
+		Expect(fetch(hub, before).Labels).To(Equal(before.Labels))
+		t.edit(func(s *tenantSpec) { s.Namespaces.WithoutTenantPrefix = nil }).expectReadyOn(local)
+
+		// This has the hub delete a namespace, and create one, behind its own guard.
+		cluster2.useKlusterlet()
+		cluster2.useAgent()
+		Expect(hub.has(&corev1.Namespace{ObjectMeta: named("", cluster2.agentNamespace())})()).To(BeTrue())
+	})
+
+	It("loses its access and its guard when the chart is uninstalled, and takes all back when it is installed again", func() {
+		needsSandbox()
+		t := draftTenant().create().expectReady()
+		kept := t.keptOn(cluster1)
+		reinstall := func() {
+			Expect(fleet.Install(ctx, nil)).To(Succeed())
+			cluster1.useAgent()
+			cluster2.useAgent()
+		}
+		DeferCleanup(reinstall)
+
+		Expect(fleet.Uninstall(ctx)).To(Succeed())
+		Expect(fetch(hub, t.Tenant)).To(And(HaveField("Finalizers", BeEmpty()), HaveField("Status.Conditions", ConsistOf(HaveField("Reason", "Uninstalled")))))
+		Expect(fetch(hub, quotaNamed(t.Spec.Quota)).Finalizers).To(BeEmpty())
+		Expect(cluster1.subjectsIn(t.ns("dev"))).To(BeEmpty())
+		Expect(cluster1.has(&registrationv1.ValidatingAdmissionPolicy{ObjectMeta: named("", "fleetward-namespaces")})()).To(BeFalse())
+		cluster1.expectAgentGone()
+		cluster2.expectAgentGone()
+
+		reinstall()
+		t.expectReady()
+		expectRoleOnBoth(anOwner, "admin", t.ns("dev"))
+		Expect(t.keptOn(cluster1)).To(Equal(kept))
+	})
+})
