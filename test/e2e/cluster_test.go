@@ -79,11 +79,15 @@ func inSandbox(c *sandbox.Cluster) *cluster {
 	return &cluster{WithWatch: newClient(c.Config), name: c.Name, kubeconfig: c.Kubeconfig, sandbox: c}
 }
 
-// join adds a cluster to the sandbox, with the addon enabled.
+// join adds a cluster to the sandbox unless it is there, and enables the addon.
 func join(name string) *cluster {
 	GinkgoHelper()
-	joined, err := fleet.Join(ctx, name)
-	Expect(err).NotTo(HaveOccurred())
+	joined := fleet.Cluster(name)
+	if joined == nil {
+		var err error
+		joined, err = fleet.Join(ctx, name)
+		Expect(err).NotTo(HaveOccurred())
+	}
 	Expect(fleet.EnableAddon(ctx, name)).To(Succeed())
 	return inSandbox(joined)
 }
