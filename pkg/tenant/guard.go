@@ -73,7 +73,7 @@ func (b *blueprint) stakeOf() stake {
 	if b.policy != nil {
 		settings = b.policy.encode()
 	}
-	s.digest = text.Hash(encode([][]string{s.listed, s.labels, s.annotations}), settings)
+	s.digest = text.Hash(b.tenant.Name, encode([][]string{s.listed, s.labels, s.annotations}), settings)
 	return s
 }
 

@@ -2,15 +2,16 @@ package tenant
 
 import (
 	"context"
-	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/fleetward/fleetward/internal/protocol"
@@ -21,13 +22,16 @@ import (
 // warmUpCheck is how soon a guard that waits for the tenants' first reconciles looks again.
 const warmUpCheck = 100 * time.Millisecond
 
+// coversAnnotation, on one of the guard's objects, lists the digests of the stakes that it was made for.
+const coversAnnotation = "fleetward.io/covers"
+
 // verdict is how a cluster's guard stands. It never changes once made.
 type verdict struct {
 	// failure is the guard's own outcome, if it is failing.
 	failure *outcome
-	// covered holds the digest of each tenant's stake as it was last in force. So one tenant's edit
-	// does not make the others unready.
-	covered map[string]string
+	// covered holds the digests of the stakes that were last in force. So one tenant's edit does not
+	// make the others unready.
+	covered sets.Set[string]
 }
 
 // guards holds what the hub knows of each cluster's guard.
@@ -62,13 +66,14 @@ func (c *controllers) reconcileGuard(ctx context.Context, request reconcile.Requ
 		_, vacated := c.guards.vacated.Load(cluster)
 		return retry.Result(c.deliverer.DeliverMissing(ctx, cluster, protocol.KindGuard, protocol.GuardName, vacated))
 	}
-	result, err := c.deliverGuard(ctx, cluster, tenants)
 	before := c.guards.verdictOn(cluster)
-	if after := verdictOf(cluster, tenants, before, result, err); !reflect.DeepEqual(before, after) {
+	covered := c.lastCovered(ctx, cluster, before)
+	result, err := c.deliverGuard(ctx, cluster, tenants)
+	if after := verdictOf(cluster, tenants, covered, result, err); !reflect.DeepEqual(before, after) {
 		c.guards.verdicts.Store(cluster, after)
 		for _, b := range tenants {
-			if name := b.tenant.Name; before == nil || !reflect.DeepEqual(before.failure, after.failure) || before.covered[name] != after.covered[name] {
-				c.foldSoon(name)
+			if digest := b.stake.digest; before == nil || !reflect.DeepEqual(before.failure, after.failure) || before.covered.Has(digest) != after.covered.Has(digest) {
+				c.foldSoon(b.tenant.Name)
 			}
 		}
 	}
@@ -76,6 +81,22 @@ func (c *controllers) reconcileGuard(ctx context.Context, request reconcile.Requ
 		return retry.Result(0, err)
 	}
 	return retry.Result(result.RequeueAfter, err)
+}
+
+// lastCovered goes by the guard's works when the hub has just started.
+func (c *controllers) lastCovered(ctx context.Context, cluster string, before *verdict) sets.Set[string] {
+	if before != nil {
+		return before.covered
+	}
+	delivered, _ := c.deliverer.Delivered(ctx, cluster, protocol.KindGuard, protocol.GuardName) // without them, nothing counts as covered
+	covered := sets.New[string]()
+	for _, object := range delivered {
+		if !object.InForce {
+			return nil
+		}
+		covered.Insert(protocol.SplitList(object.Manifest.GetAnnotations()[coversAnnotation])...)
+	}
+	return covered
 }
 
 func (c *controllers) deliverGuard(ctx context.Context, cluster string, tenants []*blueprint) (*work.Result, error) {
@@ -90,6 +111,7 @@ func (c *controllers) deliverGuard(ctx context.Context, cluster string, tenants 
 	request := work.Request{Cluster: cluster, Kind: protocol.KindGuard, Name: protocol.GuardName, Terms: &work.Terms{}}
 	if g.policy != nil {
 		request.Objects = g.objects()
+		protocol.SetAnnotation(request.Objects[0].Manifest, coversAnnotation, strings.Join(digestsOf(tenants), ","))
 	}
 	tooLarge := slices.ContainsFunc(request.Objects, func(object work.Object) bool { return encodedSize(object.Manifest) > maxObjectBytes })
 	if g.policy == nil || tooLarge {
@@ -103,8 +125,16 @@ func (c *controllers) deliverGuard(ctx context.Context, cluster string, tenants 
 	return result, err
 }
 
-func verdictOf(cluster string, tenants []*blueprint, before *verdict, result *work.Result, err error) *verdict {
-	after, o := &verdict{covered: map[string]string{}}, outcome{}
+func digestsOf(tenants []*blueprint) []string {
+	digests := make([]string, len(tenants))
+	for i, b := range tenants {
+		digests[i] = b.stake.digest
+	}
+	return digests
+}
+
+func verdictOf(cluster string, tenants []*blueprint, covered sets.Set[string], result *work.Result, err error) *verdict {
+	after, o := &verdict{}, outcome{}
 	if result == nil {
 		o = hubFailure(cluster, err)
 	} else {
@@ -114,11 +144,10 @@ func verdictOf(cluster string, tenants []*blueprint, before *verdict, result *wo
 	case o.failing:
 		after.failure = &o
 	case o.status.Ready == metav1.ConditionTrue:
-		for _, b := range tenants {
-			after.covered[b.tenant.Name] = b.stake.digest
-		}
-	case before != nil:
-		maps.Copy(after.covered, before.covered)
+		after.covered = sets.New(digestsOf(tenants)...)
+	default:
+		// A stake that the works no longer have is on its way out, even should an edit bring it back.
+		after.covered = covered.Intersection(sets.New(digestsOf(tenants)...))
 	}
 	return after
 }
@@ -132,7 +161,7 @@ func (o outcome) withGuard(v *verdict, b *blueprint) outcome {
 		o.failing, o.reasons = true, v.failure.reasons
 		o.status.Ready, o.status.Reason, o.status.Message = metav1.ConditionFalse, guard.Reason, "the tenants' guard: "+guard.Message
 		o.status.Objects, o.status.Failed, o.status.Failures = o.status.Objects+guard.Failed, guard.Failed, guard.Failures
-	case o.status.Ready == metav1.ConditionTrue && v.covered[b.tenant.Name] != b.stake.digest:
+	case o.status.Ready == metav1.ConditionTrue && !v.covered.Has(b.stake.digest):
 		o.status.Ready, o.status.Reason, o.status.Message = metav1.ConditionFalse, work.ReasonProgressing, "the agent has yet to confirm the tenants' guard"
 	}
 	return o

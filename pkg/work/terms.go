@@ -73,6 +73,8 @@ type Delivered struct {
 	Object
 	// Refused means that by the agent's last word there is something wrong with the object itself.
 	Refused bool
+	// InForce means that the agent has applied it as it is now.
+	InForce bool
 }
 
 // Delivered returns what the agent has been given of a source, in the order of the keys.
@@ -91,7 +93,7 @@ func (d *Deliverer) Delivered(ctx context.Context, cluster, kind, name string) (
 			refused := verdict.Status == metav1.ConditionFalse && !slices.Contains([]string{
 				protocol.ReasonWaitingForDependency, protocol.ReasonInProgress, protocol.ReasonNamespaceNotFound, protocol.ReasonNamespaceTerminating,
 			}, verdict.Reason)
-			delivered = append(delivered, Delivered{Object{Manifest: held.object, Needs: needs}, refused})
+			delivered = append(delivered, Delivered{Object{Manifest: held.object, Needs: needs}, refused, homes[key].applied(key)})
 		}
 	}
 	return delivered, nil

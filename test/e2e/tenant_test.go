@@ -422,5 +422,6 @@ func (c *cluster) subjectsIn(namespace string) []string {
 			names = append(names, subject.Name)
 		}
 	}
-	return names
+	slices.Sort(names)
+	return slices.Compact(names)
 }
