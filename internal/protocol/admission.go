@@ -15,7 +15,7 @@ const GuardName = "tenants"
 // NamespacePolicy names the policy that guards namespaces, and its binding.
 const NamespacePolicy = "fleetward-namespaces"
 
-// ProbeLabel, on a new namespace, has that policy refuse it with ProbeAnswer. That is how the agent sees it at work.
+// ProbeLabel has that policy refuse a new namespace with ProbeAnswer. That is how the agent sees it at work.
 const (
 	ProbeLabel  = "fleetward.io/probe"
 	ProbeAnswer = "the Fleetward guard is in force"

@@ -79,7 +79,7 @@ func StaysFor(part string, key Key, madeFor string) bool {
 		strings.HasPrefix(madeFor, MadeForTemplate) && template(madeFor) == template(part)
 }
 
-// IgnoreUpdatesLabel, on a template's object, has edits to it left alone.
+// IgnoreUpdatesLabel is for a template's object, and has edits to it left alone.
 const IgnoreUpdatesLabel = "multi-tenant-operator/ignore-resource-updates"
 
 // KeptAnnotation is on an object that a tenant left behind, and lets a tenant take it back.

@@ -39,9 +39,16 @@ func (c *config) checkAdmission() {
 		within("cpuRequestToLimitPercent", settings.CPURequestToLimitPercent, 0, 100)
 		within("activeDeadlineSecondsLimit", ptr.Deref(settings.ActiveDeadlineSecondsLimit, 1), 1, math.MaxInt32)
 		within("activeDeadlineSecondsOverride", ptr.Deref(settings.ActiveDeadlineSecondsOverride, 1), 1, math.MaxInt32)
+		if limit, other := settings.ActiveDeadlineSecondsLimit, settings.ActiveDeadlineSecondsOverride; limit != nil && other != nil && *limit != *other {
+			c.fault("spec.admission.pluginConfig", ReasonInvalidConfig, "activeDeadlineSecondsLimit and activeDeadlineSecondsOverride differ")
+		}
 		if slices.Contains(plugins, name) && !slices.Contains(c.Admission.EnabledPlugins, name) {
 			c.warn("spec.admission.pluginConfig has %s, which is not in enabledPlugins", name)
 		}
+	}
+	if o := overridesOf(&c.Admission); slices.Contains(c.Admission.EnabledPlugins, v1beta1.PluginClusterResourceOverride) &&
+		o.MemoryRequestToLimitPercent == 0 && o.LimitCPUToMemoryPercent == 0 && o.CPURequestToLimitPercent == 0 {
+		c.fault("spec.admission.pluginConfig", ReasonInvalidConfig, "%s is enabled, and needs a percentage above 0", v1beta1.PluginClusterResourceOverride)
 	}
 	c.badAdmission = len(c.faults) > faults
 }
