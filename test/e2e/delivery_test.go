@@ -19,19 +19,23 @@ import (
 func (c *cluster) refuse(group, resource, expression string, sample func() error) (lift func()) {
 	GinkgoHelper()
 	name := unique("refuse")
-	c.create(&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: named("", name), Spec: admissionv1.ValidatingAdmissionPolicySpec{
-		MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: admissionv1.RuleWithOperations{
-			Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
-			Rule:       admissionv1.Rule{APIGroups: []string{group}, APIVersions: []string{"*"}, Resources: []string{resource}},
-		}}}},
-		Validations: []admissionv1.Validation{{Expression: "!(" + expression + ")", Message: "local policy says no"}},
-	}})
+	c.create(policyOn(name, group, resource, "!("+expression+")"))
 	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: named("", name), Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
 		PolicyName: name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
 	}}
 	c.create(binding)
 	Eventually(sample).Should(MatchError(ContainSubstring("local policy says no")))
 	return func() { c.delete(binding) }
+}
+
+func policyOn(name, group, resource, allowed string) *admissionv1.ValidatingAdmissionPolicy {
+	return &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: named("", name), Spec: admissionv1.ValidatingAdmissionPolicySpec{
+		MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: admissionv1.RuleWithOperations{
+			Operations: []admissionv1.OperationType{admissionv1.Create, admissionv1.Update},
+			Rule:       admissionv1.Rule{APIGroups: []string{group}, APIVersions: []string{"*"}, Resources: []string{resource}},
+		}}}},
+		Validations: []admissionv1.Validation{{Expression: allowed, Message: "local policy says no"}},
+	}}
 }
 
 func (c *cluster) tryCreating(object client.Object) func() error {

@@ -15,7 +15,7 @@ import (
 	"github.com/fleetward/fleetward/test/sandbox/internal/kube"
 )
 
-// Cluster is the hub or a managed cluster. Only Requests applies to the hub.
+// Cluster is the hub or a managed cluster. Only Requests and RestartAPIServer apply to the hub.
 type Cluster struct {
 	Name string
 	// Kubeconfig is the path of an administrator's kubeconfig.
@@ -54,6 +54,10 @@ func (c *Cluster) Agent() Workload { return c.kubelet.Workload(agentDeployment) 
 
 // Klusterlet is OCM's registration agent and work agent on this cluster.
 func (c *Cluster) Klusterlet() Workload { return c.klusterlet }
+
+// RestartAPIServer kills the API server, and waits for a new one on the same port and data, and for
+// Kubernetes' controllers. Other programs keep running, and reconnect in their own time.
+func (c *Cluster) RestartAPIServer(ctx context.Context) error { return c.plane.Restart(ctx) }
 
 // CutAgentLink drops the agent's connections to the hub, and new ones until RestoreAgentLink.
 func (c *Cluster) CutAgentLink() { c.agentLink.Cut() }

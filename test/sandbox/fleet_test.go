@@ -76,6 +76,19 @@ func TestDisconnectedClusterCatchesUp(t *testing.T) {
 	f.awaitWork(work, workv1.WorkApplied, metav1.ConditionTrue)
 }
 
+func TestClusterWorksAfterItsAPIServerRestarts(t *testing.T) {
+	f := setUp(t)
+	before, after := configMap("before-restart", "ours"), configMap("after-restart", "ours")
+	work := newWork("before-restart", before)
+	f.deliver(work)
+
+	f.Expect(f.cluster.RestartAPIServer(f.ctx)).To(Succeed())
+	f.Expect(fetch(f, f.managed, before)()).To(HaveField("Data", before.Data))
+	f.deliver(newWork("after-restart", after))
+	f.Expect(f.hub.Delete(f.ctx, work)).To(Succeed())
+	f.awaitGone(f.managed, before)
+}
+
 func TestDeletedClusterLosesAddonsAndThenWorks(t *testing.T) {
 	f := setUp(t)
 	_, err := f.fleet.Join(f.ctx, sandbox.LocalCluster)

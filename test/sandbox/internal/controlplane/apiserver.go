@@ -34,6 +34,7 @@ type Plane struct {
 	audit auditTrail
 
 	mu                sync.Mutex
+	apiServer         *process.Process
 	controllerManager *process.Process
 	knownCRDs         []string
 }
@@ -49,22 +50,43 @@ func (s *Site) Start(ctx context.Context, name string) (*Plane, error) {
 	if err := p.writeFiles(); err != nil {
 		return nil, err
 	}
-	server, err := s.Host.Start(process.Spec{Name: name + "-kube-apiserver", Path: s.Tools[tools.APIServer], Args: p.apiServerArgs(), Env: serverEnv})
-	if err != nil {
-		return nil, err
-	}
-	probe, err := discovery.NewDiscoveryClientForConfig(p.Config)
-	if err != nil {
-		return nil, err
-	}
-	err = server.Await(ctx, func(ctx context.Context) error {
-		return probe.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
-	})
-	if err != nil {
+	if err := p.startAPIServer(ctx); err != nil {
 		return nil, err
 	}
 	p.Client, err = kube.NewClient(p.Config)
 	return p, err
+}
+
+func (p *Plane) startAPIServer(ctx context.Context) error {
+	probe, err := discovery.NewDiscoveryClientForConfig(p.Config)
+	if err != nil {
+		return err
+	}
+	server, err := p.site.Host.Start(process.Spec{Name: p.Name + "-kube-apiserver", Path: p.site.Tools[tools.APIServer], Args: p.apiServerArgs(), Env: serverEnv})
+	if err != nil {
+		return err
+	}
+	p.apiServer = server
+	return server.Await(ctx, func(ctx context.Context) error {
+		return probe.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
+	})
+}
+
+// Restart kills the API server, and returns once a new one and the controllers are at work.
+func (p *Plane) Restart(ctx context.Context) error {
+	p.mu.Lock()
+	// A new controller manager is at work sooner than one whose watches are backing off.
+	if p.controllerManager != nil {
+		p.controllerManager.Kill()
+		p.controllerManager = nil
+	}
+	p.apiServer.Kill()
+	err := p.startAPIServer(ctx)
+	p.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	return p.SyncControllers(ctx)
 }
 
 // User returns a credential for any user of this cluster, with no client-side rate limit.

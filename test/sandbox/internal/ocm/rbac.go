@@ -76,5 +76,6 @@ func PrepareCluster(ctx context.Context, cluster *controlplane.Plane) (*rest.Con
 	if err != nil {
 		return nil, err
 	}
-	return cluster.User("klusterlet-work", workAgents)
+	// Admission policies tell the work agent by its name.
+	return cluster.User("system:serviceaccount:"+AgentNamespace+":klusterlet-work-sa", workAgents)
 }
