@@ -2,6 +2,7 @@ package tenant
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -31,6 +32,9 @@ const (
 	chunkBytes = 60_000
 )
 
+// spelledOut finds the namespace that a pattern for service accounts, or their group, names in full.
+var spelledOut = regexp.MustCompile(`serviceaccounts?:([a-z0-9-]+)(:|$)`)
+
 func celList(items []string) string {
 	quoted := make([]string, len(items))
 	for i, item := range items {
@@ -48,14 +52,22 @@ func (p *policyText) let(name, expression string) {
 	p.Variables = append(p.Variables, registrationv1.Variable{Name: name, Expression: expression})
 }
 
+// fitting returns how many of the first items fit in one expression, and at least one.
+func fitting(items []string, size func(string) int) int {
+	count, total := 1, size(items[0])
+	for ; count < len(items); count++ {
+		if total += size(items[count]) + len(" || "); total >= chunkBytes {
+			break
+		}
+	}
+	return count
+}
+
 // letAny defines a variable that is true if any of the terms is, however many there are.
 func (p *policyText) letAny(name string, terms []string) {
 	var chunks []string
 	for len(terms) > 0 {
-		count, size := 1, len(terms[0])
-		for ; count < len(terms) && size+len(terms[count]) < chunkBytes; count++ {
-			size += len(terms[count]) + len(" || ")
-		}
+		count := fitting(terms, func(term string) int { return len(term) })
 		chunk := fmt.Sprintf("%s%d", name, len(chunks))
 		p.let(chunk, strings.Join(terms[:count], " || "))
 		chunks, terms = append(chunks, "variables."+chunk), terms[count:]
@@ -83,7 +95,7 @@ func matchesAny(value string, patterns []v1beta1.Pattern) []string {
 func isAny(value string, names []string) []string {
 	var terms []string
 	for len(names) > 0 {
-		count := min(len(names), 100)
+		count := fitting(names, func(name string) int { return len(strconv.Quote(name)) })
 		terms, names = append(terms, value+" in "+celList(names[:count])), names[count:]
 	}
 	return terms
@@ -101,13 +113,21 @@ func (g *guard) newPolicyText(rules ...registrationv1.RuleWithOperations) *polic
 		!request.userInfo.username.startsWith("system:serviceaccount:kube-system:")`}}
 
 	privileged := &g.policy.Privileged
+	p.let("name", "(object != null ? object : oldObject).metadata.name")
 	p.let("user", "request.userInfo.username")
 	p.let("isAccount", fmt.Sprintf("variables.user.startsWith(%q)", accountPrefix))
 	accounts := []string{fmt.Sprintf("variables.user.matches(%q)", systemAccount)}
 	for _, namespace := range g.systemNamespaces() {
 		accounts = append(accounts, fmt.Sprintf("variables.user.startsWith(%q)", accountPrefix+namespace+":"))
 	}
-	p.letAny("privilegedAccount", append(accounts, matchesAny("variables.user", privileged.ServiceAccounts)...))
+	// Members can be any service account of their namespaces, but can give it no right across the cluster.
+	p.letAny("matchedAccount", matchesAny("variables.user", privileged.ServiceAccounts))
+	p.let("home", `variables.user.split(":")[2]`)
+	p.letAny("reservedHome", g.isReserved("variables.home"))
+	p.let("acrossCluster", `[authorizer.group(request.resource.group).resource(request.resource.resource).name(variables.name).
+		subresource(has(request.subResource) ? request.subResource : "")].all(right,
+		right.check(request.operation.lowerAscii()).allowed() || request.operation == "UPDATE" && right.check("patch").allowed())`)
+	p.letAny("privilegedAccount", append(accounts, "variables.matchedAccount && (variables.reservedHome || variables.acrossCluster)"))
 	p.letAny("privilegedUser", matchesAny("variables.user", privileged.Users))
 	var groups []string
 	for _, term := range isAny("group", privileged.Groups) {
@@ -121,8 +141,33 @@ func (g *guard) newPolicyText(rules ...registrationv1.RuleWithOperations) *polic
 	p.letMetadata("oldLabels", "oldObject", "labels")
 	p.letMetadata("annotations", "object", "annotations")
 	p.letMetadata("oldAnnotations", "oldObject", "annotations")
-	p.let("name", "(object != null ? object : oldObject).metadata.name")
 	return p
+}
+
+func (g *guard) isReserved(namespace string) []string {
+	terms := isAny(namespace, g.reservedNames())
+	for _, prefix := range privilegedPrefixes {
+		terms = append(terms, fmt.Sprintf("%s.startsWith(%q)", namespace, prefix))
+	}
+	return append(terms, matchesAny(namespace, g.policy.Privileged.Namespaces)...)
+}
+
+// housesPrivileged tells a namespace whose service accounts the configuration trusts.
+func (g *guard) housesPrivileged(namespace string) []string {
+	privileged := &g.policy.Privileged
+	var names []string
+	add := func(entry string) {
+		for _, match := range spelledOut.FindAllStringSubmatch(entry, -1) {
+			names = append(names, match[1])
+		}
+	}
+	for _, pattern := range privileged.ServiceAccounts {
+		add(string(pattern))
+	}
+	for _, group := range privileged.Groups {
+		add(group)
+	}
+	return append(isAny(namespace, names), matchesAny(fmt.Sprintf(`(%q + %s + ":default")`, accountPrefix, namespace), privileged.ServiceAccounts)...)
 }
 
 func (p *policyText) letMetadata(name, object, field string) {
@@ -145,13 +190,9 @@ func (g *guard) namespaceRules() *policyText {
 	p := g.newPolicyText(rule("", []string{"namespaces", "namespaces/*"}, writes...))
 	p.let("creating", `request.operation == "CREATE"`)
 	p.let("tenant", valueOr("(variables.creating ? variables.labels : variables.oldLabels)", protocol.TenantLabel, `""`))
-	reserved := isAny("variables.name", g.reservedNames())
-	for _, prefix := range privilegedPrefixes {
-		reserved = append(reserved, fmt.Sprintf("variables.name.startsWith(%q)", prefix))
-	}
-	p.letAny("reserved", append(reserved, matchesAny("variables.name", g.policy.Privileged.Namespaces)...))
+	p.letAny("reserved", g.isReserved("variables.name"))
 	p.letAny("listed", isAny("variables.name", g.listedNames()))
-	p.letAny("wouldBePrivileged", matchesAny(fmt.Sprintf(`(%q + variables.name + ":default")`, accountPrefix), g.policy.Privileged.ServiceAccounts))
+	p.letAny("wouldBePrivileged", g.housesPrivileged("variables.name"))
 	p.let("guarded", `!variables.privileged && (!variables.reserved || authorizer.group("fleetward.io").resource("guards").check("obey").allowed())`)
 	p.let("sandboxUser", valueOr("variables.oldAnnotations", protocol.UserAnnotation, "variables.user"))
 	labelKeys, annotationKeys := g.adminKeys()
@@ -164,7 +205,9 @@ func (g *guard) namespaceRules() *policyText {
 	guard := func(when, rest string) { p.refuse("variables.guarded && ("+when+")", cannot(rest)) }
 	unlabelled := strconv.Quote(" without label " + protocol.TenantLabel)
 	p.refuse(fmt.Sprintf("variables.creating && %q in variables.labels", protocol.ProbeLabel), strconv.Quote(protocol.ProbeAnswer))
-	p.refuse(fmt.Sprintf(`variables.user == %q && !variables.reserved && (variables.creating || variables.tenant != "")`, projectServer),
+	// Privileged names are no exception: whoever may ask for a Project would own privileged service accounts.
+	p.refuse(fmt.Sprintf(`variables.user == %q && (variables.creating || !variables.reserved && (variables.tenant != "" || %q in variables.labels))`,
+		projectServer, protocol.TenantLabel),
 		cannot(`(variables.tenant == "" ? `+unlabelled+` : "") + " through a Project, which hides who is asking: use a Namespace instead"`))
 	guard(`variables.tenant == ""`, unlabelled)
 	guard(`variables.reserved`, `": the name is privileged"`)
@@ -203,19 +246,23 @@ func (g *guard) objectRules() *policyText {
 	p.MatchConstraints.NamespaceSelector = heldNamespaces()
 	p.let("tenant", valueOr("namespaceObject.metadata.labels", protocol.TenantLabel, `""`))
 	p.let("bound", `oldObject != null && has(dyn(oldObject).subjects) ? dyn(oldObject).subjects : []`)
-	p.let("people", `object != null && has(dyn(object).subjects) ?
-		dyn(object).subjects.filter(subject, subject.kind != "ServiceAccount" && !(subject in variables.bound)) : []`)
 
+	// Privilege is asked about first: comparing two long lists of members would run out of CEL's budget.
 	guard := func(when, rest string) {
-		p.refuse("("+when+") && !variables.privileged",
+		p.refuse("!variables.privileged && ("+when+")",
 			`"Cannot " + request.operation + " " + request.kind.kind + " " + variables.name + `+rest+` + ". User: " + variables.user`)
 	}
 	guard(fmt.Sprintf(`%q in variables.oldLabels`, protocol.ManagedLabel), `": Fleetward manages it for tenant " + variables.tenant`)
 	guard(fmt.Sprintf(`object != null && (variables.labels.exists(key, key.startsWith(%[1]q)) || variables.annotations.exists(key, key.startsWith(%[1]q)) ||
 		oldObject == null && (variables.name.startsWith("fleetward-") || variables.name.startsWith("tenant-" + variables.tenant + "-")))`, ourPrefix),
 		`": that name, and keys under `+ourPrefix+`, are Fleetward's"`)
-	guard(`size(variables.people) > 0`,
-		`": it binds a " + variables.people[0].kind + "; add people to Tenant " + variables.tenant + " instead, and bind only service accounts"`)
+	guard(`object != null && has(dyn(object).subjects) &&
+		dyn(object).subjects.exists(subject, subject.kind != "ServiceAccount" && !(subject in variables.bound))`,
+		`": it binds a User or Group; add people to Tenant " + variables.tenant + " instead, and bind only service accounts"`)
+	// An owner's copy of their rights on the namespace would outlast the policy that makes those safe.
+	guard(`object != null && has(dyn(object).rules) && dyn(object).rules != null && dyn(object).rules.exists(rule,
+		has(rule.resources) && "namespaces" in rule.resources && "" in rule.apiGroups && rule.verbs.exists(verb, verb in ["update", "patch", "delete"]))`,
+		`": only owners may change or delete the namespace"`)
 	return p
 }
 

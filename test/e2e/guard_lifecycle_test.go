@@ -1,15 +1,16 @@
 package e2e
 
 import (
-	"slices"
+	"sync"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	tenantv1beta1 "github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
+	"github.com/fleetward/fleetward/internal/protocol"
 )
 
 var _ = Describe("The guard's life", slow, func() {
@@ -18,11 +19,15 @@ var _ = Describe("The guard's life", slow, func() {
 		t     tenant
 		owner member
 	)
+	expectNoRights := func() {
+		GinkgoHelper()
+		Eventually(owner.triesCreating).WithArguments(t.draftNamespace("plain")).Should(beRefusedByRBAC())
+		Eventually(owner.triesDeleting).WithArguments(namespaceNamed(t.ns("dev"))).Should(beRefusedByRBAC())
+	}
 	expectGone := func() {
 		GinkgoHelper()
 		Eventually(c.admissionObjects).Should(BeEmpty())
-		Eventually(owner.triesCreating).WithArguments(t.draftNamespace("plain")).Should(beRefusedByRBAC())
-		Eventually(owner.triesDeleting).WithArguments(namespaceNamed(t.ns("dev"))).Should(beRefusedByRBAC())
+		expectNoRights()
 		Eventually(c.tryCreating(podIn(t.ns("dev")))).Should(Succeed())
 	}
 
@@ -41,9 +46,18 @@ var _ = Describe("The guard's life", slow, func() {
 		dev := t.ns("dev")
 		running := podIn(dev)
 		Eventually(func() error { return owner.Create(ctx, running) }).Should(Succeed())
-		// Neither the label nor a release may bring a namespace that is no tenant's under the webhooks.
+		// The label does not bring a privileged namespace under the webhooks.
 		labelled := c.provideNamespace(unique("kube"), map[string]string{tenantLabel: t.Name}).Name
 		others := []string{metav1.NamespaceSystem, "open-cluster-management-agent-addon", c.newNamespace(), labelled}
+
+		for _, namespace := range others {
+			// Admitting a pod then takes a booking, which is what the quota's webhook is called for.
+			quota := &corev1.ResourceQuota{ObjectMeta: named(namespace, protocol.QuotaName(t.Name))}
+			quota.Labels, quota.Spec.Hard = map[string]string{protocol.ManagedLabel: "true"}, corev1.ResourceList{corev1.ResourcePods: resource.MustParse("1k")}
+			c.create(quota)
+			Eventually(live(c, quota)).Should(HaveField("Status.Used", HaveKey(corev1.ResourcePods)))
+			Eventually(c.tryCreating(podIn(namespace))).Should(Succeed())
+		}
 
 		resume := kill(c.sandbox.Agent())
 		expectToHold := func() {
@@ -53,8 +67,7 @@ var _ = Describe("The guard's life", slow, func() {
 			Expect(owner.triesCreating(roleBinding(dev, "people", "view", aStranger))).To(beRefusedByGuard())
 			Eventually(owner.triesCreating).WithArguments(podIn(dev)).Should(MatchError(ContainSubstring("failed calling webhook")))
 			for _, namespace := range others {
-				Eventually(c.has(&corev1.ServiceAccount{ObjectMeta: named(namespace, "default")})).Should(BeTrue())
-				Expect(c.tryCreating(podIn(namespace))()).To(Succeed(), namespace)
+				c.create(podIn(namespace))
 			}
 			Expect(owner.triesDeleting(running)).To(Succeed())
 		}
@@ -70,33 +83,36 @@ var _ = Describe("The guard's life", slow, func() {
 		t.expectReady()
 	})
 
-	It("is restored when deleted, gives owners no rights while it cannot be, and goes with the last tenant", func() {
+	It("is restored when deleted, and goes with the last tenant", func() {
 		objects := c.admissionObjects()
 		for _, object := range objects {
 			Expect(c.Delete(ctx, object.DeepCopy())).To(Succeed())
 		}
 		Eventually(c.admissionObjects).Should(ConsistOf(objects))
 		t.expectSelfService(owner)
-
-		By("deleting the last tenant")
 		t.delete()
 		expectGone()
+	})
 
-		By("putting somebody else's policies, which refuse nothing, in the way")
-		var obstacles []*registrationv1.ValidatingAdmissionPolicy
-		for _, object := range slices.DeleteFunc(objects, func(o *metav1.PartialObjectMetadata) bool { return o.Kind != "ValidatingAdmissionPolicy" }) {
-			obstacles = append(obstacles, policyOn(object.Name, "", "namespaces", "true"))
-			c.create(obstacles[len(obstacles)-1])
-		}
-		t.create()
-		Eventually(t.faults).Should(ContainElement(And(ContainSubstring(c.name), ContainSubstring("ValidatingAdmissionPolicy"))))
-		t.expectSelfService(cluster1.as(anOwner))
-		Consistently(owner.triesCreating).WithArguments(namespaceNamed("plain")).Should(beRefusedByRBAC())
-		Expect(owner.triesDeleting(namespaceNamed(t.ns("dev")))).To(beRefusedByRBAC())
+	It("gives owners no rights on namespaces while its policy cannot be applied", func() {
+		needsSandbox()
+		resume := stop(c.sandbox.Agent())
+		foreign := policyOn(protocol.NamespacePolicy, "", "namespaces", "true")
+		c.delete(foreign)
+		Expect(c.Create(ctx, foreign)).To(Succeed())
+		giveWay := sync.OnceFunc(func() { Expect(c.Delete(ctx, foreign)).To(Succeed()) })
+		DeferCleanup(giveWay)
+		resume()
+		t.expectFault("ConflictWithLocalObject", c.name, "ValidatingAdmissionPolicy")
+		expectNoRights()
 
-		for _, obstacle := range obstacles {
-			Expect(c.Delete(ctx, obstacle)).To(Succeed())
-		}
+		By("adding a tenant meanwhile")
+		late := draftTenant().create().expectFault("ConflictWithLocalObject", c.name, "ValidatingAdmissionPolicy")
+		owner.expectRole("admin", late.ns("dev"))
+		Expect(owner.triesCreating(late.draftNamespace("plain"))).To(beRefusedByRBAC())
+		Expect(owner.triesDeleting(namespaceNamed(late.ns("dev")))).To(beRefusedByRBAC())
+
+		giveWay()
 		t.expectReady().expectSelfService(owner)
 	})
 

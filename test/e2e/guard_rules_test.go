@@ -11,6 +11,7 @@ import (
 
 	tenantv1beta1 "github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 	tenantv1beta2 "github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/test/sandbox"
 )
 
@@ -125,7 +126,7 @@ var _ = Describe("The guard", Ordered, ContinueOnFailure, slow, func() {
 		}
 		Expect(mighty.triesDeleting(namespaceNamed(other.ns("dev")))).To(beRefusedByGuard())
 		Expect(mighty.triesDeleting(namespaceNamed(corev1.NamespaceNodeLease))).To(beRefusedByGuard())
-		owner.expectChanges(c, dev, beRefusedByGuard(), dropLabel(tenantLabel), setLabel(tenantLabel, other.Name), setLabel(tenantLabel, ""))
+		owner.expectChanges(c, dev, beRefusedByGuard("cannot be changed or removed"), dropLabel(tenantLabel), setLabel(tenantLabel, other.Name), setLabel(tenantLabel, ""))
 		c.as(aRival, owningGroup).expectChanges(c, dev, beRefusedByGuard(), setLabel(tenantLabel, other.Name))
 
 		By("leaving privileged namespaces to RBAC for whoever owns no tenant")
@@ -146,7 +147,7 @@ var _ = Describe("The guard", Ordered, ContinueOnFailure, slow, func() {
 			Expect(owner.triesCreating(generated)).To(beRefusedByGuard(), prefix)
 		}
 		mighty.expectChanges(c, t.sandboxOf(anEditor), beRefusedByGuard(), setLabel("colour", "red"), setAnnotation(userAnnotation, anOwner), dropAnnotation(userAnnotation))
-		Expect(mighty.triesDeleting(namespaceNamed(t.sandboxOf(anEditor)))).To(beRefusedByGuard())
+		Expect(mighty.triesDeleting(namespaceNamed(t.sandboxOf(anEditor)))).To(beRefusedByGuard("another user's sandbox"))
 	})
 
 	It("keeps the admin's metadata from owners", func() {
@@ -194,10 +195,8 @@ var _ = Describe("The guard", Ordered, ContinueOnFailure, slow, func() {
 	})
 
 	It("keeps members from the limits, roles and bindings that Fleetward manages", func() {
-		var quotas corev1.ResourceQuotaList
-		Expect(c.List(ctx, &quotas, client.InNamespace(dev))).To(Succeed())
-		quota, binding := &quotas.Items[0], &c.bindingsIn(dev)[0]
-		for _, managed := range []client.Object{quota, binding, fetch(c, limitRangeIn(dev)), fetch(c, &rbacv1.Role{ObjectMeta: named(dev, "templated")})} {
+		quota, binding := &corev1.ResourceQuota{ObjectMeta: named(dev, protocol.QuotaName(t.Name))}, &c.bindingsIn(dev)[0]
+		for _, managed := range []client.Object{fetch(c, quota), binding, fetch(c, limitRangeIn(dev)), fetch(c, &rbacv1.Role{ObjectMeta: named(dev, "templated")})} {
 			By("trying " + managed.GetName())
 			managed.SetResourceVersion("")
 			unmarked := managed.DeepCopyObject().(client.Object)
@@ -205,16 +204,16 @@ var _ = Describe("The guard", Ordered, ContinueOnFailure, slow, func() {
 			unmarked.SetAnnotations(nil)
 			Expect(mighty.Update(ctx, unmarked, client.DryRunAll)).To(beRefusedByGuard())
 			Expect(mighty.triesPatching(managed, types.MergePatchType, map[string]any{"metadata": map[string]any{"finalizers": []string{"example.com/hold"}}})).To(beRefusedByGuard())
-			Expect(mighty.triesDeleting(managed)).To(beRefusedByGuard())
+			Expect(mighty.triesDeleting(managed)).To(beRefusedByGuard("Fleetward manages it"))
 			Expect(mighty.DeleteAllOf(ctx, managed, client.InNamespace(dev), client.DryRunAll)).To(beRefusedByGuard())
 			managed.SetName("lookalike")
 			managed.SetUID("")
 			Expect(mighty.triesCreating(managed)).To(beRefusedByGuard())
 		}
-		Expect(c.List(ctx, &quotas, client.InNamespace(dev))).To(Succeed())
-		Expect(mighty.Status().Patch(ctx, &quotas.Items[0], client.RawPatch(types.MergePatchType, []byte(`{"status":{"hard":{"pods":"99"}}}`)), client.DryRunAll)).To(beRefusedByGuard())
+		Expect(mighty.Status().Patch(ctx, quota, client.RawPatch(types.MergePatchType, []byte(`{"status":{"hard":{"pods":"99"}}}`)), client.DryRunAll)).To(beRefusedByGuard())
 		Expect(owner.DeleteAllOf(ctx, &rbacv1.RoleBinding{}, client.InNamespace(dev), client.DryRunAll)).To(beRefusedByGuard())
-		Expect(owner.triesCreating(&rbacv1.Role{ObjectMeta: named(dev, "mine")})).To(Succeed())
+		Expect(owner.triesCreating(&rbacv1.Role{ObjectMeta: named(dev, "mine"), Rules: allow("get", "namespaces")})).To(Succeed())
+		Expect(owner.triesCreating(&rbacv1.Role{ObjectMeta: named(dev, "mine"), Rules: allow("patch", "namespaces")})).To(beRefusedByGuard("only owners"))
 	})
 
 	It("lets members bind service accounts, and not people", func() {
@@ -224,19 +223,27 @@ var _ = Describe("The guard", Ordered, ContinueOnFailure, slow, func() {
 		for _, kind := range []string{rbacv1.UserKind, rbacv1.GroupKind} {
 			wider := roleBinding(dev, "wider", "view")
 			wider.Subjects = []rbacv1.Subject{binding.Subjects[0], {APIGroup: rbacv1.GroupName, Kind: kind, Name: anOwner}}
-			Expect(owner.triesCreating(wider)).To(beRefusedByGuard())
+			Expect(owner.triesCreating(wider)).To(beRefusedByGuard("binds a User or Group"))
 			Expect(owner.triesPatching(wider, types.ApplyPatchType, wider, client.FieldOwner("member"))).To(beRefusedByGuard())
 			Expect(owner.triesPatching(binding, types.MergePatchType, map[string]any{"subjects": wider.Subjects})).To(beRefusedByGuard())
 		}
 		Expect(owner.Delete(ctx, binding)).To(Succeed())
 		Expect(stranger.triesCreating(roleBinding(bare, "elsewhere", "view", aStranger))).To(Succeed())
-		Expect(c.tryCreating(roleBinding(dev, "by-admin", "view", aStranger))()).To(Succeed())
+
+		By("letting an admin bind people, however many")
+		large := roleBinding(dev, "by-admin", "view")
+		for range 1500 {
+			large.Subjects = append(large.Subjects, users(unique("user"))...)
+		}
+		Expect(c.Create(ctx, large)).To(Succeed())
+		edit(c, large, func(b *rbacv1.RoleBinding) { b.Subjects = b.Subjects[1:] })
 	})
 
 	It("lets kubectl apply change an owner's namespace, and create one after the opt-in", func() {
 		Expect(t.applyAsOwner(c, dev, "red")).To(ContainSubstring("configured"))
 		name := unique("applied")
-		Expect(t.applyAsOwner(c, name, "red")).Error().To(MatchError(ContainSubstring(`cannot get resource "namespaces"`)))
+		_, err := t.applyAsOwner(c, name, "red")
+		Expect(err).To(MatchError(ContainSubstring(`cannot get resource "namespaces"`)))
 
 		reconfigure(func(s *configSpec) { s.AccessControl.OwnersGetNamespaces = true })
 		c.expectAllowed(anOwner, "get namespaces", "")
@@ -276,6 +283,7 @@ var _ = Describe("The guard", Ordered, ContinueOnFailure, slow, func() {
 		c.expectAllowed(server, "create namespaces", "")
 		project, advice := c.as(server), beRefusedByGuard("Project", "Namespace")
 		Expect(project.triesCreating(namespaceNamed("plain"))).To(advice)
+		Expect(project.triesCreating(namespaceNamed("open-cluster-management-mine"))).To(advice)
 		Expect(project.triesCreating(t.draftNamespace("plain"))).To(advice)
 		Expect(project.triesDeleting(namespaceNamed(dev))).To(advice)
 		project.expectChanges(c, dev, advice, setLabel("colour", "green"))
@@ -292,7 +300,7 @@ var _ = Describe("The guard", Ordered, ContinueOnFailure, slow, func() {
 		callers := []member{c.as(`corp\o'neil`, unhindered), c.as(aStranger, unhindered, `ops "a.b"`), c.as(accountName("ci", "deployer"), unhindered)}
 		setPrivileged(tenantv1beta1.Privileged{
 			Users: []tenantv1beta1.Pattern{"", `^corp\\o'\w+$`, "robot"}, Groups: []string{"", `ops "a.b"`},
-			ServiceAccounts: []tenantv1beta1.Pattern{"", "^system:serviceaccount:ci:deployer$", "^system:serviceaccount:tools-"},
+			ServiceAccounts: []tenantv1beta1.Pattern{"", "^system:serviceaccount:ci:deployer$", "^system:serviceaccount:tools-", "backup"},
 			Namespaces:      []tenantv1beta1.Pattern{"", "^infra-"},
 		})
 		for _, m := range callers {
@@ -307,6 +315,19 @@ var _ = Describe("The guard", Ordered, ContinueOnFailure, slow, func() {
 			Expect(owner.triesCreating(t.draftNamespace(name))).To(beRefusedByGuard(), name)
 		}
 		Expect(owner.triesCreating(t.draftNamespace("plain"))).To(Succeed())
+
+		By("not trusting a member's service account that has a matching name")
+		ours, theirs := c.as(accountName("infra-dns", "backup")), c.as(accountName(dev, "backup"))
+		for _, role := range []string{"admin", "fleetward:owner:namespace"} {
+			binding := roleBinding(dev, unique("backup"), role)
+			binding.Subjects = []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: "backup"}, {Kind: rbacv1.ServiceAccountKind, Namespace: "infra-dns", Name: "backup"}}
+			Expect(owner.Create(ctx, binding)).To(Succeed())
+		}
+		people := roleBinding(dev, "people", "view", aStranger)
+		Eventually(ours.triesCreating).WithArguments(people).Should(Succeed())
+		Eventually(ours.triesDeleting).WithArguments(namespaceNamed(dev)).Should(Succeed())
+		Expect(theirs.triesCreating(people)).To(beRefusedByGuard("binds a User or Group"))
+		theirs.expectChanges(c, dev, beRefusedByGuard("only an owner"), dropLabel("pod-security.kubernetes.io/enforce"))
 
 		for _, field := range []string{"users", "serviceAccounts", "namespaces"} {
 			patch := map[string]any{"spec": map[string]any{"accessControl": map[string]any{"privileged": map[string]any{field: []string{"(unclosed"}}}}}
