@@ -190,7 +190,7 @@ func policyObjects(name string, rules *policyText, needs ...work.Key) (policy, b
 		ObjectMeta: meta,
 		Spec:       registrationv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: name, ValidationActions: []registrationv1.ValidationAction{registrationv1.Deny}},
 	})
-	binding.Needs = append(needs, policy.Key())
+	binding.Needs = slices.Concat(needs, []work.Key{policy.Key()})
 	return policy, binding
 }
 
