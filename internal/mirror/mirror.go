@@ -52,6 +52,8 @@ type Config[T metav1.Object] struct {
 	GroupBy func(T) string
 	// OnChange gets the old and the new state of each object that somebody else changed.
 	OnChange func(T)
+	// Ignore is optional. An update for which it is true is stored, and not passed to OnChange.
+	Ignore func(before, after T) bool
 	// OnState is called when the watch comes up (nil) or fails in a new way.
 	OnState func(error)
 }

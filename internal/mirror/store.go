@@ -134,7 +134,10 @@ func (f feed[T]) event(item any, deleted bool) error {
 	if err != nil {
 		return err
 	}
-	f.notify(f.observe(object, deleted))
+	states := f.observe(object, deleted)
+	if deleted || len(states) < 2 || f.config.Ignore == nil || !f.config.Ignore(states[0], states[1]) {
+		f.notify(states)
+	}
 	return nil
 }
 

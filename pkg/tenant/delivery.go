@@ -109,7 +109,11 @@ func (d *delivery) carryOut(ctx context.Context) (outcome, error) {
 	if d.standing == held && result.Silence == nil && len(result.Failures) == 0 {
 		result.Waits = append(result.Waits, progressing("the cluster is not selected, and keeps the tenant until that is known to be meant"))
 	}
-	return outcomeOf(d.cluster, &out, result), nil
+	o := outcomeOf(d.cluster, &out, result)
+	if d.report != nil {
+		o.status.Quota = protocol.BoundedUsage(d.report.Status.Quota)
+	}
+	return o, nil
 }
 
 // provide delivers the tenant, or with locked all of it but its access.

@@ -70,18 +70,19 @@ func (f statusFold) status() v1beta2.TenantStatus {
 		if cluster.Ready == metav1.ConditionTrue {
 			summary.Ready++
 		}
-		if room >= 0 && cluster.Message != "" {
+		detailed := cluster.Message != "" || cluster.Quota != nil
+		if room >= 0 && detailed {
 			room -= encodedSize(cluster)
 		}
-		if room < 0 && cluster.Message != "" {
-			cluster.Message, cluster.Failures, cut = "", nil, true
+		if room < 0 && detailed {
+			cluster.Message, cluster.Failures, cluster.Quota, cut = "", nil, nil, true
 		}
 		if cut = cut || int(cluster.Failed) > len(cluster.Failures) || len(status.Clusters) == maxClustersListed; len(status.Clusters) < maxClustersListed {
 			status.Clusters = append(status.Clusters, cluster)
 		}
 	}
 	if summary.Progress = fmt.Sprintf("%d/%d", summary.Ready, summary.Total); cut {
-		summary.Note = fmt.Sprintf("the lists are cut, failures first, to %d invalid entries, %d clusters, %d objects for each, and %d KiB of messages",
+		summary.Note = fmt.Sprintf("the lists are cut, failures first, to %d invalid entries, %d clusters, %d objects for each, and %d KiB of messages and quota use",
 			maxEntriesListed, maxClustersListed, maxFailuresListed, detailBytes>>10)
 	}
 	said := notes{warnings: slices.Concat(f.blueprint.warnings, f.clusterWarnings()), unsupported: f.blueprint.unsupported}

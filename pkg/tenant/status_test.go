@@ -9,8 +9,10 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/events"
+	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -70,4 +72,23 @@ func TestOnlyANewFailureIsNews(t *testing.T) {
 	f := foldOf(t, withFailures("east", 2, "no"), outcomeOf("west", &rendered{}, &work.Result{Waits: []work.Problem{progressing("soon")}}))
 	f.before = new(foldOf(t, withFailures("east", 1, "no")).status())
 	NewWithT(t).Expect(f.news(new(f.status()))).To(ConsistOf(work.Problem{Reason: "ApplyFailed", Message: "east: Secret object1: no"}))
+}
+
+func TestQuotaUseIsBoundedAndGivesWayToFailures(t *testing.T) {
+	reported := &fleetwardv1alpha1.QuotaUsage{Hard: map[string]string{"a": strings.Repeat("9", 1000), strings.Repeat("a", 1000): "1"}, Used: map[string]string{"unlimited": "1"}}
+	for _, name := range numbered("r%0300d", 500) {
+		reported.Hard[name], reported.Used[name] = "10", "1"
+	}
+	g, f := NewWithT(t), foldOf(t, withFailures("z", 1, "no"))
+	ready := withFailures("", 0, "")
+	ready.status.Quota = protocol.BoundedUsage(reported)
+	for _, ready.status.Name = range numbered("c%03d", 999) {
+		f.outcomes = append(f.outcomes, ready)
+	}
+	status := f.status()
+	g.Expect(encodedSize(status)).To(BeNumerically("<", 600<<10))
+	g.Expect(status.Summary.Note).NotTo(BeEmpty())
+	g.Expect(status.Clusters[0].Failures).To(HaveLen(1))
+	g.Expect(status.Clusters[1].Quota).To(And(HaveField("Hard", And(HaveLen(50), HaveEach("10"))), HaveField("Used", HaveLen(50))))
+	g.Expect(status.Clusters[999].Quota).To(BeNil())
 }

@@ -55,7 +55,7 @@ func (p *pass) settle(m *manifest, live *unstructured.Unstructured) {
 
 // fingerprint digests an object, less the parts that no manifest sets.
 func fingerprint(live *unstructured.Unstructured) string {
-	content := maps.Clone(live.Object)
+	content := maps.Clone(withoutRecount(live).Object)
 	delete(content, "status")
 	content["metadata"] = []any{live.GetUID(), live.GetLabels(), live.GetAnnotations(), live.GetFinalizers(), live.GetOwnerReferences()}
 	encoded, _ := json.Marshal(content) // it was decoded from JSON

@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
@@ -41,17 +40,6 @@ func healthOf(live *unstructured.Unstructured) *fault {
 		return faultf(protocol.ReasonUnhealthy, "%s", result.Message)
 	}
 	return faultf(protocol.ReasonInProgress, "%s", result.Message)
-}
-
-// quotaPending reports whether an object is a ResourceQuota whose status, which is what admission
-// reads, does not have its limits yet.
-func quotaPending(live *unstructured.Unstructured) bool {
-	if live.GroupVersionKind() != corev1.SchemeGroupVersion.WithKind("ResourceQuota") {
-		return false
-	}
-	var quota corev1.ResourceQuota
-	err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &quota)
-	return err == nil && !equality.Semantic.DeepEqual(quota.Spec.Hard, quota.Status.Hard)
 }
 
 // crdFault finds the faults that leave a CRD Established, where kstatus stops looking.

@@ -158,7 +158,11 @@ func (h handle) setRoles(ctx context.Context, live *unstructured.Unstructured, r
 func (h handle) release(ctx context.Context, live *unstructured.Unstructured, changes map[string]any) error {
 	annotations := map[string]any{protocol.OwnerAnnotation: nil, hashAnnotation: nil}
 	maps.Copy(annotations, changes)
-	_, err := h.patch(ctx, live, nil, map[string]any{"labels": map[string]any{protocol.ManagedLabel: nil}, "annotations": annotations})
+	fields := map[string]any{}
+	if isQuota(live) { // nobody would end a recount that is under way
+		fields["spec"] = map[string]any{"hard": map[string]any{protocol.RecountKey: nil}}
+	}
+	_, err := h.patch(ctx, live, fields, map[string]any{"labels": map[string]any{protocol.ManagedLabel: nil}, "annotations": annotations})
 	return client.IgnoreNotFound(err)
 }
 

@@ -134,6 +134,7 @@ func (w *watches) newOwnedMirror(r resource) *ownedMirror {
 		LabelSelector: protocol.ManagedLabel + "=true",
 		Convert:       mirror.Whole[*unstructured.Unstructured],
 		GroupBy:       owner,
+		Ignore:        onlyCounted,
 		OnState:       w.stateChanged(ownedTopic(r)),
 		OnChange: func(object *unstructured.Unstructured) {
 			w.onOwnedChange(r.keyOf(object), object)

@@ -50,13 +50,14 @@ type Reporter struct {
 	// groups is watched from the first question about one.
 	groups      *mirror.Mirror[*unstructured.Unstructured]
 	watchGroups func()
+	usage       usagePacer
 
 	// unanswered holds why the hub refused the last answer about a tenant.
 	unanswered sync.Map
 }
 
 // New returns a Reporter for the agent's namespace on the hub. It is not yet running.
-func New(cluster, hub *rest.Config, namespace string) (*Reporter, error) {
+func New(cluster, hub *rest.Config, namespace string, usage UsageFunc) (*Reporter, error) {
 	hubClient, hubErr := ownkinds.NewClient(hub)
 	metadataClient, metadataErr := metadata.NewForConfig(cluster)
 	dynamicClient, dynamicErr := dynamic.NewForConfig(cluster)
@@ -64,7 +65,7 @@ func New(cluster, hub *rest.Config, namespace string) (*Reporter, error) {
 		return nil, err
 	}
 	r := &Reporter{
-		hub: hubClient, namespace: namespace,
+		hub: hubClient, namespace: namespace, usage: usagePacer{current: usage},
 		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](20*time.Millisecond, 10*time.Second)),
 	}
 	r.reports = mirror.New(mirror.Typed[fleetwardv1alpha1.TenantReportList, *fleetwardv1alpha1.TenantReportList]{Client: hubClient, Namespace: namespace},
@@ -154,6 +155,9 @@ func (r *Reporter) process(ctx context.Context, tenant string) {
 
 func (r *Reporter) report(ctx context.Context, tenant string) error {
 	report, asked := r.reports.Get(r.namespace, tenant)
+	if !asked {
+		r.usage.sentAt.Delete(tenant)
+	}
 	// Either watch wakes every tenant when it comes back.
 	if watching := r.reports.Err() == nil && r.namespaces.Err() == nil; !asked || !watching {
 		return nil
@@ -164,6 +168,10 @@ func (r *Reporter) report(ctx context.Context, tenant string) error {
 	if groupsErr != nil && !status.NoGroups {
 		status.GroupsError = text.Shorten(groupsErr.Error(), 500)
 	}
+	var wait time.Duration
+	if status.Quota, wait = r.usage.next(tenant, report.Status.Quota, time.Now()); wait > 0 {
+		r.queue.AddAfter(tenant, wait)
+	}
 	if equality.Semantic.DeepEqual(status, report.Status) {
 		return nil
 	}
@@ -172,6 +180,9 @@ func (r *Reporter) report(ctx context.Context, tenant string) error {
 	answered := &fleetwardv1alpha1.TenantReport{ObjectMeta: *report.ObjectMeta.DeepCopy(), Status: *status.DeepCopy()}
 	if err := r.hub.Status().Update(ctx, answered, client.FieldOwner(protocol.FieldManager)); err != nil {
 		return err
+	}
+	if !equality.Semantic.DeepEqual(status.Quota, report.Status.Quota) {
+		r.usage.sentAt.Store(tenant, time.Now())
 	}
 	answered.ManagedFields = nil
 	r.reports.Wrote(answered)

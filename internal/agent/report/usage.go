@@ -1,0 +1,51 @@
+package report
+
+import (
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// usageInterval spaces the reports of a tenant's use, which changes with every pod.
+const usageInterval = 5 * time.Second
+
+// UsageFunc returns a tenant's limits and use, if they are known yet.
+type UsageFunc func(tenant string) (usage *fleetwardv1alpha1.QuotaUsage, known bool)
+
+// usagePacer says what use to report, and when.
+type usagePacer struct {
+	current UsageFunc
+	// sentAt holds when the hub last took a change of each tenant's use.
+	sentAt sync.Map
+}
+
+func (p *usagePacer) wait(tenant string, now time.Time) time.Duration {
+	if at, found := p.sentAt.Load(tenant); found {
+		return max(0, usageInterval-now.Sub(at.(time.Time)))
+	}
+	return 0
+}
+
+// next returns the use to report in place of what the hub has, and when to ask again, if at all.
+func (p *usagePacer) next(tenant string, reported *fleetwardv1alpha1.QuotaUsage, now time.Time) (*fleetwardv1alpha1.QuotaUsage, time.Duration) {
+	usage, known := p.current(tenant)
+	if !known {
+		return reported, time.Second
+	}
+	if usage = protocol.BoundedUsage(usage); equality.Semantic.DeepEqual(usage, reported) {
+		return reported, 0
+	}
+	if wait := p.wait(tenant, now); wait > 0 {
+		return reported, wait
+	}
+	return usage, 0
+}
+
+// UsageChanged has a tenant's use reported, as soon as it is its turn.
+func (r *Reporter) UsageChanged(tenant string) {
+	r.queue.AddAfter(tenant, r.usage.wait(tenant, time.Now()))
+}
