@@ -9,9 +9,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/fleetward/fleetward/internal/agent/apply"
 	"github.com/fleetward/fleetward/internal/agent/webhook"
+	"github.com/fleetward/fleetward/internal/protocol"
 )
 
 // addAdmission adds the webhooks to a manager. They do not depend on the hub, so they outlast each connection to it.
@@ -27,6 +29,7 @@ func (a *agent) addAdmission(ctx context.Context, mgr manager.Manager) error {
 		return err
 	}
 	routes := http.NewServeMux()
+	routes.Handle(protocol.QuotaPath, &admission.Webhook{Handler: a.budgets})
 
 	options := webhook.Options{Address: a.WebhookAddress, Namespace: a.Namespace, Secrets: core.Secrets(a.Namespace), Handler: routes, Starting: apply.ErrWebhookStarting}
 	if account := addonAccount(ctx, a.cluster, a.Namespace); account != nil {

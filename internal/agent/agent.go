@@ -29,6 +29,7 @@ import (
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/internal/agent/apply"
+	"github.com/fleetward/fleetward/internal/agent/quota"
 	"github.com/fleetward/fleetward/internal/agent/report"
 	"github.com/fleetward/fleetward/internal/events"
 	"github.com/fleetward/fleetward/internal/ownkinds"
@@ -48,10 +49,12 @@ type Options struct {
 
 type agent struct {
 	Options
-	cluster *rest.Config
-	scheme  *runtime.Scheme
-	applier atomic.Pointer[apply.Controller]
-	webhook func(path string) (registrationv1.WebhookClientConfig, error)
+	cluster  *rest.Config
+	scheme   *runtime.Scheme
+	applier  atomic.Pointer[apply.Controller]
+	reporter atomic.Pointer[report.Reporter]
+	budgets  *quota.Keeper
+	webhook  func(path string) (registrationv1.WebhookClientConfig, error)
 }
 
 // Run runs the agent for the given cluster until ctx ends.
@@ -72,9 +75,13 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
+	if a.budgets, err = quota.New(cluster, a.usageChanged); err != nil {
+		return err
+	}
 	log := logr.FromContextOrDiscard(ctx)
 	err = errors.Join(
 		a.addAdmission(ctx, mgr),
+		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { a.budgets.Run(logr.NewContext(ctx, log)); return nil })),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("enforcing", a.ready),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return a.serve(logr.NewContext(ctx, log), hub) })),
@@ -91,6 +98,13 @@ func (a *agent) ready(*http.Request) error {
 		return applier.Enforcing()
 	}
 	return errors.New("still starting")
+}
+
+// usageChanged may find no reporter yet. A new one reports on every tenant.
+func (a *agent) usageChanged(tenant string) {
+	if reporter := a.reporter.Load(); reporter != nil {
+		reporter.UsageChanged(tenant)
+	}
 }
 
 // serve connects afresh for each hub credential.
@@ -134,7 +148,7 @@ func (a *agent) connect(ctx context.Context, group *sync.WaitGroup, hub *rest.Co
 	if options.HubEvents, err = events.NewRecorder(ctx, hub, a.scheme, component); err != nil {
 		return err
 	}
-	reporter, err := report.New(a.cluster, hub, namespace)
+	reporter, err := report.New(a.cluster, hub, namespace, a.budgets.Usage)
 	if err != nil {
 		return err
 	}
@@ -143,7 +157,7 @@ func (a *agent) connect(ctx context.Context, group *sync.WaitGroup, hub *rest.Co
 	if err != nil {
 		return err
 	}
-	current := func() error { return cmp.Or(applier.Current(), reporter.Current()) }
+	current := func() error { return cmp.Or(applier.Current(), reporter.Current(), a.budgets.Current()) }
 	// OCM reads the first Lease for the addon's health; our hub reads the second.
 	for _, beat := range []*heartbeat{
 		{config: a.cluster, namespace: a.Namespace, interval: a.Heartbeat, healthy: current, owner: addonAccount(ctx, a.cluster, a.Namespace)},
@@ -154,6 +168,7 @@ func (a *agent) connect(ctx context.Context, group *sync.WaitGroup, hub *rest.Co
 		}
 	}
 	a.applier.Store(applier)
+	a.reporter.Store(reporter)
 	group.Go(func() { applier.Run(ctx) })
 	group.Go(func() { reporter.Run(ctx) })
 	return nil

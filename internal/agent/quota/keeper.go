@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
@@ -41,7 +42,11 @@ type Keeper struct {
 
 // New returns a Keeper that is not yet running. It calls onUsage, which must not block, when the
 // answer of Usage may have changed.
-func New(client corev1client.ResourceQuotasGetter, onUsage func(tenant string)) *Keeper {
+func New(cluster *rest.Config, onUsage func(tenant string)) (*Keeper, error) {
+	client, err := corev1client.NewForConfig(cluster)
+	if err != nil {
+		return nil, err
+	}
 	k := &Keeper{client: client, ledger: newLedger(clock.RealClock{}, onUsage)}
 	k.quotas = mirror.New(client.ResourceQuotas(metav1.NamespaceAll), mirror.Config[*corev1.ResourceQuota]{
 		Name:          "tenants' resourcequotas",
@@ -50,7 +55,7 @@ func New(client corev1client.ResourceQuotasGetter, onUsage func(tenant string)) 
 		OnChange:      k.changed,
 		OnState:       k.stateChanged,
 	})
-	return k
+	return k, nil
 }
 
 func (k *Keeper) changed(quota *corev1.ResourceQuota) {
