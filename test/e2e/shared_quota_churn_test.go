@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,7 +28,8 @@ func churn(creator client.Client, namespaces []string) (peak int, summary string
 	const clients, duration = 20, 12 * time.Second
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
-	changes, err := cluster1.Watch(watching, &corev1.PodList{})
+	// Any version will do. The API server's cache may not reach the newest while no pod changes.
+	changes, err := cluster1.Watch(watching, &corev1.PodList{}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	Expect(err).NotTo(HaveOccurred())
 	var created, conflicts, deleted, most atomic.Int64
 	go func() {
@@ -63,7 +65,7 @@ func churn(creator client.Client, namespaces []string) (peak int, summary string
 		})
 	}
 	group.Wait()
-	Eventually(deleted.Load).Should(Equal(created.Load()), "the watch should see every pod")
+	Eventually(deleted.Load, duration).Should(Equal(created.Load()), "the watch should see every pod")
 	return int(most.Load()), fmt.Sprintf("peak %d, %d created, %d conflicts", most.Load(), created.Load(), conflicts.Load())
 }
 

@@ -176,6 +176,9 @@ var _ = Describe("A shared quota", func() {
 			Eventually(live(cluster1, b.quotaIn(namespace))).Should(And(HaveField("Spec.Hard", HaveLen(1)), HaveField("Status.Hard", HaveLen(1))))
 			Expect(cluster1.eventsIn(namespace, b.quotaIn(namespace).Name)()).To(BeEmpty())
 		}
+		if fleet != nil {
+			expectAgentToRest(cluster1, aWhile)
+		}
 	})
 
 	It("covers processors, memory, storage and counts of objects", func() {
