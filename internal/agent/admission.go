@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/fleetward/fleetward/internal/agent/apply"
+	"github.com/fleetward/fleetward/internal/agent/overrides"
 	"github.com/fleetward/fleetward/internal/agent/webhook"
 	"github.com/fleetward/fleetward/internal/protocol"
 )
@@ -30,6 +31,7 @@ func (a *agent) addAdmission(ctx context.Context, mgr manager.Manager) error {
 	}
 	routes := http.NewServeMux()
 	routes.Handle(protocol.QuotaPath, &admission.Webhook{Handler: a.budgets})
+	routes.Handle(protocol.OverridesPath, overrides.New(ctx, core))
 
 	options := webhook.Options{Address: a.WebhookAddress, Namespace: a.Namespace, Secrets: core.Secrets(a.Namespace), Handler: routes, Starting: apply.ErrWebhookStarting}
 	if account := addonAccount(ctx, a.cluster, a.Namespace); account != nil {
