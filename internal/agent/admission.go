@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/fleetward/fleetward/internal/agent/apply"
 	"github.com/fleetward/fleetward/internal/agent/overrides"
@@ -29,6 +30,7 @@ func (a *agent) addAdmission(ctx context.Context, mgr manager.Manager) error {
 		return err
 	}
 	routes := http.NewServeMux()
+	routes.Handle(protocol.QuotaPath, &admission.Webhook{Handler: a.budgets})
 	routes.Handle(protocol.OverridesPath, overrides.New(ctx, core))
 
 	options := webhook.Options{Address: a.WebhookAddress, Namespace: a.Namespace, Secrets: core.Secrets(a.Namespace), Handler: routes, Starting: apply.ErrWebhookStarting}
