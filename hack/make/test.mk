@@ -22,7 +22,7 @@ PROCS ?= $(if $(FOCUS)$(FLEETWARD_HUB_KUBECONFIG),1,3)
 
 .PHONY: test-e2e
 test-e2e: build $(TOOLS)/ginkgo ## Run the e2e suite on temporary fleets (FOCUS=regexp, PROCS=n, OCM_BIN=dir)
-	@$(ISOLATE) '$(TOOLS)/ginkgo' --procs='$(PROCS)' --timeout=40m -v $(if $(FOCUS),--silence-skips --focus='$(FOCUS)') ./test/e2e
+	@$(ISOLATE) '$(TOOLS)/ginkgo' --procs='$(PROCS)' --timeout=40m -v $(if $(FOCUS),--silence-skips --focus="$$FOCUS") ./test/e2e
 
 # A shared cache replays findings under another checkout's paths, where no nolint can be read.
 export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache

@@ -148,7 +148,7 @@ func (a *agent) connect(ctx context.Context, group *sync.WaitGroup, hub *rest.Co
 	if options.HubEvents, err = events.NewRecorder(ctx, hub, a.scheme, component); err != nil {
 		return err
 	}
-	reporter, err := report.New(a.cluster, hub, namespace, a.budgets.Usage)
+	reporter, err := report.New(a.cluster, hub, namespace, a.budgets.Usage, a.budgets.Unreachable)
 	if err != nil {
 		return err
 	}

@@ -162,6 +162,10 @@ spec:
                     description: Used is the use of each resource.
                     type: object
                 type: object
+              webhookError:
+                description: WebhookError says why the cluster's API server cannot
+                  call the agent.
+                type: string
             type: object
         type: object
     served: true

@@ -60,6 +60,7 @@ func (c *controllers) reconcileCluster(ctx context.Context, request reconcile.Re
 	if tenant == nil {
 		return retry.Result(d.deliverMissing(ctx))
 	}
+	c.guards.setMissing(d.cluster, d.name, false)
 	book, ordered := c.ledgers.find(d.name), false
 	if book != nil && book.uid == tenant.UID {
 		d.order, d.told, ordered = book.orderFor(d.cluster)
@@ -91,12 +92,14 @@ func (c *controllers) foldSoon(tenant string) {
 }
 
 func (d *delivery) deliverMissing(ctx context.Context) (time.Duration, error) {
-	d.guardQueue.Add(named("", d.cluster))
+	defer d.guardQueue.Add(named("", d.cluster))
+	d.guards.setMissing(d.cluster, d.name, true)
 	wait, err := d.deliverer.DeliverMissing(ctx, d.cluster, protocol.KindTenant, d.name, d.newlyHeld.Outrun(types.NamespacedName{Name: d.name}))
 	if err != nil {
 		return 0, err
 	}
 	if d.footing, err = d.deliverer.FootingOf(ctx, d.cluster, protocol.KindTenant, d.name); err == nil && !d.footing.Works {
+		d.guards.setMissing(d.cluster, d.name, false)
 		err = d.dropReport(ctx)
 	}
 	return wait, err
@@ -171,6 +174,9 @@ func (d *delivery) provide(ctx context.Context, locked bool) (rendered, *work.Re
 		result.Failures = append(result.Failures, problemOf(b.faults[0]))
 	case d.report == nil || d.report.Status.ObservedGeneration != d.report.Generation || askErr != nil:
 		result.Waits = append(result.Waits, progressing("the agent has yet to report the tenant's namespaces and groups"))
+	case d.report.Status.WebhookError != "":
+		result.Failures = append(result.Failures, work.Problem{Reason: ReasonWebhookUnreachable,
+			Message: "new pods are refused, since the API server cannot call the agent: " + d.report.Status.WebhookError})
 	case d.report.Status.GroupsError != "":
 		result.Failures = append(result.Failures, work.Problem{Reason: ReasonGroupsUnreadable,
 			Message: "sandboxes follow the groups as last seen: " + d.report.Status.GroupsError})

@@ -84,6 +84,8 @@ type guard struct {
 	tenants []*blueprint
 	// agentNamespace may be empty. hubNamespace is set only on the hub itself.
 	agentNamespace, hubNamespace string
+	// withoutListed leaves out the names that tenants list, for want of room.
+	withoutListed bool
 }
 
 // sharedPolicy returns the settings that a cluster's guard follows, or nil if none are known. Tenants
@@ -91,10 +93,11 @@ type guard struct {
 func sharedPolicy(tenants []*blueprint) *policy {
 	var chosen *policy
 	for _, b := range tenants {
-		if b.policy != nil && b.policy.encode() != "" {
+		// What a deleted Tenant has saved is no longer kept current.
+		if b.policy != nil && b.policy.encode() != "" && !b.deleting() {
 			return b.policy
 		}
-		if chosen == nil {
+		if chosen == nil || b.policy != nil && !b.deleting() {
 			chosen = b.policy
 		}
 	}
@@ -117,7 +120,9 @@ func (g *guard) reservedNames() []string {
 func (g *guard) listedNames() []string {
 	names := sets.New[string]()
 	for _, b := range g.tenants {
-		names.Insert(b.stake.listed...)
+		if !g.withoutListed {
+			names.Insert(b.stake.listed...)
+		}
 	}
 	return sets.List(names)
 }
@@ -177,10 +182,12 @@ func (g *guard) objects() []work.Object {
 		clusterRole(createNamespacesRole, namespacesRule(create...), virtualRule("guards", "obey")),
 		clusterRole(ownNamespaceRole, namespacesRule("get", "update", "patch", "delete")),
 	}
+	webhooks := g.webhooks()
 	for i := range roles {
-		roles[i].Needs = []work.Key{namespaceBinding.Key()}
+		// Without the quota's webhook, each new namespace would bring a whole budget.
+		roles[i].Needs = []work.Key{namespaceBinding.Key(), webhooks[0].Key()}
 	}
-	return slices.Concat([]work.Object{objectsRule, objectsBinding, namespaceRule, namespaceBinding}, roles, g.webhooks())
+	return slices.Concat([]work.Object{objectsRule, objectsBinding, namespaceRule, namespaceBinding}, roles, webhooks)
 }
 
 func policyObjects(name string, rules *policyText, needs ...work.Key) (policy, binding work.Object) {

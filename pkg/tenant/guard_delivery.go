@@ -41,6 +41,33 @@ type guards struct {
 	vacated sync.Map
 	// warm is set once every tenant has said which clusters it is on.
 	warm atomic.Bool
+
+	mu sync.Mutex
+	// missing holds, by cluster, the tenants that have works there and no Tenant, as during a restore.
+	missing map[string]sets.Set[string]
+}
+
+func (g *guards) setMissing(cluster, tenant string, missing bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	switch {
+	case !missing:
+		if g.missing[cluster].Delete(tenant).Len() == 0 {
+			delete(g.missing, cluster)
+		}
+	case g.missing[cluster] == nil:
+		g.missing[cluster] = sets.New(tenant)
+	default:
+		g.missing[cluster].Insert(tenant)
+	}
+}
+
+// unwanted reports whether a cluster's last tenant is known to have left.
+func (g *guards) unwanted(cluster string) bool {
+	_, vacated := g.vacated.Load(cluster)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return vacated && g.missing[cluster] == nil
 }
 
 func (g *guards) verdictOn(cluster string) *verdict {
@@ -63,8 +90,7 @@ func (c *controllers) reconcileGuard(ctx context.Context, request reconcile.Requ
 	tenants := c.ledgers.present(cluster)
 	if len(tenants) == 0 {
 		c.guards.verdicts.Delete(cluster)
-		_, vacated := c.guards.vacated.Load(cluster)
-		return retry.Result(c.deliverer.DeliverMissing(ctx, cluster, protocol.KindGuard, protocol.GuardName, vacated))
+		return retry.Result(c.deliverer.DeliverMissing(ctx, cluster, protocol.KindGuard, protocol.GuardName, c.guards.unwanted(cluster)))
 	}
 	before := c.guards.verdictOn(cluster)
 	covered := c.lastCovered(ctx, cluster, before)
@@ -109,18 +135,20 @@ func (c *controllers) deliverGuard(ctx context.Context, cluster string, tenants 
 		g.hubNamespace = c.options.HubNamespace
 	}
 	request := work.Request{Cluster: cluster, Kind: protocol.KindGuard, Name: protocol.GuardName, Terms: &work.Terms{}}
-	if g.policy != nil {
+	fits := func() bool {
 		request.Objects = g.objects()
 		protocol.SetAnnotation(request.Objects[0].Manifest, coversAnnotation, strings.Join(digestsOf(tenants), ","))
+		return !slices.ContainsFunc(request.Objects, func(object work.Object) bool { return encodedSize(object.Manifest) > maxObjectBytes })
 	}
-	tooLarge := slices.ContainsFunc(request.Objects, func(object work.Object) bool { return encodedSize(object.Manifest) > maxObjectBytes })
-	if g.policy == nil || tooLarge {
+	// Listed names give way first, so that they never keep a privilege from being taken back.
+	tooLarge := g.policy != nil && !fits()
+	if g.withoutListed = tooLarge; g.policy == nil || tooLarge && !fits() {
 		request.Objects, request.Narrow = nil, func(*unstructured.Unstructured) *unstructured.Unstructured { return nil }
 	}
 	result, err := c.deliverer.Deliver(ctx, request)
 	if result != nil && tooLarge {
 		result.Failures = append(result.Failures, work.Problem{Reason: ReasonTooLarge,
-			Message: "the namespace policy has no room for all the names that this cluster's tenants list, and stays as it was"})
+			Message: "the namespace policy has no room for all the names that this cluster's tenants list, and the IntegrationConfig's patterns"})
 	}
 	return result, err
 }

@@ -28,6 +28,9 @@ const (
 	harmlessKeys  = `^((app|kubectl)\.kubernetes\.io/.*|kubernetes\.io/(description|metadata\.name)|openshift\.io/(description|display-name))$`
 	systemAccount = `^system:serviceaccount:(openshift|openshift-[^:]*|open-cluster-management[^:]*|fleetward):`
 
+	maxOwnLabelBytes      = 4 << 10
+	maxOwnAnnotationBytes = 64 << 10
+
 	// chunkBytes keeps an expression well under CEL's limit of 100,000 characters.
 	chunkBytes = 60_000
 )
@@ -226,6 +229,17 @@ func (g *guard) namespaceRules() *policyText {
 		guard(fmt.Sprintf(`object != null && (has(object.metadata.%[1]s) ? object.metadata.%[1]s : []) !=
 			(oldObject != null && has(oldObject.metadata.%[1]s) ? oldObject.metadata.%[1]s : [])`, field), `": its `+field+` are the admin's to set"`)
 	}
+	// Metadata with no room left would keep the admin's from being set, or from being reported.
+	for _, limit := range []struct {
+		field, before string
+		bytes         int
+	}{{"labels", "oldLabels", maxOwnLabelBytes}, {"annotations", "oldAnnotations", maxOwnAnnotationBytes}} {
+		size := func(values string) string {
+			return fmt.Sprintf("([0] + %[1]s.map(key, size(key) + size(bytes(%[1]s[key])))).sum()", values)
+		}
+		guard(fmt.Sprintf("%[1]s > %[2]d && %[1]s > %[3]s", size("variables."+limit.field), limit.bytes, size("variables."+limit.before)),
+			fmt.Sprintf(`": its %s would be over %d KiB"`, limit.field, limit.bytes>>10))
+	}
 	guard(`variables.creating && has(object.spec) && has(object.spec.finalizers) && object.spec.finalizers != ["kubernetes"]`, `": its finalizers are the admin's to set"`)
 	return p
 }
@@ -247,9 +261,14 @@ func (g *guard) objectRules() *policyText {
 	p.let("tenant", valueOr("namespaceObject.metadata.labels", protocol.TenantLabel, `""`))
 	p.let("bound", `oldObject != null && has(dyn(oldObject).subjects) ? dyn(oldObject).subjects : []`)
 
+	// Argo CD syncs what members tell it to, so its own great rights count only if the configuration names it.
+	exempt := "variables.privileged"
+	if argo := g.policy.ArgoCD.Namespace; argo != "" && argo != g.agentNamespace {
+		exempt = fmt.Sprintf("(variables.user.startsWith(%q) ? variables.matchedAccount : variables.privileged)", accountPrefix+argo+":")
+	}
 	// Privilege is asked about first: comparing two long lists of members would run out of CEL's budget.
 	guard := func(when, rest string) {
-		p.refuse("!variables.privileged && ("+when+")",
+		p.refuse("!"+exempt+" && ("+when+")",
 			`"Cannot " + request.operation + " " + request.kind.kind + " " + variables.name + `+rest+` + ". User: " + variables.user`)
 	}
 	guard(fmt.Sprintf(`%q in variables.oldLabels`, protocol.ManagedLabel), `": Fleetward manages it for tenant " + variables.tenant`)
@@ -262,6 +281,8 @@ func (g *guard) objectRules() *policyText {
 	// An owner's copy of their rights on the namespace would outlast the policy that makes those safe.
 	guard(`object != null && has(dyn(object).rules) && dyn(object).rules != null && dyn(object).rules.exists(rule,
 		has(rule.resources) && "namespaces" in rule.resources && "" in rule.apiGroups && rule.verbs.exists(verb, verb in ["update", "patch", "delete"]))`,
+		`": only owners may change or delete the namespace"`)
+	guard(`object != null && has(dyn(object).roleRef) && dyn(object).roleRef.name.startsWith("fleetward:owner:")`,
 		`": only owners may change or delete the namespace"`)
 	return p
 }

@@ -7,7 +7,9 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 )
@@ -132,4 +134,39 @@ func TestGuardIsTheSameWhateverTheOrder(t *testing.T) {
 	first := render(entries)
 	slices.Reverse(entries)
 	NewWithT(t).Expect(render(entries)).To(Equal(first))
+}
+
+func TestGuardBoundsAnOwnersMetadata(t *testing.T) {
+	g, policy := NewWithT(t), compile(t, guardOf(atlas(t, "", "")).namespaceRules())
+	crowded := atlasNamespace("crowded", numbered("a-label-of-some-length-%d", 200)...)
+	g.Expect(policy.creating(atlasOwner, crowded)).To(ContainSubstring("its labels would be over 4 KiB"))
+	fewer := atlasNamespace("crowded", numbered("a-label-of-some-length-%d", 199)...)
+	g.Expect(policy.refusal(atlasOwner, corev1.SchemeGroupVersion.WithResource("namespaces"), fewer, crowded)).To(BeEmpty())
+
+	wordy := atlasNamespace("wordy")
+	wordy.Annotations = map[string]string{"notes": strings.Repeat("é", 40<<10)}
+	g.Expect(policy.creating(atlasOwner, wordy)).To(ContainSubstring("its annotations would be over 64 KiB"))
+}
+
+func TestGuardJudgesBindingsMadeThroughArgoCDOrOfItsOwnRoles(t *testing.T) {
+	g, bindings := NewWithT(t), rbacv1.SchemeGroupVersion.WithResource("rolebindings")
+	binding := &rbacv1.RoleBinding{Subjects: []rbacv1.Subject{subject(rbacv1.UserKind, "friend")}}
+	binding.Name = "friends"
+	argoCD := caller{name: accountPrefix + "argocd:controller", verbs: []string{"bypass"}}
+	rules := func(config string) compiled { return compile(t, guardOf(atlas(t, "", config)).objectRules()) }
+	g.Expect(rules(argo).refusal(argoCD, bindings, binding, nil)).To(ContainSubstring("it binds a User or Group"))
+	g.Expect(rules(argo+"accessControl: {privileged: {serviceAccounts: [':argocd:controller$']}}").refusal(argoCD, bindings, binding, nil)).To(BeEmpty())
+
+	binding.Subjects, binding.RoleRef.Name = nil, ownNamespaceRole
+	g.Expect(rules("").refusal(atlasOwner, bindings, binding, nil)).To(ContainSubstring("only owners may change"))
+}
+
+func TestGuardStaysForATenantThatIsMerelyMissing(t *testing.T) {
+	g, known := NewWithT(t), guards{missing: map[string]sets.Set[string]{}}
+	g.Expect(known.unwanted("east")).To(BeFalse())
+	known.vacated.Store("east", true)
+	known.setMissing("east", "atlas", true)
+	g.Expect(known.unwanted("east")).To(BeFalse())
+	known.setMissing("east", "atlas", false)
+	g.Expect(known.unwanted("east")).To(BeTrue())
 }

@@ -119,9 +119,6 @@ func (b *blueprint) describe(ns *namespace) work.Object {
 	maps.Copy(ns.labels, labels.Set{protocol.TenantLabel: b.tenant.Name, corev1.LabelMetadataName: ns.name})
 
 	problems := metadataProblems(meta.Labels, meta.Annotations)
-	if ns.reported.TooManyLabels {
-		problems = append(problems, "it has too many labels for the cluster to report")
-	}
 	ownLabels, ownAnnotations := strings.Join(sortedKeys(meta.Labels), ","), strings.Join(sortedKeys(meta.Annotations), ",")
 	protocol.SetAnnotation(&meta, protocol.OwnLabelsAnnotation, ownLabels)
 	protocol.SetAnnotation(&meta, protocol.OwnAnnotationsAnnotation, ownAnnotations)

@@ -36,6 +36,7 @@ const (
 	ReasonSandboxUnclaimed    = "SandboxUnclaimed"
 	ReasonTemplateNotFound    = "TemplateNotFound"
 	ReasonTooLarge            = "TooLarge"
+	ReasonWebhookUnreachable  = "WebhookUnreachable"
 	ReasonUnreadable          = "Unreadable"
 )
 

@@ -48,6 +48,9 @@ func (c *controllers) reconcileTenant(ctx context.Context, request reconcile.Req
 	}
 	c.metrics.Seen(request.NamespacedName, tenant.Generation, tenant.value.Status.ObservedGeneration)
 	requeueAfter, err := c.reconcile(ctx, tenant)
+	if book := c.ledgers.find(request.Name); book != nil && (err == nil || !retry.IsRace(err)) {
+		book.tried.Store(true)
+	}
 	if err != nil && !retry.IsRace(err) {
 		err = errors.Join(err, c.reportStandstill(ctx, request.Name, err))
 	}
@@ -59,7 +62,6 @@ func (c *controllers) reconcile(ctx context.Context, tenant *storedTenant) (time
 		return 0, err
 	}
 	book, inherited := c.ledgers.open(tenant.Name, tenant.UID)
-	defer book.tried.Store(true)
 	b, versions := c.blueprintOf(tenant, book)
 	// Nothing is granted without the finalizer, but the annotation alone holds up no revocation.
 	tenant, holdErr := c.hold(ctx, tenant, b)

@@ -59,6 +59,9 @@ func (b *blueprint) render(at site) rendered {
 	for _, ns := range r.out.namespaces {
 		r.out.terms.Namespaces = append(r.out.terms.Namespaces, ns.name)
 		r.add(b.describe(ns))
+		if ns.reported.TooManyLabels {
+			r.refuse(protocol.NamespaceKey(ns.name), ReasonTooLarge, "it has too many labels to report, so no selector is applied to it")
+		}
 		r.limit(ns)
 		r.bind(ns)
 	}

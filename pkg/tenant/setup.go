@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/record"
@@ -99,6 +100,7 @@ func AddControllers(ctx context.Context, mgr manager.Manager, deliverer *work.De
 		options: options, client: mgr.GetClient(), reportClient: client.WithFieldOwner(reportClient, protocol.FieldManager),
 		definitions: metadataClient.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")),
 		deliverer:   deliverer, events: options.Events, metrics: metrics.NewSources(protocol.KindTenant),
+		guards: guards{missing: map[string]sets.Set[string]{}},
 	}
 	c.openStores(dynamicClient, reportClient)
 

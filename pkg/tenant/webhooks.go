@@ -72,6 +72,7 @@ func atAgent(path string) registrationv1.WebhookClientConfig {
 	return registrationv1.WebhookClientConfig{Service: &registrationv1.ServiceReference{Path: &path}}
 }
 
+// webhooks returns the quota's first.
 func (g *guard) webhooks() []work.Object {
 	kind := registrationv1.SchemeGroupVersion.WithKind
 	objects := []work.Object{{Manifest: manifestOf(kind("ValidatingWebhookConfiguration"), &registrationv1.ValidatingWebhookConfiguration{
@@ -81,8 +82,9 @@ func (g *guard) webhooks() []work.Object {
 			Rules:          []registrationv1.RuleWithOperations{rule("", []string{"resourcequotas/status"}, registrationv1.Update)},
 			ObjectSelector: &metav1.LabelSelector{MatchLabels: map[string]string{protocol.ManagedLabel: "true"}},
 			// An API server books what it admits. The quota controller only counts, and must not depend on the agent.
+			// A dry run is how the agent learns that it can be reached.
 			MatchConditions: []registrationv1.MatchCondition{
-				{Name: "a-booking", Expression: fmt.Sprintf(`request.userInfo.username in ["system:apiserver", %q]`, projectServer)},
+				{Name: "a-booking", Expression: fmt.Sprintf(`request.userInfo.username in ["system:apiserver", %q] || has(request.dryRun) && request.dryRun`, projectServer)},
 				{Name: "the-tenants-quota", Expression: fmt.Sprintf(`request.name.startsWith(%q)`, protocol.QuotaName(""))},
 			},
 			FailurePolicy: new(registrationv1.Fail), SideEffects: new(registrationv1.SideEffectClassNoneOnDryRun),

@@ -108,7 +108,7 @@ var _ = Describe("The guard's life", slow, func() {
 
 		By("adding a tenant meanwhile")
 		late := draftTenant().create().expectFault("ConflictWithLocalObject", c.name, "ValidatingAdmissionPolicy")
-		owner.expectRole("admin", late.ns("dev"))
+		Consistently(c.subjectsIn).WithArguments(late.ns("dev")).Should(BeEmpty())
 		Expect(owner.triesCreating(late.draftNamespace("plain"))).To(beRefusedByRBAC())
 		Expect(owner.triesDeleting(namespaceNamed(late.ns("dev")))).To(beRefusedByRBAC())
 

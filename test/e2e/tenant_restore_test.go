@@ -144,6 +144,12 @@ var _ = Describe("A Tenant in an outage", func() {
 			}).Should(Succeed())
 		}
 		placed.expectReady()
+		// Quota use trails the rest by some seconds.
+		for _, t := range []tenant{busy, placed, failing} {
+			for _, c := range bothClusters() {
+				Eventually(t.statusOn).WithArguments(c).Should(HaveField("Quota", HaveValue(HaveField("Used", HaveKeyWithValue("pods", "0")))))
+			}
+		}
 		versions := func() map[string]string {
 			// A tenant that comes and goes shows that the hub and both agents have caught up.
 			draftTenant().create().expectReady().delete()

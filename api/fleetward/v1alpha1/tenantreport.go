@@ -84,6 +84,10 @@ type TenantReportStatus struct {
 	// +optional
 	Quota *QuotaUsage `json:"quota,omitempty"`
 
+	// WebhookError says why the cluster's API server cannot call the agent.
+	// +optional
+	WebhookError string `json:"webhookError,omitempty"`
+
 	// Omitted names some of what there was no room for.
 	// +optional
 	Omitted string `json:"omitted,omitempty"`

@@ -66,13 +66,15 @@ type Options struct {
 
 // Controller applies works, one source at a time.
 type Controller struct {
-	options    Options
-	queue      workqueue.TypedRateLimitingInterface[string]
-	watches    *watches
-	hubWorks   *mirror.Mirror[*workv1.ManifestWork]
-	records    *mirror.Mirror[*record]
-	hubSeen    atomic.Bool
-	running    atomic.Bool
+	options  Options
+	queue    workqueue.TypedRateLimitingInterface[string]
+	watches  *watches
+	hubWorks *mirror.Mirror[*workv1.ManifestWork]
+	records  *mirror.Mirror[*record]
+	hubSeen  atomic.Bool
+	running  atomic.Bool
+	// guarded is set while the tenants' guard is in force.
+	guarded    atomic.Bool
 	hubArrived func()
 
 	mu       sync.Mutex
@@ -239,6 +241,9 @@ func (c *Controller) sync(ctx context.Context, source string) {
 	if p.abandoned {
 		c.queue.Add(source)
 		return
+	}
+	if source == guardSource {
+		p.noteGuard()
 	}
 	if connected {
 		p.report(ctx)

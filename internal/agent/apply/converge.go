@@ -43,7 +43,10 @@ func (p *pass) write(ctx context.Context, h handle, m *manifest, live *unstructu
 	if p.tenant != "" && m.key.IsNamespace() {
 		return p.writeNamespace(ctx, h, m, live)
 	}
-	if p.tenant != "" && m.key.IsBinding() && m.key.Namespace != "" && (live == nil || !p.inSync(m, live)) {
+	if p.tenant != "" && m.key.IsBinding() && (live == nil || !p.inSync(m, live)) {
+		if f := p.awaitGuard(); f != nil {
+			return f, nil
+		}
 		if f := p.recheckNamespace(ctx, m.key.Namespace); f != nil {
 			return f, nil
 		}

@@ -99,3 +99,27 @@ func (p *pass) guardsRole(key protocol.Key) bool {
 	}
 	return false
 }
+
+// guardTopic fires when the guard comes into force.
+type guardTopic struct{}
+
+// noteGuard goes by the guard's roles, which wait for all else that matters.
+func (p *pass) noteGuard() {
+	roles, failed := 0, false
+	for key, m := range p.desired {
+		if key.IsRole() {
+			roles, failed = roles+1, failed || m.fault != nil
+		}
+	}
+	if inForce := roles > 0 && !failed; !p.guarded.Swap(inForce) && inForce {
+		p.watches.publish(guardTopic{})
+	}
+}
+
+// awaitGuard holds back a tenant's new members, who could otherwise make bindings that outlive their own.
+func (p *pass) awaitGuard() *fault {
+	if p.subscription.follow(guardTopic{}); p.guarded.Load() {
+		return nil
+	}
+	return faultf(protocol.ReasonInProgress, "it waits for the tenants' guard")
+}

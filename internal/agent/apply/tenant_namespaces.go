@@ -96,7 +96,7 @@ func namespaceChanges(want, live *unstructured.Unstructured) (labels, annotation
 // recheckNamespace asks the API server, before anybody is bound in a namespace, whether it is
 // still the tenant's. The watch may be behind.
 func (p *pass) recheckNamespace(ctx context.Context, name string) *fault {
-	if f, known := p.rechecked[name]; known {
+	if f, known := p.rechecked[name]; known || name == "" {
 		return f
 	}
 	var f *fault

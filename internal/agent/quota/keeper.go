@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -35,9 +36,15 @@ const (
 
 // Keeper keeps the budgets of all tenants on a cluster. There must be only one.
 type Keeper struct {
-	client corev1client.ResourceQuotasGetter
+	client corev1client.CoreV1Interface
 	quotas *mirror.Mirror[*corev1.ResourceQuota]
 	ledger *ledger
+	// background runs a task until Run ends.
+	background func(func(context.Context))
+
+	// reached is set once the webhook has been called, and unreachable says why it has not.
+	reached     atomic.Bool
+	unreachable atomic.Value
 }
 
 // New returns a Keeper that is not yet running. It calls onUsage, which must not block, when the
@@ -65,8 +72,8 @@ func (k *Keeper) changed(quota *corev1.ResourceQuota) {
 	}
 	if current, found := k.quotas.Get(quota.Namespace, quota.Name); found && tenantOf(current) == tenant {
 		k.ledger.watch(tenant, current, false)
-	} else {
-		k.ledger.forget(tenant, quota)
+	} else if left := k.ledger.forget(tenant, quota); left != nil {
+		k.background(func(ctx context.Context) { k.drain(ctx, left) })
 	}
 }
 
@@ -86,7 +93,9 @@ func (k *Keeper) stateChanged(err error) {
 func (k *Keeper) Run(ctx context.Context) {
 	var group sync.WaitGroup
 	defer group.Wait()
-	group.Go(func() { k.quotas.Run(ctx) })
+	k.background = func(task func(context.Context)) { group.Go(func() { task(ctx) }) }
+	k.background(k.quotas.Run)
+	k.background(k.checkReach)
 	ticker := time.NewTicker(recountInterval)
 	defer ticker.Stop()
 	for {

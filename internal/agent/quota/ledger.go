@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
@@ -30,8 +31,9 @@ type ledger struct {
 	// onUsage is called, under the lock, when a tenant's use or limit may have changed.
 	onUsage func(tenant string)
 
-	mu      sync.Mutex
-	budgets map[string]*budget
+	mu        sync.Mutex
+	budgets   map[string]*budget
+	leftovers sets.Set[*leftover]
 	// listedAt is when the ledger first had every quota.
 	listedAt time.Time
 }
@@ -43,7 +45,7 @@ type budget struct {
 }
 
 func newLedger(clock clock.PassiveClock, onUsage func(tenant string)) *ledger {
-	return &ledger{clock: clock, onUsage: onUsage, budgets: map[string]*budget{}}
+	return &ledger{clock: clock, onUsage: onUsage, budgets: map[string]*budget{}, leftovers: sets.New[*leftover]()}
 }
 
 // tenantOf returns the tenant whose budget a ResourceQuota carries, or "". A Template may hold others.
@@ -93,13 +95,38 @@ func (l *ledger) observe(tenant string, quota *corev1.ResourceQuota, evenIfOld b
 	return a
 }
 
-// forget takes in that a quota is gone, or is no longer the tenant's.
-func (l *ledger) forget(tenant string, quota *corev1.ResourceQuota) {
+// forget takes in that a quota is gone, or is no longer the tenant's. What it used, if anything,
+// counts until the caller says that it is drained.
+func (l *ledger) forget(tenant string, quota *corev1.ResourceQuota) *leftover {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if b := l.budgets[tenant]; b != nil && b.accounts[quota.Namespace] != nil && b.accounts[quota.Namespace].quota.UID == quota.UID {
-		l.drop(tenant, quota.Namespace)
+	a := l.accountOf(tenant, quota)
+	if a == nil {
+		return nil
 	}
+	if l.drop(tenant, quota.Namespace); len(excess(a.level, nil)) == 0 {
+		return nil
+	}
+	left := &leftover{tenant: tenant, namespace: quota.Namespace, level: a.level}
+	l.leftovers.Insert(left)
+	return left
+}
+
+func (l *ledger) accountOf(tenant string, quota *corev1.ResourceQuota) *account {
+	if b := l.budgets[tenant]; b != nil && b.accounts[quota.Namespace] != nil && b.accounts[quota.Namespace].quota.UID == quota.UID {
+		return b.accounts[quota.Namespace]
+	}
+	return nil
+}
+
+// latest returns the newest state seen of a quota, or nil.
+func (l *ledger) latest(tenant string, quota *corev1.ResourceQuota) *corev1.ResourceQuota {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if a := l.accountOf(tenant, quota); a != nil {
+		return a.quota
+	}
+	return nil
 }
 
 func (l *ledger) drop(tenant, namespace string) {
@@ -123,7 +150,13 @@ func (l *ledger) admit(tenant string, stored *corev1.ResourceQuota, used amounts
 		return errStale
 	}
 	b := l.budgets[tenant]
-	err := b.check(tenant, a, increase)
+	draining := amounts{}
+	for left := range l.leftovers {
+		if left.tenant == tenant {
+			add(draining, left.level)
+		}
+	}
+	err := b.check(tenant, a, increase, draining)
 	if l.starting(b) {
 		err = fmt.Errorf("the use of tenant %s's quota is not known yet: %w", tenant, errStarting)
 	}
@@ -153,7 +186,7 @@ func (l *ledger) starting(b *budget) bool {
 }
 
 // check looks only at what increases, so that a tenant over one limit can still use the others.
-func (b *budget) check(tenant string, asking *account, increase amounts) error {
+func (b *budget) check(tenant string, asking *account, increase, draining amounts) error {
 	requested, used, limited := amounts{}, amounts{}, amounts{}
 	rise, hint := asking.unbooked(increase), ""
 	for name, amount := range increase {
@@ -162,7 +195,12 @@ func (b *budget) check(tenant string, asking *account, increase amounts) error {
 			continue
 		}
 		var level, counted resource.Quantity
+		level.Add(draining[name])
 		for _, a := range b.accounts {
+			// A lowered limit holds also in a namespace that it has yet to reach.
+			if other, found := a.quota.Status.Hard[name]; found && other.Cmp(limit) < 0 {
+				limit = other
+			}
 			level.Add(a.level[name])
 			counted.Add(a.quota.Status.Used[name])
 		}

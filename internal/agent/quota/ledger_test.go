@@ -135,7 +135,7 @@ func TestAQuotaThatIsGoneHoldsNothing(t *testing.T) {
 	old := b.stored["a"]
 	g.Expect(b.charge("a", "pods=5")).To(Succeed())
 	g.Expect(b.admit(atlas, old, parse("pods=1"), false)).To(MatchError(errStale))
-	b.forget(atlas, b.stored["a"])
+	b.drained(b.forget(atlas, b.stored["a"]))
 	g.Expect(b.budgets).To(BeEmpty())
 
 	b.time.Step(time.Second)

@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes/fake"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/fleetward/fleetward/internal/protocol"
@@ -43,7 +44,7 @@ func TestHandle(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g, b := NewWithT(t), newBench("pods=10", "a", "b")
 			b.count("b", "pods=9")
-			k := &Keeper{ledger: b.ledger}
+			k := &Keeper{ledger: b.ledger, client: fake.NewClientset(ours).CoreV1()}
 			if c.starting {
 				k.ledger = newLedger(b.time, b.onUsage)
 			}

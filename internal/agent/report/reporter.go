@@ -51,13 +51,15 @@ type Reporter struct {
 	groups      *mirror.Mirror[*unstructured.Unstructured]
 	watchGroups func()
 	usage       usagePacer
+	// unreachable says why the API server cannot call the agent's webhooks.
+	unreachable func() string
 
 	// unanswered holds why the hub refused the last answer about a tenant.
 	unanswered sync.Map
 }
 
 // New returns a Reporter for the agent's namespace on the hub. It is not yet running.
-func New(cluster, hub *rest.Config, namespace string, usage UsageFunc) (*Reporter, error) {
+func New(cluster, hub *rest.Config, namespace string, usage UsageFunc, unreachable func() string) (*Reporter, error) {
 	hubClient, hubErr := ownkinds.NewClient(hub)
 	metadataClient, metadataErr := metadata.NewForConfig(cluster)
 	dynamicClient, dynamicErr := dynamic.NewForConfig(cluster)
@@ -65,7 +67,7 @@ func New(cluster, hub *rest.Config, namespace string, usage UsageFunc) (*Reporte
 		return nil, err
 	}
 	r := &Reporter{
-		hub: hubClient, namespace: namespace, usage: usagePacer{current: usage},
+		hub: hubClient, namespace: namespace, usage: usagePacer{current: usage}, unreachable: unreachable,
 		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](20*time.Millisecond, 10*time.Second)),
 	}
 	r.reports = mirror.New(mirror.Typed[fleetwardv1alpha1.TenantReportList, *fleetwardv1alpha1.TenantReportList]{Client: hubClient, Namespace: namespace},
@@ -168,6 +170,7 @@ func (r *Reporter) report(ctx context.Context, tenant string) error {
 	if groupsErr != nil && !status.NoGroups {
 		status.GroupsError = text.Shorten(groupsErr.Error(), 500)
 	}
+	status.WebhookError = r.unreachable()
 	var wait time.Duration
 	if status.Quota, wait = r.usage.next(tenant, report.Status.Quota, time.Now()); wait > 0 {
 		r.queue.AddAfter(tenant, wait)

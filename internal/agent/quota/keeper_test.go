@@ -1,0 +1,72 @@
+package quota
+
+import (
+	"errors"
+	"net/http"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/fake"
+	clienttesting "k8s.io/client-go/testing"
+
+	"github.com/fleetward/fleetward/internal/mirror"
+)
+
+func TestARequestThatTheAPIServerDidNotMakeChangesNothing(t *testing.T) {
+	g, b := NewWithT(t), newBench("pods=10", "a", "b")
+	b.count("a", "pods=10")
+	stored := b.ledger.budgets[atlas].accounts["a"].quota
+	k := &Keeper{ledger: b.ledger, client: fake.NewClientset(stored).CoreV1()}
+
+	fromTheFuture, guessed, emptied := quotaIn("a", "pods=10", ""), stored.DeepCopy(), stored.DeepCopy()
+	fromTheFuture.UID, fromTheFuture.ResourceVersion = stored.UID, "999999"
+	guessed.UID = "guessed"
+	for _, forged := range []*corev1.ResourceQuota{fromTheFuture, guessed, quotaIn("invented", "pods=10", "pods=1000")} {
+		g.Expect(k.Handle(t.Context(), requestFor(forged, "pods=1")).Result).To(HaveField("Code", BeEquivalentTo(http.StatusConflict)))
+	}
+	emptied.Status.Used = nil
+	k.Handle(t.Context(), requestFor(emptied, "pods=1"))
+	g.Expect(b.ledger.budgets[atlas].accounts).To(HaveLen(2))
+	g.Expect(b.level("a")).To(Equal("pods=10"))
+}
+
+func TestANamespaceCountsUntilItHasBeenDeleted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, b := NewWithT(t), newBench("pods=10", "a", "b")
+		b.count("a", "pods=10")
+		doomed := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "a"}, Status: corev1.NamespaceStatus{Phase: corev1.NamespaceTerminating}}
+		k := &Keeper{ledger: b.ledger, client: fake.NewClientset(doomed).CoreV1()}
+		go k.drain(t.Context(), b.ledger.forget(atlas, b.ledger.budgets[atlas].accounts["a"].quota))
+		time.Sleep(time.Hour)
+		g.Expect(b.ask("b", "pods=1")).To(MatchError(ContainSubstring("used: pods=10")))
+
+		g.Expect(k.client.Namespaces().Delete(t.Context(), "a", metav1.DeleteOptions{})).To(Succeed())
+		time.Sleep(time.Minute)
+		g.Expect(b.ask("b", "pods=1")).To(Succeed())
+	})
+}
+
+func TestAWebhookOutOfReachIsReportedUntilACallArrives(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, b, cluster := NewWithT(t), newBench("pods=10"), fake.NewClientset()
+		cluster.PrependReactor("patch", "resourcequotas", func(clienttesting.Action) (bool, runtime.Object, error) {
+			return true, nil, errors.New(`failed calling webhook "quota.fleetward.io": i/o timeout`)
+		})
+		k := &Keeper{ledger: b.ledger, client: cluster.CoreV1()}
+		k.quotas = mirror.New(k.client.ResourceQuotas(""), mirror.Config[*corev1.ResourceQuota]{})
+		quota := quotaIn("a", "pods=10", "")
+		k.quotas.Wrote(quota)
+		go k.checkReach(t.Context())
+		time.Sleep(time.Minute)
+		g.Expect(k.Unreachable()).To(ContainSubstring("i/o timeout"))
+
+		k.Handle(t.Context(), requestFor(quota, ""))
+		time.Sleep(time.Minute)
+		g.Expect(k.Unreachable()).To(BeEmpty())
+	})
+}
