@@ -321,7 +321,7 @@ var _ = Describe("The guard", Ordered, ContinueOnFailure, slow, func() {
 		for _, role := range []string{"admin", "fleetward:owner:namespace"} {
 			binding := roleBinding(dev, unique("backup"), role)
 			binding.Subjects = []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: "backup"}, {Kind: rbacv1.ServiceAccountKind, Namespace: "infra-dns", Name: "backup"}}
-			Expect(owner.Create(ctx, binding)).To(Succeed())
+			Expect(c.Create(ctx, binding)).To(Succeed())
 		}
 		people := roleBinding(dev, "people", "view", aStranger)
 		Eventually(ours.triesCreating).WithArguments(people).Should(Succeed())
