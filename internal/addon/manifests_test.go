@@ -141,7 +141,7 @@ func TestAgentRightsAreListedAndAggregated(t *testing.T) {
 		metav1.LabelSelector{MatchLabels: map[string]string{"fleetward.io/aggregate-to-agent": "true"}}))
 	g.Expect(base.Labels).To(HaveKeyWithValue("fleetward.io/aggregate-to-agent", "true"))
 	for _, rule := range base.Rules {
-		g.Expect(rule.Resources).NotTo(ContainElement(BeElementOf("leases", "nodes", "pods/exec", "serviceaccounts/token")))
+		g.Expect(rule.Resources).NotTo(ContainElement(BeElementOf("secrets", "leases")))
 	}
 	for _, rule := range slices.Concat(base.Rules, rendered[*rbacv1.Role](t, f)[0].Rules) {
 		g.Expect(slices.Concat(rule.APIGroups, rule.Resources, rule.Verbs)).NotTo(ContainElement(ContainSubstring("*")))

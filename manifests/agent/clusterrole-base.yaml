@@ -15,9 +15,9 @@ rules:
   - apiGroups: [""]
     resources: [namespaces, configmaps, serviceaccounts]
     verbs: [get, list, watch, create, update, patch, delete]
-  # What Tenants need, and the kinds that Templates commonly hold.
+  # What Tenants need, and the kinds that Templates commonly hold. Secrets are left to the admin to grant.
   - apiGroups: [""]
-    resources: [resourcequotas, limitranges, secrets, services, persistentvolumeclaims]
+    resources: [resourcequotas, limitranges, services, persistentvolumeclaims]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [apps]
     resources: [deployments, statefulsets]

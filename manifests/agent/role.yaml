@@ -12,3 +12,11 @@ rules:
     resources: [leases]
     resourceNames: [fleetward]
     verbs: [get, update, patch]
+  # The webhooks' certificate authority.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [fleetward-webhook]
+    verbs: [get, delete]
