@@ -20,7 +20,7 @@ import (
 func TestARequestThatTheAPIServerDidNotMakeChangesNothing(t *testing.T) {
 	g, b := NewWithT(t), newBench("pods=10", "a", "b")
 	b.count("a", "pods=10")
-	stored := b.ledger.budgets[atlas].accounts["a"].quota
+	stored := b.budgets[atlas].accounts["a"].quota
 	k := &Keeper{ledger: b.ledger, client: fake.NewClientset(stored).CoreV1()}
 
 	fromTheFuture, guessed, emptied := quotaIn("a", "pods=10", ""), stored.DeepCopy(), stored.DeepCopy()
@@ -31,8 +31,8 @@ func TestARequestThatTheAPIServerDidNotMakeChangesNothing(t *testing.T) {
 	}
 	emptied.Status.Used = nil
 	k.Handle(t.Context(), requestFor(emptied, "pods=1"))
-	g.Expect(b.ledger.budgets[atlas].accounts).To(HaveLen(2))
-	g.Expect(b.level("a")).To(Equal("pods=10"))
+	g.Expect(b.budgets[atlas].accounts).To(HaveLen(2))
+	g.Expect([]string{b.level("a"), b.level("b")}).To(ConsistOf("pods=10", BeElementOf("", "pods=0")))
 }
 
 func TestANamespaceCountsUntilItHasBeenDeleted(t *testing.T) {
@@ -41,7 +41,7 @@ func TestANamespaceCountsUntilItHasBeenDeleted(t *testing.T) {
 		b.count("a", "pods=10")
 		doomed := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "a"}, Status: corev1.NamespaceStatus{Phase: corev1.NamespaceTerminating}}
 		k := &Keeper{ledger: b.ledger, client: fake.NewClientset(doomed).CoreV1()}
-		go k.drain(t.Context(), b.ledger.forget(atlas, b.ledger.budgets[atlas].accounts["a"].quota))
+		go k.drain(t.Context(), b.forget(atlas, b.budgets[atlas].accounts["a"].quota))
 		time.Sleep(time.Hour)
 		g.Expect(b.ask("b", "pods=1")).To(MatchError(ContainSubstring("used: pods=10")))
 
