@@ -211,6 +211,306 @@ metadata:
   annotations:
     helm.sh/resource-policy: keep
     controller-gen.kubebuilder.io/version: v0.20.1
+  name: usagerecords.fleetward.io
+spec:
+  group: fleetward.io
+  names:
+    kind: UsageRecord
+    listKind: UsageRecordList
+    plural: usagerecords
+    singular: usagerecord
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.cluster
+      name: Cluster
+      type: string
+    - jsonPath: .spec.day
+      name: Day
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          UsageRecord is showback's history: what tenants requested on one cluster on one day. It has no
+          owner, so it outlives the addon, the cluster and the Tenants.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is the usage.
+            properties:
+              cluster:
+                description: Cluster is the ManagedCluster's name.
+                maxLength: 63
+                type: string
+              day:
+                description: Day is the date in UTC.
+                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}$
+                type: string
+              epoch:
+                description: Epoch is drawn whenever an agent starts to count the
+                  day from zero.
+                pattern: ^[a-z0-9]{8}$
+                type: string
+              format:
+                description: Format is the version of this layout, and of its units.
+                  Readers skip one that they do not know.
+                format: int64
+                minimum: 1
+                type: integer
+              sequence:
+                description: Sequence grows with each change within an epoch.
+                format: int64
+                minimum: 0
+                type: integer
+              tenants:
+                description: Tenants are those with usage or unmetered time, by name.
+                items:
+                  description: TenantUsage is a tenant's part of a sheet.
+                  properties:
+                    name:
+                      description: Name is the Tenant's name, or (other).
+                      maxLength: 63
+                      type: string
+                    namespaces:
+                      description: Namespaces are those with usage, by name.
+                      items:
+                        description: NamespaceUsage is a namespace's part of a sheet.
+                        properties:
+                          cpu:
+                            description: CPU is in millicore-seconds.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          gpu:
+                            description: GPU is in GPU-seconds.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          memory:
+                            description: Memory is in KiB-seconds.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          name:
+                            description: Name is the namespace's name, or (other).
+                            maxLength: 63
+                            type: string
+                          storage:
+                            description: Storage is in KiB-seconds.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                        required:
+                        - name
+                        type: object
+                      maxItems: 3001
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    unmeteredSeconds:
+                      description: UnmeteredSeconds is the time for which the agent,
+                        or its watches, were down.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                  required:
+                  - name
+                  type: object
+                maxItems: 1001
+                type: array
+                x-kubernetes-list-type: atomic
+            required:
+            - cluster
+            - day
+            - epoch
+            - format
+            - sequence
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+    controller-gen.kubebuilder.io/version: v0.20.1
+  name: usagereports.fleetward.io
+spec:
+  group: fleetward.io
+  names:
+    kind: UsageReport
+    listKind: UsageReportList
+    plural: usagereports
+    singular: usagereport
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.day
+      name: Day
+      type: string
+    - jsonPath: .status.refusal
+      name: Refusal
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          UsageReport carries a sheet from an agent to the hub, which copies it into a UsageRecord. It lives
+          in the agent's namespace on the hub.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is the agent's upload.
+            properties:
+              cluster:
+                description: Cluster is the ManagedCluster's name.
+                maxLength: 63
+                type: string
+              day:
+                description: Day is the date in UTC.
+                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}$
+                type: string
+              epoch:
+                description: Epoch is drawn whenever an agent starts to count the
+                  day from zero.
+                pattern: ^[a-z0-9]{8}$
+                type: string
+              format:
+                description: Format is the version of this layout, and of its units.
+                  Readers skip one that they do not know.
+                format: int64
+                minimum: 1
+                type: integer
+              sequence:
+                description: Sequence grows with each change within an epoch.
+                format: int64
+                minimum: 0
+                type: integer
+              tenants:
+                description: Tenants are those with usage or unmetered time, by name.
+                items:
+                  description: TenantUsage is a tenant's part of a sheet.
+                  properties:
+                    name:
+                      description: Name is the Tenant's name, or (other).
+                      maxLength: 63
+                      type: string
+                    namespaces:
+                      description: Namespaces are those with usage, by name.
+                      items:
+                        description: NamespaceUsage is a namespace's part of a sheet.
+                        properties:
+                          cpu:
+                            description: CPU is in millicore-seconds.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          gpu:
+                            description: GPU is in GPU-seconds.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          memory:
+                            description: Memory is in KiB-seconds.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          name:
+                            description: Name is the namespace's name, or (other).
+                            maxLength: 63
+                            type: string
+                          storage:
+                            description: Storage is in KiB-seconds.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                        required:
+                        - name
+                        type: object
+                      maxItems: 3001
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    unmeteredSeconds:
+                      description: UnmeteredSeconds is the time for which the agent,
+                        or its watches, were down.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                  required:
+                  - name
+                  type: object
+                maxItems: 1001
+                type: array
+                x-kubernetes-list-type: atomic
+            required:
+            - cluster
+            - day
+            - epoch
+            - format
+            - sequence
+            type: object
+          status:
+            description: Status is the hub's receipt.
+            properties:
+              received:
+                description: Received is the revision, as epoch/sequence, that the
+                  agent need not send again.
+                type: string
+              refusal:
+                description: Refusal says why the sheet was not stored.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+    controller-gen.kubebuilder.io/version: v0.20.1
   name: clusterpermissions.rbac.open-cluster-management.io
 spec:
   group: rbac.open-cluster-management.io
@@ -1682,7 +1982,37 @@ spec:
                     type: array
                 type: object
               components:
-                description: Components is accepted, and not acted on.
+                description: Components switches showback on, and holds its prices.
+                properties:
+                  showback:
+                    description: Showback meters what tenants request.
+                    type: boolean
+                  showbackOpts:
+                    description: ShowbackOpts holds showback's prices and retention.
+                    properties:
+                      custom:
+                        description: Custom replaces default prices.
+                        properties:
+                          CPU:
+                            description: CPU is the price of a core-hour.
+                            x-kubernetes-preserve-unknown-fields: true
+                          GPU:
+                            description: GPU is the price of a GPU-hour.
+                            x-kubernetes-preserve-unknown-fields: true
+                          RAM:
+                            description: RAM is the price of a GiB-hour of memory.
+                            x-kubernetes-preserve-unknown-fields: true
+                          storage:
+                            description: Storage is the price of a GiB-hour of volumes.
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      retentionPeriod:
+                        description: 'RetentionPeriod is how long history is kept,
+                          in days, weeks or years: 90d (the default), 26w, 2y.'
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               integrations:
@@ -1916,7 +2246,37 @@ spec:
                     type: object
                 type: object
               provision:
-                description: Provision is accepted, and not acted on.
+                description: Provision is v1alpha1's spelling of components.
+                properties:
+                  showback:
+                    description: Showback meters what tenants request.
+                    type: boolean
+                  showbackOpts:
+                    description: ShowbackOpts holds showback's prices and retention.
+                    properties:
+                      custom:
+                        description: Custom replaces default prices.
+                        properties:
+                          CPU:
+                            description: CPU is the price of a core-hour.
+                            x-kubernetes-preserve-unknown-fields: true
+                          GPU:
+                            description: GPU is the price of a GPU-hour.
+                            x-kubernetes-preserve-unknown-fields: true
+                          RAM:
+                            description: RAM is the price of a GiB-hour of memory.
+                            x-kubernetes-preserve-unknown-fields: true
+                          storage:
+                            description: Storage is the price of a GiB-hour of volumes.
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      retentionPeriod:
+                        description: 'RetentionPeriod is how long history is kept,
+                          in days, weeks or years: 90d (the default), 26w, 2y.'
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               rhsso:
@@ -2558,7 +2918,37 @@ spec:
                     type: array
                 type: object
               components:
-                description: Components is accepted, and not acted on.
+                description: Components switches showback on, and holds its prices.
+                properties:
+                  showback:
+                    description: Showback meters what tenants request.
+                    type: boolean
+                  showbackOpts:
+                    description: ShowbackOpts holds showback's prices and retention.
+                    properties:
+                      custom:
+                        description: Custom replaces default prices.
+                        properties:
+                          CPU:
+                            description: CPU is the price of a core-hour.
+                            x-kubernetes-preserve-unknown-fields: true
+                          GPU:
+                            description: GPU is the price of a GPU-hour.
+                            x-kubernetes-preserve-unknown-fields: true
+                          RAM:
+                            description: RAM is the price of a GiB-hour of memory.
+                            x-kubernetes-preserve-unknown-fields: true
+                          storage:
+                            description: Storage is the price of a GiB-hour of volumes.
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      retentionPeriod:
+                        description: 'RetentionPeriod is how long history is kept,
+                          in days, weeks or years: 90d (the default), 26w, 2y.'
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               integrations:
@@ -2792,7 +3182,37 @@ spec:
                     type: object
                 type: object
               provision:
-                description: Provision is accepted, and not acted on.
+                description: Provision is v1alpha1's spelling of components.
+                properties:
+                  showback:
+                    description: Showback meters what tenants request.
+                    type: boolean
+                  showbackOpts:
+                    description: ShowbackOpts holds showback's prices and retention.
+                    properties:
+                      custom:
+                        description: Custom replaces default prices.
+                        properties:
+                          CPU:
+                            description: CPU is the price of a core-hour.
+                            x-kubernetes-preserve-unknown-fields: true
+                          GPU:
+                            description: GPU is the price of a GPU-hour.
+                            x-kubernetes-preserve-unknown-fields: true
+                          RAM:
+                            description: RAM is the price of a GiB-hour of memory.
+                            x-kubernetes-preserve-unknown-fields: true
+                          storage:
+                            description: Storage is the price of a GiB-hour of volumes.
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      retentionPeriod:
+                        description: 'RetentionPeriod is how long history is kept,
+                          in days, weeks or years: 90d (the default), 26w, 2y.'
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               rhsso:
@@ -3431,6 +3851,11 @@ spec:
       name: Quota
       priority: 1
       type: string
+    - description: Cost so far this month, on all clusters
+      jsonPath: .status.showback.cost
+      name: Cost
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
@@ -4023,6 +4448,27 @@ spec:
                   this status describes.
                 format: int64
                 type: integer
+              showback:
+                description: Showback is the cost so far this month, while showback
+                  is on.
+                properties:
+                  cost:
+                    description: Cost is the month's so far at today's prices, with
+                      two decimals. It is absent while the prices are unknown.
+                    type: string
+                  message:
+                    description: Message says why there is no cost.
+                    type: string
+                  month:
+                    description: Month is the current month in UTC, as 2006-01.
+                    type: string
+                  unmetered:
+                    description: Unmetered is the time, summed over clusters, that
+                      the cost leaves out because an agent was down.
+                    type: string
+                required:
+                - month
+                type: object
               summary:
                 description: Summary counts all clusters, also those that the list
                   has no room for.
@@ -4080,6 +4526,16 @@ rules:
   - apiGroups: [fleetward.io]
     resources: [tenantreports/status]
     verbs: [update]
+  # Showback: agents' uploads, and the history.
+  - apiGroups: [fleetward.io]
+    resources: [usagereports]
+    verbs: [list, watch, create, patch]
+  - apiGroups: [fleetward.io]
+    resources: [usagereports/status]
+    verbs: [patch]
+  - apiGroups: [fleetward.io]
+    resources: [usagerecords]
+    verbs: [list, watch, create, update, patch, delete]
   - apiGroups: [cluster.open-cluster-management.io]
     resources: [managedclusters, placements, placementdecisions]
     verbs: [get, list, watch]
@@ -4210,6 +4666,7 @@ spec:
             - --agent-image=fleetward/fleetward:v0.1.0-dev
             - --agent-image-pull-policy=IfNotPresent
             - --agent-heartbeat=20s
+            - --agent-showback-interval=10m
             - --grace-period=1h
             - --leave-timeout=5m
             - --tenants=true

@@ -47,6 +47,7 @@ func main() {
 	flags.StringVar(&options.WebhookAddress, "webhook-bind-address", "0", "address that serves the webhooks, which Tenants need; a loopback one is registered by URL; 0 for none")
 	flags.DurationVar(&options.GracePeriod, "grace-period", time.Hour, "how long the objects of a work that is missing from the hub stay")
 	flags.DurationVar(&options.Heartbeat, "heartbeat", 20*time.Second, "interval between signs of life; the hub calls the agent silent after three")
+	flags.DurationVar(&options.ShowbackInterval, "showback-interval", 10*time.Minute, "interval between checkpoints and uploads of usage")
 	cobra.CheckErr(command.MarkFlagRequired("hub-kubeconfig"))
 	cobra.CheckErr(command.MarkFlagRequired("cluster-name"))
 	process.Main(command)

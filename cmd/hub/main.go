@@ -44,6 +44,7 @@ func main() {
 	flags.StringVar(&options.Agent.Image, "agent-image", "fleetward/fleetward:"+version.String(), "image of the agent")
 	flags.StringVar(&options.Agent.ImagePullPolicy, "agent-image-pull-policy", "IfNotPresent", "pull policy of that image")
 	flags.DurationVar(&options.Agent.Heartbeat, "agent-heartbeat", 20*time.Second, "interval between an agent's signs of life; it is silent after three")
+	flags.DurationVar(&options.Agent.ShowbackInterval, "agent-showback-interval", 10*time.Minute, "interval between an agent's checkpoints and uploads of usage")
 	command.AddCommand(uninstallCommand(&shared))
 	process.Main(command)
 }

@@ -37,6 +37,8 @@ type Options struct {
 	GracePeriod     time.Duration
 	Heartbeat       time.Duration
 	LogLevel        string
+
+	ShowbackInterval time.Duration
 }
 
 // AddToManager runs the addon manager for as long as mgr is the leader.

@@ -116,6 +116,9 @@ func (b *bundle) setOptions(cluster string, opts Options) {
 	if opts.Heartbeat != 0 {
 		c.Args = append(c.Args, "--heartbeat="+opts.Heartbeat.String())
 	}
+	if opts.ShowbackInterval != 0 {
+		c.Args = append(c.Args, "--showback-interval="+opts.ShowbackInterval.String())
+	}
 	if opts.LogLevel != "" {
 		c.Args = append(c.Args, "--log-level="+opts.LogLevel)
 	}

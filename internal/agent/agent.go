@@ -31,6 +31,7 @@ import (
 	"github.com/fleetward/fleetward/internal/agent/apply"
 	"github.com/fleetward/fleetward/internal/agent/quota"
 	"github.com/fleetward/fleetward/internal/agent/report"
+	"github.com/fleetward/fleetward/internal/agent/showback"
 	"github.com/fleetward/fleetward/internal/events"
 	"github.com/fleetward/fleetward/internal/ownkinds"
 	"github.com/fleetward/fleetward/internal/protocol"
@@ -43,6 +44,7 @@ type Options struct {
 	Namespace                     string
 	HubKubeconfig, HubProxyCAFile string
 	GracePeriod, Heartbeat        time.Duration
+	ShowbackInterval              time.Duration
 	MetricsAddress, ProbeAddress  string
 	WebhookAddress                string
 }
@@ -54,6 +56,7 @@ type agent struct {
 	applier  atomic.Pointer[apply.Controller]
 	reporter atomic.Pointer[report.Reporter]
 	budgets  *quota.Keeper
+	meter    *showback.Meter
 	webhook  func(path string) (registrationv1.WebhookClientConfig, error)
 }
 
@@ -78,10 +81,14 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	if a.budgets, err = quota.New(cluster, a.usageChanged); err != nil {
 		return err
 	}
+	if a.meter, err = showback.New(cluster, showback.Options{ClusterName: a.ClusterName, Namespace: a.Namespace, Interval: a.ShowbackInterval}); err != nil {
+		return err
+	}
 	log := logr.FromContextOrDiscard(ctx)
 	err = errors.Join(
 		a.addAdmission(ctx, mgr),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { a.budgets.Run(logr.NewContext(ctx, log)); return nil })),
+		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { a.meter.Run(logr.NewContext(ctx, log)); return nil })),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("enforcing", a.ready),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return a.serve(logr.NewContext(ctx, log), hub) })),
@@ -131,6 +138,9 @@ func (a *agent) serve(ctx context.Context, hub hubCredential) error {
 func (a *agent) connect(ctx context.Context, group *sync.WaitGroup, hub *rest.Config) error {
 	hub = rest.CopyConfig(hub)
 	hub.Wrap(noteHubContact)
+	if err := a.meter.Connect(hub); err != nil {
+		return err
+	}
 	namespace := protocol.AgentNamespace(a.ClusterName)
 	works, err := workclient.NewForConfig(hub)
 	if err != nil {

@@ -108,6 +108,7 @@ func setUp(ctx context.Context, config *rest.Config, options Options) (manager.M
 	if options.Tenants {
 		err = tenant.AddControllers(ctx, mgr, deliverer, tenant.Options{
 			ConfigNamespace: options.ConfigNamespace, HubNamespace: options.Namespace, GracePeriod: options.Agent.GracePeriod, Events: recorder,
+			ShowbackInterval: options.Agent.ShowbackInterval,
 		})
 	}
 	return mgr, errors.Join(err,

@@ -1,4 +1,4 @@
-// Package metrics holds the hub's Prometheus metrics. No label takes a name that users choose.
+// Package metrics holds the hub's Prometheus metrics. Only those of Tenants have labels with names that users choose.
 package metrics
 
 import (

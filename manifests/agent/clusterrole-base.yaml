@@ -34,6 +34,10 @@ rules:
   - apiGroups: [user.openshift.io]
     resources: [groups]
     verbs: [list, watch]
+  # Showback.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
   # The tenants' guard, which the agent itself must pass.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings, validatingwebhookconfigurations, mutatingwebhookconfigurations]

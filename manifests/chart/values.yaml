@@ -34,6 +34,8 @@ hub:
 agent:
   # How often an agent tells the hub that it is alive.
   heartbeat: 20s
+  # How often an agent checkpoints and uploads usage, while showback is on.
+  showbackInterval: 10m
 
 tenants:
   # Off leaves out the Tenant CRDs and their controller, for a hub that runs Multi Tenant Operator itself.
@@ -70,3 +72,11 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+
+# A ConfigMap with a dashboard of tenants' cost, quota use and readiness, for Grafana's sidecar to find.
+grafanaDashboard:
+  enabled: false
+  # Defaults to the release's.
+  namespace: ""
+  labels:
+    grafana_dashboard: "1"

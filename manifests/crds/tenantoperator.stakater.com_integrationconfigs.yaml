@@ -459,7 +459,37 @@ spec:
                     type: array
                 type: object
               components:
-                description: Components is accepted, and not acted on.
+                description: Components switches showback on, and holds its prices.
+                properties:
+                  showback:
+                    description: Showback meters what tenants request.
+                    type: boolean
+                  showbackOpts:
+                    description: ShowbackOpts holds showback's prices and retention.
+                    properties:
+                      custom:
+                        description: Custom replaces default prices.
+                        properties:
+                          CPU:
+                            description: CPU is the price of a core-hour.
+                            x-kubernetes-preserve-unknown-fields: true
+                          GPU:
+                            description: GPU is the price of a GPU-hour.
+                            x-kubernetes-preserve-unknown-fields: true
+                          RAM:
+                            description: RAM is the price of a GiB-hour of memory.
+                            x-kubernetes-preserve-unknown-fields: true
+                          storage:
+                            description: Storage is the price of a GiB-hour of volumes.
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      retentionPeriod:
+                        description: 'RetentionPeriod is how long history is kept,
+                          in days, weeks or years: 90d (the default), 26w, 2y.'
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               integrations:
@@ -693,7 +723,37 @@ spec:
                     type: object
                 type: object
               provision:
-                description: Provision is accepted, and not acted on.
+                description: Provision is v1alpha1's spelling of components.
+                properties:
+                  showback:
+                    description: Showback meters what tenants request.
+                    type: boolean
+                  showbackOpts:
+                    description: ShowbackOpts holds showback's prices and retention.
+                    properties:
+                      custom:
+                        description: Custom replaces default prices.
+                        properties:
+                          CPU:
+                            description: CPU is the price of a core-hour.
+                            x-kubernetes-preserve-unknown-fields: true
+                          GPU:
+                            description: GPU is the price of a GPU-hour.
+                            x-kubernetes-preserve-unknown-fields: true
+                          RAM:
+                            description: RAM is the price of a GiB-hour of memory.
+                            x-kubernetes-preserve-unknown-fields: true
+                          storage:
+                            description: Storage is the price of a GiB-hour of volumes.
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      retentionPeriod:
+                        description: 'RetentionPeriod is how long history is kept,
+                          in days, weeks or years: 90d (the default), 26w, 2y.'
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               rhsso:
@@ -1335,7 +1395,37 @@ spec:
                     type: array
                 type: object
               components:
-                description: Components is accepted, and not acted on.
+                description: Components switches showback on, and holds its prices.
+                properties:
+                  showback:
+                    description: Showback meters what tenants request.
+                    type: boolean
+                  showbackOpts:
+                    description: ShowbackOpts holds showback's prices and retention.
+                    properties:
+                      custom:
+                        description: Custom replaces default prices.
+                        properties:
+                          CPU:
+                            description: CPU is the price of a core-hour.
+                            x-kubernetes-preserve-unknown-fields: true
+                          GPU:
+                            description: GPU is the price of a GPU-hour.
+                            x-kubernetes-preserve-unknown-fields: true
+                          RAM:
+                            description: RAM is the price of a GiB-hour of memory.
+                            x-kubernetes-preserve-unknown-fields: true
+                          storage:
+                            description: Storage is the price of a GiB-hour of volumes.
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      retentionPeriod:
+                        description: 'RetentionPeriod is how long history is kept,
+                          in days, weeks or years: 90d (the default), 26w, 2y.'
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               integrations:
@@ -1569,7 +1659,37 @@ spec:
                     type: object
                 type: object
               provision:
-                description: Provision is accepted, and not acted on.
+                description: Provision is v1alpha1's spelling of components.
+                properties:
+                  showback:
+                    description: Showback meters what tenants request.
+                    type: boolean
+                  showbackOpts:
+                    description: ShowbackOpts holds showback's prices and retention.
+                    properties:
+                      custom:
+                        description: Custom replaces default prices.
+                        properties:
+                          CPU:
+                            description: CPU is the price of a core-hour.
+                            x-kubernetes-preserve-unknown-fields: true
+                          GPU:
+                            description: GPU is the price of a GPU-hour.
+                            x-kubernetes-preserve-unknown-fields: true
+                          RAM:
+                            description: RAM is the price of a GiB-hour of memory.
+                            x-kubernetes-preserve-unknown-fields: true
+                          storage:
+                            description: Storage is the price of a GiB-hour of volumes.
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      retentionPeriod:
+                        description: 'RetentionPeriod is how long history is kept,
+                          in days, weeks or years: 90d (the default), 26w, 2y.'
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               rhsso:

@@ -34,6 +34,11 @@ spec:
       name: Quota
       priority: 1
       type: string
+    - description: Cost so far this month, on all clusters
+      jsonPath: .status.showback.cost
+      name: Cost
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
@@ -626,6 +631,27 @@ spec:
                   this status describes.
                 format: int64
                 type: integer
+              showback:
+                description: Showback is the cost so far this month, while showback
+                  is on.
+                properties:
+                  cost:
+                    description: Cost is the month's so far at today's prices, with
+                      two decimals. It is absent while the prices are unknown.
+                    type: string
+                  message:
+                    description: Message says why there is no cost.
+                    type: string
+                  month:
+                    description: Month is the current month in UTC, as 2006-01.
+                    type: string
+                  unmetered:
+                    description: Unmetered is the time, summed over clusters, that
+                      the cost leaves out because an agent was down.
+                    type: string
+                required:
+                - month
+                type: object
               summary:
                 description: Summary counts all clusters, also those that the list
                   has no room for.

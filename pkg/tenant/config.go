@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
+	"github.com/fleetward/fleetward/pkg/showback"
 )
 
 // savedConfigAnnotation holds the settings that a Tenant was last rendered with. It comes back from
@@ -29,6 +30,7 @@ type settings struct {
 	ArgoCD              v1beta1.ArgoCD      `json:"argocd,omitzero"`
 	Admission           v1beta1.Admission   `json:"admission,omitzero"`
 	OwnersGetNamespaces bool                `json:"ownersGetNamespaces,omitempty"`
+	Showback            bool                `json:"showback,omitempty"`
 }
 
 // encode returns "" for the defaults.
@@ -75,7 +77,7 @@ func checkConfig(spec *v1beta1.IntegrationConfigSpec) *config {
 			Users:           slices.Concat(access.Privileged.Users, nested.Users),
 			Groups:          slices.Concat(access.Privileged.Groups, nested.Groups, old.OpenShift.ClusterAdminGroups),
 		},
-		Admission: spec.Admission, OwnersGetNamespaces: access.OwnersGetNamespaces,
+		Admission: spec.Admission, OwnersGetNamespaces: access.OwnersGetNamespaces, Showback: showback.SettingsOf(spec).Enabled,
 	}
 	c.noteUnsupported(spec)
 	c.check()
@@ -89,14 +91,8 @@ func (c *config) noteUnsupported(spec *v1beta1.IntegrationConfigSpec) {
 	c.ignore("spec.integrations.keycloak", spec.Integrations.Keycloak != nil)
 	c.ignore("spec.vault", old.Vault != nil)
 	c.ignore("spec.rhsso", old.RHSSO != nil)
-	c.ignore("spec.provision", old.Provision != nil)
-	if spec.Components != nil {
-		var components map[string]any
-		_ = json.Unmarshal(spec.Components.Raw, &components) // the schema admits only an object
-		for _, name := range sortedKeys(components) {
-			c.ignore("spec.components."+name, components[name] != false)
-		}
-	}
+	c.noteComponents("spec.provision", old.Provision)
+	c.noteComponents("spec.components", spec.Components)
 	c.ignore("spec.metadata.groups", hasMetadata(spec.Metadata.Groups))
 	c.ignore("spec.openshift.group", hasMetadata(old.OpenShift.Group))
 	c.ignore("spec.accessControl.namespaceAccessPolicy.deny", access.NamespaceAccessPolicy.Deny != nil)

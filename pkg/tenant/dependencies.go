@@ -112,7 +112,7 @@ func (c *controllers) reconcileConfig(ctx context.Context, request reconcile.Req
 		}
 		checked := configOf(source)
 		isDefault := checked.encode() == "" && len(checked.faults) == 0
-		return source.value.Status, checked.notes, func(tenant *storedTenant) bool {
+		return source.value.Status, withPriceFaults(checked.notes, source), func(tenant *storedTenant) bool {
 			return !isDefault || tenant.Annotations[savedConfigAnnotation] != ""
 		}
 	})

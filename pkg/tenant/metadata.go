@@ -131,6 +131,9 @@ func (b *blueprint) describe(ns *namespace) work.Object {
 	}
 
 	meta.Name = ns.name
+	if b.policy.Showback {
+		protocol.SetAnnotation(&meta, protocol.MeteredAnnotation, b.tenant.Name)
+	}
 	protocol.SetAnnotation(&meta, protocol.OriginAnnotation, string(ns.origin))
 	protocol.SetAnnotation(&meta, protocol.UserAnnotation, ns.user)
 	if ns.origin == fleetwardv1alpha1.OriginJoined {

@@ -112,7 +112,7 @@ func isHeld(tenant *storedTenant) bool { return slices.Contains(tenant.Finalizer
 func (c *controllers) blueprintOf(tenant *storedTenant, book *ledger) (*blueprint, string) {
 	spec := &tenant.value.Spec
 	quota, config := c.quotas.find("", spec.Quota), c.configs.find(c.options.ConfigNamespace, v1beta1.IntegrationConfigName)
-	versions := []string{tenant.version(), quota.version(), config.version(), tenant.Annotations[savedConfigAnnotation]}
+	versions := []string{tenant.version(), quota.version(), renderedVersion(config), tenant.Annotations[savedConfigAnnotation]}
 	templates := map[string]*storedTemplate{}
 	for _, instance := range spec.TemplateInstances {
 		templates[instance.Spec.Template] = c.templates.find("", instance.Spec.Template)
@@ -224,6 +224,7 @@ func (c *controllers) addPlacement(ctx context.Context, chosen *choice, field st
 
 func (c *controllers) report(ctx context.Context, tenant *storedTenant, fold statusFold) error {
 	status := fold.status()
+	status.Showback = c.monthToDate(tenant, fold.blueprint)
 	var reasons []string
 	for _, o := range fold.outcomes {
 		reasons = append(reasons, o.reasons...)

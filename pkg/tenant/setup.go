@@ -56,6 +56,8 @@ type Options struct {
 	HubNamespace string
 	// GracePeriod is as in work.Options.
 	GracePeriod time.Duration
+	// ShowbackInterval is the time between an agent's uploads of usage.
+	ShowbackInterval time.Duration
 	// Events must know the Tenant kind.
 	Events record.EventRecorder
 }
@@ -85,6 +87,7 @@ type controllers struct {
 	ledgers   ledgers
 	guards    guards
 	newlyHeld finalizer.Recent
+	accounts
 }
 
 // AddControllers adds the controllers of Tenants, and of what they depend on, to a manager.
@@ -103,6 +106,7 @@ func AddControllers(ctx context.Context, mgr manager.Manager, deliverer *work.De
 		guards: guards{missing: map[string]sets.Set[string]{}},
 	}
 	c.openStores(dynamicClient, reportClient)
+	c.openHistory(reportClient)
 
 	deliveries := deliverer.Subscribe(work.Subscription{Kind: protocol.KindTenant, Request: named, Targeting: c.ordersOn})
 	guardOn := func(cluster, _ string) reconcile.Request { return named("", cluster) }
@@ -120,6 +124,7 @@ func AddControllers(ctx context.Context, mgr manager.Manager, deliverer *work.De
 		addController(mgr, "quota", 1, &c.quotaQueue, c.reconcileQuota),
 		addController(mgr, "template", 1, &c.templateQueue, c.reconcileTemplate),
 		addController(mgr, "integrationconfig", 1, &c.configQueue, c.reconcileConfig),
+		c.addShowback(mgr),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { c.runStores(log.IntoContext(ctx, mgr.GetLogger())); return nil })),
 	)
 }
@@ -162,6 +167,7 @@ func (c *controllers) openStores(objects dynamic.Interface, reports client.WithW
 	}})
 	c.configs = newStore(objects, v1beta1.GroupVersion.WithResource("integrationconfigs"), mirror.Config[*storedConfig]{OnChange: func(source *storedConfig) {
 		c.configQueue.Add(named(source.Namespace, source.Name))
+		c.pruneQueue.Add(c.configName())
 		c.wake(everyTenant)
 	}})
 
@@ -194,7 +200,7 @@ func (c *controllers) runStores(ctx context.Context) {
 	stores := []interface {
 		Run(context.Context)
 		Wake()
-	}{c.tenants, c.quotas, c.templates, c.configs, c.placements, c.decisions, &c.reports}
+	}{c.tenants, c.quotas, c.templates, c.configs, c.placements, c.decisions, &c.reports, c.history.Records, c.history.Reports}
 	var group sync.WaitGroup
 	defer group.Wait()
 	for _, s := range stores {

@@ -26,6 +26,7 @@ func agentRules() []rbacv1.PolicyRule {
 		{APIGroups: []string{workv1.GroupName}, Resources: []string{"manifestworks/status"}, Verbs: []string{"update"}},
 		{APIGroups: []string{fleetwardv1alpha1.GroupVersion.Group}, Resources: []string{"tenantreports"}, Verbs: []string{"list", "watch"}},
 		{APIGroups: []string{fleetwardv1alpha1.GroupVersion.Group}, Resources: []string{"tenantreports/status"}, Verbs: []string{"update"}},
+		{APIGroups: []string{fleetwardv1alpha1.GroupVersion.Group}, Resources: []string{"usagereports"}, ResourceNames: protocol.UsageReportNames(), Verbs: []string{"create", "patch"}},
 		{APIGroups: []string{coordinationv1.GroupName}, Resources: []string{"leases"}, ResourceNames: []string{protocol.AddonName}, Verbs: []string{"create", "patch"}},
 		{APIGroups: []string{""}, Resources: []string{"events"}, Verbs: []string{"create", "patch"}},
 	}

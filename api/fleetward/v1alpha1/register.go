@@ -16,6 +16,7 @@ var GroupVersion = schema.GroupVersion{Group: "fleetward.io", Version: "v1alpha1
 // AddToScheme registers this package's kinds.
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion, &OwnershipRecord{}, &OwnershipRecordList{}, &TenantReport{}, &TenantReportList{})
+	scheme.AddKnownTypes(GroupVersion, &UsageRecord{}, &UsageRecordList{}, &UsageReport{}, &UsageReportList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

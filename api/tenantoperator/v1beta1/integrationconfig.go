@@ -56,9 +56,9 @@ type IntegrationConfigSpec struct {
 	// +optional
 	Integrations Integrations `json:"integrations,omitzero"`
 
-	// Components is accepted, and not acted on.
+	// Components switches showback on, and holds its prices.
 	// +optional
-	Components *runtime.RawExtension `json:"components,omitempty"`
+	Components *Components `json:"components,omitempty"`
 
 	// Admission changes tenants' pods as they are created.
 	// +optional

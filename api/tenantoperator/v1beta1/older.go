@@ -25,9 +25,9 @@ type OlderSpelling struct {
 	// +optional
 	RHSSO *runtime.RawExtension `json:"rhsso,omitempty"`
 
-	// Provision is accepted, and not acted on.
+	// Provision is v1alpha1's spelling of components.
 	// +optional
-	Provision *runtime.RawExtension `json:"provision,omitempty"`
+	Provision *Components `json:"provision,omitempty"`
 }
 
 // OpenShift holds v1alpha1's settings for namespaces, on any kind of cluster.

@@ -20,6 +20,10 @@ type TenantStatus struct {
 	// +optional
 	Summary *Summary `json:"summary,omitempty"`
 
+	// Showback is the cost so far this month, while showback is on.
+	// +optional
+	Showback *ShowbackStatus `json:"showback,omitempty"`
+
 	// InvalidEntries are the faults that concern every cluster.
 	// +optional
 	// +listType=atomic

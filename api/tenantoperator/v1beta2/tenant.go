@@ -19,6 +19,7 @@ import (
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Quota",type=string,JSONPath=`.spec.quota`,priority=1
+// +kubebuilder:printcolumn:name="Cost",type=string,JSONPath=`.status.showback.cost`,priority=1,description="Cost so far this month, on all clusters"
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
 type Tenant struct {
 	metav1.TypeMeta   `json:",inline"`

@@ -90,7 +90,7 @@ func namespaceChanges(want, live *unstructured.Unstructured) (labels, annotation
 	current := live.GetAnnotations()
 	return changes(want.GetLabels(), live.GetLabels(), protocol.SplitList(current[protocol.OwnLabelsAnnotation])),
 		changes(want.GetAnnotations(), current, append(protocol.SplitList(current[protocol.OwnAnnotationsAnnotation]),
-			protocol.ReleasedAnnotation, protocol.UserAnnotation, protocol.OwnLabelsAnnotation, protocol.OwnAnnotationsAnnotation))
+			protocol.MeteredAnnotation, protocol.ReleasedAnnotation, protocol.UserAnnotation, protocol.OwnLabelsAnnotation, protocol.OwnAnnotationsAnnotation))
 }
 
 // recheckNamespace asks the API server, before anybody is bound in a namespace, whether it is

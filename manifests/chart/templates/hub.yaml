@@ -33,6 +33,7 @@ spec:
             - --agent-image={{ include "fleetward.image" . }}
             - --agent-image-pull-policy={{ .Values.image.pullPolicy }}
             - --agent-heartbeat={{ .Values.agent.heartbeat }}
+            - --agent-showback-interval={{ .Values.agent.showbackInterval }}
             - --grace-period={{ .Values.gracePeriod }}
             - --leave-timeout={{ .Values.leaveTimeout }}
             - --tenants={{ .Values.tenants.enabled }}

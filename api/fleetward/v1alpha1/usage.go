@@ -1,0 +1,166 @@
+package v1alpha1
+
+import (
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	// UsageFormat is the version of UsageSheet that this release reads and writes.
+	UsageFormat = 1
+	// UsageDayLabel and UsageMonthLabel select UsageRecords, as 2006-01-02 and 2006-01.
+	UsageDayLabel, UsageMonthLabel = "fleetward.io/day", "fleetward.io/month"
+	// MaxUsageTenants and MaxUsageNamespaces bound the names in one UsageSheet.
+	MaxUsageTenants, MaxUsageNamespaces = 1000, 3000
+	// UsageOther stands for the tenants, or a tenant's namespaces, that a sheet has no room to name.
+	UsageOther = "(other)"
+)
+
+// UsageRecord is showback's history: what tenants requested on one cluster on one day. It has no
+// owner, so it outlives the addon, the cluster and the Tenants.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster
+// +kubebuilder:printcolumn:name="Cluster",type=string,JSONPath=`.spec.cluster`
+// +kubebuilder:printcolumn:name="Day",type=string,JSONPath=`.spec.day`
+type UsageRecord struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec is the usage.
+	Spec UsageSheet `json:"spec"`
+}
+
+// UsageRecordList is a list of UsageRecords.
+//
+// +kubebuilder:object:root=true
+type UsageRecordList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []UsageRecord `json:"items"`
+}
+
+// UsageReport carries a sheet from an agent to the hub, which copies it into a UsageRecord. It lives
+// in the agent's namespace on the hub.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Namespaced
+// +kubebuilder:printcolumn:name="Day",type=string,JSONPath=`.spec.day`
+// +kubebuilder:printcolumn:name="Refusal",type=string,JSONPath=`.status.refusal`
+type UsageReport struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec is the agent's upload.
+	Spec UsageSheet `json:"spec"`
+
+	// Status is the hub's receipt.
+	// +optional
+	Status UsageReportStatus `json:"status,omitzero"`
+}
+
+// UsageReportList is a list of UsageReports.
+//
+// +kubebuilder:object:root=true
+type UsageReportList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []UsageReport `json:"items"`
+}
+
+// UsageReportStatus is the hub's receipt.
+type UsageReportStatus struct {
+	// Received is the revision, as epoch/sequence, that the agent need not send again.
+	// +optional
+	Received string `json:"received,omitempty"`
+
+	// Refusal says why the sheet was not stored.
+	// +optional
+	Refusal string `json:"refusal,omitempty"`
+}
+
+// UsageSheet is the running total of one cluster's day. Sheets that differ in epoch add up.
+type UsageSheet struct {
+	// Format is the version of this layout, and of its units. Readers skip one that they do not know.
+	// +kubebuilder:validation:Minimum=1
+	Format int64 `json:"format"`
+
+	// Cluster is the ManagedCluster's name.
+	// +kubebuilder:validation:MaxLength=63
+	Cluster string `json:"cluster"`
+
+	// Day is the date in UTC.
+	// +kubebuilder:validation:Pattern=`^[0-9]{4}-[0-9]{2}-[0-9]{2}$`
+	Day string `json:"day"`
+
+	// Epoch is drawn whenever an agent starts to count the day from zero.
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]{8}$`
+	Epoch string `json:"epoch"`
+
+	// Sequence grows with each change within an epoch.
+	// +kubebuilder:validation:Minimum=0
+	Sequence int64 `json:"sequence"`
+
+	// Tenants are those with usage or unmetered time, by name.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=1001
+	Tenants []TenantUsage `json:"tenants,omitempty"`
+}
+
+// Revision identifies a state of a sheet.
+func (s *UsageSheet) Revision() string { return s.Epoch + "/" + strconv.FormatInt(s.Sequence, 10) }
+
+// TenantUsage is a tenant's part of a sheet.
+type TenantUsage struct {
+	// Name is the Tenant's name, or (other).
+	// +kubebuilder:validation:MaxLength=63
+	Name string `json:"name"`
+
+	// UnmeteredSeconds is the time for which the agent, or its watches, were down.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	UnmeteredSeconds int64 `json:"unmeteredSeconds,omitempty"`
+
+	// Namespaces are those with usage, by name.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=3001
+	Namespaces []NamespaceUsage `json:"namespaces,omitempty"`
+}
+
+// NamespaceUsage is a namespace's part of a sheet.
+type NamespaceUsage struct {
+	// Name is the namespace's name, or (other).
+	// +kubebuilder:validation:MaxLength=63
+	Name string `json:"name"`
+
+	Usage `json:",inline"`
+}
+
+// Usage is requests multiplied by the time for which they were held.
+type Usage struct {
+	// CPU is in millicore-seconds.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	CPU int64 `json:"cpu,omitempty"`
+
+	// Memory is in KiB-seconds.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	Memory int64 `json:"memory,omitempty"`
+
+	// GPU is in GPU-seconds.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	GPU int64 `json:"gpu,omitempty"`
+
+	// Storage is in KiB-seconds.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	Storage int64 `json:"storage,omitempty"`
+}

@@ -1,0 +1,68 @@
+package history
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/pkg/showback"
+)
+
+const (
+	// expiredAnnotation says since when a record has been past the retention period.
+	expiredAnnotation = "fleetward.io/expired"
+	// reprieve is the time in which a period that was shortened by mistake can be put back.
+	reprieve = 7 * day
+)
+
+// Prune marks the records that are past a period, and deletes those that have stayed so. The current
+// month is always kept. With zero days everything is.
+func (k *Keeper) Prune(ctx context.Context, days int) error {
+	now := k.clock.Now().UTC()
+	firstKept := min(now.AddDate(0, 0, -days).Format(time.DateOnly), k.Month()+"-01")
+	for _, d := range k.Records.All() {
+		if !showback.Readable(&d.sheet) {
+			continue
+		}
+		expired := days > 0 && d.sheet.Day < firstKept
+		since, unmarked := time.Parse(time.RFC3339, d.Annotations[expiredAnnotation])
+		var err error
+		switch {
+		case expired && unmarked != nil:
+			err = k.mark(ctx, d, new(now.Format(time.RFC3339)))
+		case expired && now.Sub(since) >= reprieve:
+			err = k.client.Delete(ctx, recordNamed(d.Name), client.Preconditions{ResourceVersion: &d.ResourceVersion})
+		case !expired && unmarked == nil:
+			err = k.mark(ctx, d, nil)
+		}
+		if client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func recordNamed(name string) *fleetwardv1alpha1.UsageRecord {
+	return &fleetwardv1alpha1.UsageRecord{ObjectMeta: metav1.ObjectMeta{Name: name}}
+}
+
+func (k *Keeper) mark(ctx context.Context, d *Digest, since *string) error {
+	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"annotations": map[string]*string{expiredAnnotation: since}}})
+	if err != nil {
+		return err
+	}
+	record := recordNamed(d.Name)
+	if err := k.client.Patch(ctx, record, client.RawPatch(types.MergePatchType, patch)); err != nil {
+		return err
+	}
+	written, err := digestOf(record)
+	if err == nil {
+		k.Records.Wrote(written)
+	}
+	return err
+}

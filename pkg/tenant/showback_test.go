@@ -1,0 +1,38 @@
+package tenant
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/pkg/showback"
+)
+
+func TestPricesReachNoCluster(t *testing.T) {
+	g := NewWithT(t)
+	storedWith := func(components string) *storedConfig {
+		return &storedConfig{value: flow[v1beta1.IntegrationConfig](t, "spec: {components: {"+components+"}}")}
+	}
+	plain, priced := storedWith("showback: true"), storedWith("showback: true, showbackOpts: {retentionPeriod: 1y, custom: {CPU: dear}}")
+	g.Expect(renderedVersion(priced)).To(And(Equal(renderedVersion(plain)), Not(Equal(renderedVersion(storedWith(""))))))
+	g.Expect(configOf(priced).encode()).To(Equal(`{"showback":true}`))
+	g.Expect(configOf(priced).faults).To(BeEmpty())
+	g.Expect(reasonsOf(withPriceFaults(notes{}, priced))).To(ConsistOf("InvalidConfig"))
+}
+
+func TestOtherComponentsAreNamedAndKept(t *testing.T) {
+	g := NewWithT(t)
+	const fields = "provision: {showback: true, ingress: {host: a}}, components: {console: false, showbackOpts: {cloudPricingSecretRef: {}, custom: {CPU: '1', spotCPU: '2'}}}"
+	g.Expect(configFrom(t, fields).unsupported).To(ConsistOf(
+		"spec.provision.ingress", "spec.components.showbackOpts.cloudPricingSecretRef", "spec.components.showbackOpts.custom.spotCPU"))
+	g.Expect(encode(flow[v1beta1.IntegrationConfigSpec](t, fields).DeepCopy())).To(MatchYAML("{" + fields + "}"))
+}
+
+func TestCostIsShownOnlyWhenPricesAreKnown(t *testing.T) {
+	g, total := NewWithT(t), showback.Total{Hours: showback.Amounts{CPU: 100, GPU: 2}, UnmeteredSeconds: 3700}
+	g.Expect(showbackStatus("2026-03", total, showback.Settings{Prices: new(showback.DefaultPrices())})).
+		To(Equal(&v1beta2.ShowbackStatus{Month: "2026-03", Cost: "5.06", Unmetered: "1h1m40s"}))
+	g.Expect(showbackStatus("2026-03", total, showback.Settings{})).To(And(HaveField("Cost", ""), HaveField("Message", ContainSubstring("missing"))))
+}
