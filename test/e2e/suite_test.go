@@ -102,6 +102,7 @@ var _ = SynchronizedBeforeSuite(func() []byte {
 	dir := fleetDir(string(parent), GinkgoParallelProcess())
 	fleet, err = sandbox.Start(ctx, sandbox.Options{Dir: dir, Progress: GinkgoWriter, ChartValues: map[string]string{
 		"gracePeriod": gracePeriod.String(), "leaveTimeout": leaveTimeout.String(), "agent.heartbeat": heartbeat.String(), "hub.leaseDuration": "8s",
+		"agent.showbackInterval": "1s",
 	}})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(fleet.Stop)

@@ -128,7 +128,7 @@ var _ = Describe("The IntegrationConfig", func() {
 		}
 		config := configure(func(s *configSpec) {
 			s.Integrations.Vault, s.Integrations.Keycloak = &rawYAML("{enabled: true}")[0], &rawYAML("{realm: teams}")[0]
-			s.Components = &rawYAML("{console: true}")[0]
+			s.Components = &tenantv1beta1.Components{Others: tenantv1beta1.OtherFields{"console": []byte("true")}}
 		})
 		Eventually(configSays(config, "Unsupported")).Should(And(naming("vault", "keycloak"), MatchRegexp("console|components")))
 		edit(hub, config, func(c *tenantv1beta1.IntegrationConfig) { c.Spec = configSpec{} })
