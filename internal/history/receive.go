@@ -121,7 +121,7 @@ func (k *Keeper) store(ctx context.Context, sheet *fleetwardv1alpha1.UsageSheet)
 	case held.sheet.Sequence >= sheet.Sequence || !showback.Readable(&held.sheet):
 		return nil
 	default:
-		record.ObjectMeta = *held.ObjectMeta.DeepCopy()
+		record.ObjectMeta = *held.DeepCopy()
 		if err := k.client.Update(ctx, record); err != nil {
 			return err
 		}

@@ -194,7 +194,7 @@ func TestTheLargestDayFitsAndLosesNoUsage(t *testing.T) {
 	encoded, err := json.Marshal(before)
 	r.Expect(err).NotTo(HaveOccurred())
 	r.Expect(len(encoded)).To(BeNumerically("<", 900<<10))
-	r.Expect(len(before.Sheet.Tenants)).To(Equal(1001))
+	r.Expect(before.Sheet.Tenants).To(HaveLen(1001))
 	r.start()
 	r.Expect(r.ledger.sheet(dayOf(r.now()))).To(BeComparableTo(before.Sheet))
 }
