@@ -128,6 +128,42 @@ spec:
                 description: GroupsError says why they cannot be read just now. Groups
                   is then as it was last seen.
                 type: string
+              hibernation:
+                description: Hibernation is absent while the tenant has no schedule
+                  and nothing left to wake.
+                properties:
+                  contested:
+                    description: Contested names workloads that are left running,
+                      since something keeps scaling them up.
+                    type: string
+                  failed:
+                    description: Failed names workloads that could not be changed,
+                      with the causes.
+                    type: string
+                  nextChange:
+                    description: NextChange is when the state changes, if it ever
+                      does.
+                    format: date-time
+                    type: string
+                  plan:
+                    description: Plan is a digest of the schedule that the state follows
+                      from.
+                    type: string
+                  sleeping:
+                    description: Sleeping is the number of workloads that are scaled
+                      down or suspended.
+                    format: int32
+                    type: integer
+                  state:
+                    description: State is Awake or Asleep.
+                    enum:
+                    - Awake
+                    - Asleep
+                    type: string
+                required:
+                - plan
+                - state
+                type: object
               namespaces:
                 description: Namespaces are those that carry the tenant's label and
                   are no other source's, by name.
@@ -3544,10 +3580,15 @@ spec:
                     type: array
                 type: object
               hibernation:
-                description: Hibernation is accepted, and not acted on.
+                description: Hibernation scales the tenant's workloads to zero, and
+                  back, on a schedule.
                 properties:
                   sleepSchedule:
                     description: SleepSchedule is a five-field cron expression.
+                    type: string
+                  timeZone:
+                    description: TimeZone is that of both schedules, such as Europe/Berlin.
+                      It defaults to UTC.
                     type: string
                   wakeSchedule:
                     description: WakeSchedule is a five-field cron expression.
@@ -3895,6 +3936,29 @@ spec:
                         type: object
                       type: array
                       x-kubernetes-list-type: atomic
+                    hibernation:
+                      description: Hibernation is whether the tenant sleeps there,
+                        and until when.
+                      properties:
+                        nextChange:
+                          description: NextChange is when the state changes, if it
+                            ever does.
+                          format: date-time
+                          type: string
+                        sleeping:
+                          description: Sleeping is the number of workloads that are
+                            scaled down or suspended.
+                          format: int32
+                          type: integer
+                        state:
+                          description: State is Awake or Asleep.
+                          enum:
+                          - Awake
+                          - Asleep
+                          type: string
+                      required:
+                      - state
+                      type: object
                     message:
                       description: Message gives the details.
                       type: string

@@ -18,6 +18,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	workclient "open-cluster-management.io/api/client/work/clientset/versioned/typed/work/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
@@ -29,6 +30,7 @@ import (
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/internal/agent/apply"
+	"github.com/fleetward/fleetward/internal/agent/hibernate"
 	"github.com/fleetward/fleetward/internal/agent/quota"
 	"github.com/fleetward/fleetward/internal/agent/report"
 	"github.com/fleetward/fleetward/internal/events"
@@ -49,12 +51,13 @@ type Options struct {
 
 type agent struct {
 	Options
-	cluster  *rest.Config
-	scheme   *runtime.Scheme
-	applier  atomic.Pointer[apply.Controller]
-	reporter atomic.Pointer[report.Reporter]
-	budgets  *quota.Keeper
-	webhook  func(path string) (registrationv1.WebhookClientConfig, error)
+	cluster    *rest.Config
+	scheme     *runtime.Scheme
+	applier    atomic.Pointer[apply.Controller]
+	reporter   atomic.Pointer[report.Reporter]
+	budgets    *quota.Keeper
+	hibernator *hibernate.Hibernator
+	webhook    func(path string) (registrationv1.WebhookClientConfig, error)
 }
 
 // Run runs the agent for the given cluster until ctx ends.
@@ -81,6 +84,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	log := logr.FromContextOrDiscard(ctx)
 	err = errors.Join(
 		a.addAdmission(ctx, mgr),
+		a.addHibernation(log, mgr),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { a.budgets.Run(logr.NewContext(ctx, log)); return nil })),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("enforcing", a.ready),
@@ -105,6 +109,20 @@ func (a *agent) usageChanged(tenant string) {
 	if reporter := a.reporter.Load(); reporter != nil {
 		reporter.UsageChanged(tenant)
 	}
+}
+
+// addHibernation does not depend on the hub, so it outlasts each connection to it.
+func (a *agent) addHibernation(log logr.Logger, mgr manager.Manager) error {
+	client, err := kubernetes.NewForConfig(a.cluster)
+	if err != nil {
+		return err
+	}
+	a.hibernator = hibernate.New(client, func(tenant string) {
+		if reporter := a.reporter.Load(); reporter != nil {
+			reporter.Changed(tenant)
+		}
+	})
+	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { a.hibernator.Run(logr.NewContext(ctx, log)); return nil }))
 }
 
 // serve connects afresh for each hub credential.
@@ -148,16 +166,18 @@ func (a *agent) connect(ctx context.Context, group *sync.WaitGroup, hub *rest.Co
 	if options.HubEvents, err = events.NewRecorder(ctx, hub, a.scheme, component); err != nil {
 		return err
 	}
-	reporter, err := report.New(a.cluster, hub, namespace, a.budgets.Usage, a.budgets.Unreachable)
+	reporter, err := report.New(a.cluster, hub, namespace, report.Sources{Usage: a.budgets.Usage, Unreachable: a.budgets.Unreachable, Hibernation: a.hibernator.Report})
 	if err != nil {
 		return err
 	}
-	options.OnAPIsChanged = reporter.APIsChanged
+	options.OnAPIsChanged, options.Awake = reporter.APIsChanged, a.hibernator.Awake
 	applier, err := apply.New(options)
 	if err != nil {
 		return err
 	}
-	current := func() error { return cmp.Or(applier.Current(), reporter.Current(), a.budgets.Current()) }
+	current := func() error {
+		return cmp.Or(applier.Current(), reporter.Current(), a.budgets.Current(), a.hibernator.Current())
+	}
 	// OCM reads the first Lease for the addon's health; our hub reads the second.
 	for _, beat := range []*heartbeat{
 		{config: a.cluster, namespace: a.Namespace, interval: a.Heartbeat, healthy: current, owner: addonAccount(ctx, a.cluster, a.Namespace)},

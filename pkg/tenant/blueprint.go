@@ -45,7 +45,9 @@ type blueprint struct {
 	limits    *limits
 	instances []*instance
 	project   *appProject
-	stake     stake
+	// hibernation is the encoded plan, or "".
+	hibernation string
+	stake       stake
 }
 
 func newBlueprint(from sources) *blueprint {
@@ -75,8 +77,8 @@ func newBlueprint(from sources) *blueprint {
 		b.checkMetadata(fmt.Sprintf("spec.specificMetadata[%d]", i), specific.Metadata, true)
 	}
 	b.checkInstances(from.templates)
+	b.planHibernation()
 	b.planProject()
-	b.ignore("spec.hibernation", spec.Hibernation != nil)
 	return b
 }
 

@@ -127,8 +127,12 @@ func (d *delivery) carryOut(ctx context.Context) (outcome, error) {
 	if d.standing == held && result.Silence == nil && len(result.Failures) == 0 {
 		result.Waits = append(result.Waits, progressing("the cluster is not selected, and keeps the tenant until that is known to be meant"))
 	}
+	var sleep *fleetwardv1alpha1.HibernationState
+	if d.report != nil && d.blueprint.renderable {
+		sleep = d.blueprint.foldHibernation(d.report.Status.Hibernation, &out, result)
+	}
 	o := outcomeOf(d.cluster, &out, result)
-	if d.report != nil {
+	if o.status.Hibernation = sleep; d.report != nil {
 		o.status.Quota = protocol.BoundedUsage(d.report.Status.Quota)
 	}
 	return o, nil

@@ -25,7 +25,7 @@ const (
 	accountPrefix = "system:serviceaccount:"
 
 	adminDomains  = `^([^/]*\.)?(kubernetes\.io|k8s\.io|openshift\.io|open-cluster-management\.io|argoproj\.io|stakater\.com|fleetward\.io)/`
-	harmlessKeys  = `^((app|kubectl)\.kubernetes\.io/.*|kubernetes\.io/(description|metadata\.name)|openshift\.io/(description|display-name))$`
+	harmlessKeys  = `^((app|kubectl)\.kubernetes\.io/.*|kubernetes\.io/(description|metadata\.name)|openshift\.io/(description|display-name)|hibernation\.stakater\.com/exclude)$`
 	systemAccount = `^system:serviceaccount:(openshift|openshift-[^:]*|open-cluster-management[^:]*|fleetward):`
 
 	maxOwnLabelBytes      = 4 << 10

@@ -133,6 +133,7 @@ func (b *blueprint) describe(ns *namespace) work.Object {
 	meta.Name = ns.name
 	protocol.SetAnnotation(&meta, protocol.OriginAnnotation, string(ns.origin))
 	protocol.SetAnnotation(&meta, protocol.UserAnnotation, ns.user)
+	protocol.SetAnnotation(&meta, protocol.HibernationAnnotation, b.hibernation)
 	if ns.origin == fleetwardv1alpha1.OriginJoined {
 		meta.UID = ns.reported.UID
 	} else {

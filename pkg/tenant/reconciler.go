@@ -113,6 +113,7 @@ func (c *controllers) blueprintOf(tenant *storedTenant, book *ledger) (*blueprin
 	spec := &tenant.value.Spec
 	quota, config := c.quotas.find("", spec.Quota), c.configs.find(c.options.ConfigNamespace, v1beta1.IntegrationConfigName)
 	versions := []string{tenant.version(), quota.version(), config.version(), tenant.Annotations[savedConfigAnnotation]}
+	versions = append(versions, tenant.Annotations[commandAnnotation], tenant.Annotations[overrideAnnotation])
 	templates := map[string]*storedTemplate{}
 	for _, instance := range spec.TemplateInstances {
 		templates[instance.Spec.Template] = c.templates.find("", instance.Spec.Template)
@@ -132,7 +133,7 @@ func (c *controllers) blueprintOf(tenant *storedTenant, book *ledger) (*blueprin
 	return newBlueprint(from), joined
 }
 
-// hold sets the finalizer, and saves the settings.
+// hold sets the finalizer, saves the settings, and takes an admin's command.
 func (c *controllers) hold(ctx context.Context, tenant *storedTenant, b *blueprint) (*storedTenant, error) {
 	if b.deleting() {
 		return tenant, nil
@@ -142,6 +143,9 @@ func (c *controllers) hold(ctx context.Context, tenant *storedTenant, b *bluepri
 	}
 	edited, err := c.tenants.editMetadata(ctx, tenant, func(m *metav1.PartialObjectMetadata) {
 		controllerutil.AddFinalizer(m, protocol.Finalizer)
+		if tenant.unreadable == nil {
+			takeCommand(m, b.tenant.Spec.Hibernation != nil, time.Now())
+		}
 		if b.policy == nil {
 			return
 		}

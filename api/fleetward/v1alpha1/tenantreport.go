@@ -84,6 +84,10 @@ type TenantReportStatus struct {
 	// +optional
 	Quota *QuotaUsage `json:"quota,omitempty"`
 
+	// Hibernation is absent while the tenant has no schedule and nothing left to wake.
+	// +optional
+	Hibernation *HibernationReport `json:"hibernation,omitempty"`
+
 	// WebhookError says why the cluster's API server cannot call the agent.
 	// +optional
 	WebhookError string `json:"webhookError,omitempty"`

@@ -98,6 +98,10 @@ type ClusterStatus struct {
 	// +optional
 	Quota *fleetwardv1alpha1.QuotaUsage `json:"quota,omitempty"`
 
+	// Hibernation is whether the tenant sleeps there, and until when.
+	// +optional
+	Hibernation *fleetwardv1alpha1.HibernationState `json:"hibernation,omitempty"`
+
 	// Failures lists the first of the failed objects, causes before their consequences.
 	// +optional
 	// +listType=atomic

@@ -100,7 +100,7 @@ type TenantSpec struct {
 	// +optional
 	Integrations Integrations `json:"integrations,omitzero"`
 
-	// Hibernation is accepted, and not acted on.
+	// Hibernation scales the tenant's workloads to zero, and back, on a schedule.
 	// +optional
 	Hibernation *Hibernation `json:"hibernation,omitempty"`
 
@@ -213,6 +213,10 @@ type Hibernation struct {
 
 	// WakeSchedule is a five-field cron expression.
 	WakeSchedule string `json:"wakeSchedule"`
+
+	// TimeZone is that of both schedules, such as Europe/Berlin. It defaults to UTC.
+	// +optional
+	TimeZone string `json:"timeZone,omitempty"`
 }
 
 // OnDelete says what goes with a Tenant.

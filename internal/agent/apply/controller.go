@@ -60,6 +60,8 @@ type Options struct {
 	DriftRepairs *prometheus.CounterVec
 	// Webhook says how the API server reaches a path of the agent's.
 	Webhook func(path string) (registrationv1.WebhookClientConfig, error)
+	// Awake returns nil once nothing in a namespace sleeps.
+	Awake func(namespace string) error
 	// OnAPIsChanged is called when the cluster may have begun to serve a kind.
 	OnAPIsChanged func()
 }

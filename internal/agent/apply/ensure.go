@@ -41,6 +41,9 @@ func (p *pass) ensure(ctx context.Context, m *manifest) {
 		if m.fault = p.converge(ctx, m); m.fault == nil {
 			m.fault = m.altered()
 		}
+		if m.fault == nil && m.madeFor == protocol.MadeForProject {
+			m.fault = p.holdSyncs(ctx, m)
+		}
 		if m.fault == nil && p.source == guardSource && m.key == probedBinding {
 			m.fault = p.probe(ctx, m)
 		}

@@ -90,6 +90,7 @@ func namespaceChanges(want, live *unstructured.Unstructured) (labels, annotation
 	current := live.GetAnnotations()
 	return changes(want.GetLabels(), live.GetLabels(), protocol.SplitList(current[protocol.OwnLabelsAnnotation])),
 		changes(want.GetAnnotations(), current, append(protocol.SplitList(current[protocol.OwnAnnotationsAnnotation]),
+			protocol.HibernationAnnotation,
 			protocol.ReleasedAnnotation, protocol.UserAnnotation, protocol.OwnLabelsAnnotation, protocol.OwnAnnotationsAnnotation))
 }
 
@@ -125,6 +126,10 @@ func (p *pass) letGoOfNamespace(ctx context.Context, h handle, live *unstructure
 			return nil, err
 		}
 		return remaining, nil
+	}
+	live, err := p.wakeFirst(ctx, h, live)
+	if err != nil {
+		return nil, err
 	}
 	if fleetwardv1alpha1.Origin(live.GetAnnotations()[protocol.OriginAnnotation]) == fleetwardv1alpha1.OriginJoined {
 		return nil, h.release(ctx, live, map[string]any{protocol.OriginAnnotation: nil})

@@ -102,6 +102,9 @@ func (p *pass) letGoOfTenants(ctx context.Context, h handle, live *unstructured.
 				return nil, err
 			}
 		}
+		if live, err = h.setWindow(ctx, live, nil); err != nil {
+			return nil, err
+		}
 		stays = terms.Leaving && terms.KeepProject
 	}
 	if stays || p.observed.Has(h.key) {

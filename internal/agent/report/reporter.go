@@ -51,15 +51,23 @@ type Reporter struct {
 	groups      *mirror.Mirror[*unstructured.Unstructured]
 	watchGroups func()
 	usage       usagePacer
-	// unreachable says why the API server cannot call the agent's webhooks.
-	unreachable func() string
+	sources     Sources
 
 	// unanswered holds why the hub refused the last answer about a tenant.
 	unanswered sync.Map
 }
 
+// Sources are the other parts of the agent that a report draws on.
+type Sources struct {
+	Usage UsageFunc
+	// Unreachable says why the API server cannot call the agent's webhooks.
+	Unreachable func() string
+	// Hibernation returns a tenant's state, if it is known just now.
+	Hibernation func(tenant string) (state *fleetwardv1alpha1.HibernationReport, known bool)
+}
+
 // New returns a Reporter for the agent's namespace on the hub. It is not yet running.
-func New(cluster, hub *rest.Config, namespace string, usage UsageFunc, unreachable func() string) (*Reporter, error) {
+func New(cluster, hub *rest.Config, namespace string, sources Sources) (*Reporter, error) {
 	hubClient, hubErr := ownkinds.NewClient(hub)
 	metadataClient, metadataErr := metadata.NewForConfig(cluster)
 	dynamicClient, dynamicErr := dynamic.NewForConfig(cluster)
@@ -67,7 +75,7 @@ func New(cluster, hub *rest.Config, namespace string, usage UsageFunc, unreachab
 		return nil, err
 	}
 	r := &Reporter{
-		hub: hubClient, namespace: namespace, usage: usagePacer{current: usage}, unreachable: unreachable,
+		hub: hubClient, namespace: namespace, usage: usagePacer{current: sources.Usage}, sources: sources,
 		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](20*time.Millisecond, 10*time.Second)),
 	}
 	r.reports = mirror.New(mirror.Typed[fleetwardv1alpha1.TenantReportList, *fleetwardv1alpha1.TenantReportList]{Client: hubClient, Namespace: namespace},
@@ -112,6 +120,9 @@ func (r *Reporter) Run(ctx context.Context) {
 		})
 	}
 }
+
+// Changed has a tenant reported on again.
+func (r *Reporter) Changed(tenant string) { r.queue.Add(tenant) }
 
 // APIsChanged has the Reporter look again for a kind that the cluster did not serve.
 func (r *Reporter) APIsChanged() { r.groups.Wake() }
@@ -170,7 +181,12 @@ func (r *Reporter) report(ctx context.Context, tenant string) error {
 	if groupsErr != nil && !status.NoGroups {
 		status.GroupsError = text.Shorten(groupsErr.Error(), 500)
 	}
-	status.WebhookError = r.unreachable()
+	status.WebhookError, status.Hibernation = r.sources.Unreachable(), report.Status.Hibernation
+	if state, known := r.sources.Hibernation(tenant); known {
+		status.Hibernation = state
+	} else {
+		r.queue.AddAfter(tenant, time.Second)
+	}
 	var wait time.Duration
 	if status.Quota, wait = r.usage.next(tenant, report.Status.Quota, time.Now()); wait > 0 {
 		r.queue.AddAfter(tenant, wait)

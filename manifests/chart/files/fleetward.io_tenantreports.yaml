@@ -96,6 +96,42 @@ spec:
                 description: GroupsError says why they cannot be read just now. Groups
                   is then as it was last seen.
                 type: string
+              hibernation:
+                description: Hibernation is absent while the tenant has no schedule
+                  and nothing left to wake.
+                properties:
+                  contested:
+                    description: Contested names workloads that are left running,
+                      since something keeps scaling them up.
+                    type: string
+                  failed:
+                    description: Failed names workloads that could not be changed,
+                      with the causes.
+                    type: string
+                  nextChange:
+                    description: NextChange is when the state changes, if it ever
+                      does.
+                    format: date-time
+                    type: string
+                  plan:
+                    description: Plan is a digest of the schedule that the state follows
+                      from.
+                    type: string
+                  sleeping:
+                    description: Sleeping is the number of workloads that are scaled
+                      down or suspended.
+                    format: int32
+                    type: integer
+                  state:
+                    description: State is Awake or Asleep.
+                    enum:
+                    - Awake
+                    - Asleep
+                    type: string
+                required:
+                - plan
+                - state
+                type: object
               namespaces:
                 description: Namespaces are those that carry the tenant's label and
                   are no other source's, by name.

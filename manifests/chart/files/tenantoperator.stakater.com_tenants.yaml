@@ -147,10 +147,15 @@ spec:
                     type: array
                 type: object
               hibernation:
-                description: Hibernation is accepted, and not acted on.
+                description: Hibernation scales the tenant's workloads to zero, and
+                  back, on a schedule.
                 properties:
                   sleepSchedule:
                     description: SleepSchedule is a five-field cron expression.
+                    type: string
+                  timeZone:
+                    description: TimeZone is that of both schedules, such as Europe/Berlin.
+                      It defaults to UTC.
                     type: string
                   wakeSchedule:
                     description: WakeSchedule is a five-field cron expression.
@@ -498,6 +503,29 @@ spec:
                         type: object
                       type: array
                       x-kubernetes-list-type: atomic
+                    hibernation:
+                      description: Hibernation is whether the tenant sleeps there,
+                        and until when.
+                      properties:
+                        nextChange:
+                          description: NextChange is when the state changes, if it
+                            ever does.
+                          format: date-time
+                          type: string
+                        sleeping:
+                          description: Sleeping is the number of workloads that are
+                            scaled down or suspended.
+                          format: int32
+                          type: integer
+                        state:
+                          description: State is Awake or Asleep.
+                          enum:
+                          - Awake
+                          - Asleep
+                          type: string
+                      required:
+                      - state
+                      type: object
                     message:
                       description: Message gives the details.
                       type: string

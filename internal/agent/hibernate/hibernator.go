@@ -1,0 +1,200 @@
+// Package hibernate puts tenants' workloads to sleep, and wakes them. All that it goes by is on the
+// managed cluster: the plan on each namespace, and the saved count on each workload.
+package hibernate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/fleetward/fleetward/internal/mirror"
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+const (
+	workers      = 4
+	longestRetry = 30 * time.Second
+	startRetry   = 2 * time.Second
+)
+
+// Hibernator keeps each namespace asleep or awake, as its plan says.
+type Hibernator struct {
+	namespaces *mirror.Mirror[*corev1.Namespace]
+	// kinds are watched from the first sign of hibernation on the cluster.
+	kinds      []*kind
+	watchKinds func()
+	watching   atomic.Bool
+	// surveyed is set once it is known whether an earlier agent left anything asleep.
+	surveyed atomic.Bool
+	queue    workqueue.TypedRateLimitingInterface[string]
+	onChange func(tenant string)
+
+	mu sync.Mutex
+	// states holds the namespaces that have a plan, or something left to wake.
+	states map[string]state
+}
+
+// New returns a Hibernator that is not yet running. It calls onChange, which must not block, when
+// the answer of Report may have changed.
+func New(client kubernetes.Interface, onChange func(tenant string)) *Hibernator {
+	h := &Hibernator{
+		queue:    workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, longestRetry)),
+		onChange: onChange, states: map[string]state{},
+	}
+	h.namespaces = mirror.New(client.CoreV1().Namespaces(), mirror.Config[*corev1.Namespace]{
+		Name:          "tenants' namespaces, for hibernation",
+		LabelSelector: protocol.TenantLabel + "," + protocol.ManagedLabel,
+		Convert:       mirror.Whole[*corev1.Namespace],
+		GroupBy:       tenantOf,
+		OnChange:      func(namespace *corev1.Namespace) { h.queue.Add(namespace.Name) },
+		OnState:       h.wakeAll,
+	})
+	h.kinds = newKinds(client, mirror.Config[*workload]{OnState: h.wakeAll, OnChange: func(w *workload) {
+		if _, tracked := h.stateOf(w.Namespace); tracked || w.asleep {
+			h.queue.Add(w.Namespace)
+		}
+	}})
+	return h
+}
+
+// tenantOf returns the tenant that holds a namespace, or "". One whose label has changed is on its way out.
+func tenantOf(namespace *corev1.Namespace) string {
+	if tenant := protocol.TenantOf(protocol.MarkedOwner(namespace, protocol.NamespaceKey(namespace.Name))); tenant == namespace.Labels[protocol.TenantLabel] {
+		return tenant
+	}
+	return ""
+}
+
+// planOf returns a namespace's plan, or "". The namespace is nil if it is no tenant's.
+func planOf(namespace *corev1.Namespace) string {
+	if namespace == nil || tenantOf(namespace) == "" {
+		return ""
+	}
+	return namespace.Annotations[protocol.HibernationAnnotation]
+}
+
+// Run works until ctx ends.
+func (h *Hibernator) Run(ctx context.Context) {
+	var group sync.WaitGroup
+	defer group.Wait()
+	h.watchKinds = sync.OnceFunc(func() {
+		h.watching.Store(true)
+		for _, k := range h.kinds {
+			group.Go(func() { k.Run(ctx) })
+		}
+	})
+	group.Go(func() { h.namespaces.Run(ctx) })
+	context.AfterFunc(ctx, h.queue.ShutDown)
+	for range workers {
+		group.Go(func() {
+			for namespace, stopped := h.queue.Get(); !stopped; namespace, stopped = h.queue.Get() {
+				h.process(ctx, namespace)
+			}
+		})
+	}
+	for !h.survey(ctx) && ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-time.After(startRetry):
+		}
+	}
+}
+
+// survey finds sleepers whose plan was removed while no agent ran.
+func (h *Hibernator) survey(ctx context.Context) bool {
+	for _, k := range h.kinds {
+		found, err := k.anyAsleep(ctx)
+		if err != nil {
+			logr.FromContextOrDiscard(ctx).Error(err, "Cannot look for sleeping workloads; will try again")
+			return false
+		}
+		if found {
+			h.watchKinds()
+		}
+	}
+	h.surveyed.Store(true)
+	return true
+}
+
+func (h *Hibernator) wakeAll(error) {
+	for _, namespace := range h.namespaces.All() {
+		h.queue.Add(namespace.Name)
+	}
+	for _, k := range h.kinds {
+		for _, w := range k.All() {
+			if w.asleep {
+				h.queue.Add(w.Namespace)
+			}
+		}
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for namespace := range h.states {
+		h.queue.Add(namespace)
+	}
+}
+
+// blind says why a decision could be wrong just now. Each watch has everything looked at again when it is back.
+func (h *Hibernator) blind() error {
+	err := h.namespaces.Err()
+	for _, k := range h.kinds {
+		if h.watching.Load() {
+			err = cmp.Or(err, k.Err())
+		}
+	}
+	return err
+}
+
+// Current returns nil while the Hibernator sees what it acts on.
+func (h *Hibernator) Current() error {
+	if err := h.blind(); err != nil {
+		return fmt.Errorf("watching for hibernation: %w", err)
+	}
+	return nil
+}
+
+// Awake returns nil once nothing in a namespace sleeps, or is about to. Its plan must have been removed.
+func (h *Hibernator) Awake(name string) error {
+	if !h.surveyed.Load() {
+		return errors.New("the agent has yet to look for sleeping workloads")
+	}
+	if err := h.Current(); err != nil {
+		return err
+	}
+	namespace, _ := h.namespaces.Get("", name)
+	last, busy := h.stateOf(name)
+	if len(last.failures) > 0 {
+		return errors.New(last.failures[0])
+	}
+	if busy || planOf(namespace) != "" || h.sleepersIn(name) > 0 {
+		return errors.New("its workloads are being woken")
+	}
+	return nil
+}
+
+func (h *Hibernator) sleepersIn(namespace string) (count int) {
+	for _, k := range h.kinds {
+		for _, w := range k.Group(namespace) {
+			if w.asleep && w.DeletionTimestamp == nil {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+func (h *Hibernator) stateOf(namespace string) (state, bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	s, found := h.states[namespace]
+	return s, found
+}

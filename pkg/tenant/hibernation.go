@@ -1,0 +1,89 @@
+package tenant
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/schedule"
+	"github.com/fleetward/fleetward/internal/text"
+	"github.com/fleetward/fleetward/pkg/work"
+)
+
+// Reasons of a Tenant's Ready condition.
+const (
+	ReasonHibernationFailed = "HibernationFailed"
+	ReasonInvalidSchedule   = "InvalidSchedule"
+)
+
+const (
+	// commandAnnotation is set by an admin, to sleep or wake. The hub turns it into overrideAnnotation.
+	commandAnnotation = "fleetward.io/hibernate"
+	// overrideAnnotation is "<command> <time>".
+	overrideAnnotation = "fleetward.io/hibernation-override"
+
+	commandSleep, commandWake = "sleep", "wake"
+
+	// maxPlanBytes is far more than two schedules need, and is repeated on each namespace.
+	maxPlanBytes = 2 << 10
+)
+
+func isCommand(value string) bool { return value == commandSleep || value == commandWake }
+
+// takeCommand dates an admin's command, so that every cluster knows which firings came after it.
+func takeCommand(tenant metav1.Object, scheduled bool, now time.Time) {
+	switch command := tenant.GetAnnotations()[commandAnnotation]; {
+	case !scheduled:
+		protocol.SetAnnotation(tenant, overrideAnnotation, "")
+	case isCommand(command):
+		protocol.SetAnnotation(tenant, commandAnnotation, "")
+		protocol.SetAnnotation(tenant, overrideAnnotation, command+" "+now.UTC().Format(time.RFC3339))
+	}
+}
+
+// planHibernation leaves the plan empty if the schedule is bad, which wakes everything.
+func (b *blueprint) planHibernation() {
+	spec, annotations := b.tenant.Spec.Hibernation, b.tenant.Annotations
+	if command, given := annotations[commandAnnotation]; given && (spec == nil || !isCommand(command)) {
+		b.warn("the annotation %s takes %s or %s, and needs spec.hibernation", commandAnnotation, commandSleep, commandWake)
+	}
+	if spec == nil {
+		return
+	}
+	plan := schedule.Plan{Sleep: spec.SleepSchedule, Wake: spec.WakeSchedule, Zone: spec.TimeZone}
+	command, given, _ := strings.Cut(annotations[overrideAnnotation], " ")
+	if at, err := time.Parse(time.RFC3339, given); err == nil && isCommand(command) {
+		plan.Override = &schedule.Override{Asleep: command == commandSleep, At: at}
+	}
+	if len(plan.Encode()) > maxPlanBytes {
+		b.fault("spec.hibernation", ReasonInvalidSchedule, "it is over %d KiB", maxPlanBytes>>10)
+	} else if _, err := plan.Parse(); err != nil {
+		b.fault("spec.hibernation", ReasonInvalidSchedule, "%v", err)
+	} else {
+		b.hibernation = plan.Encode()
+	}
+}
+
+// foldHibernation adds a cluster's word on hibernation to a result, and returns the state if it is that of the current plan.
+func (b *blueprint) foldHibernation(said *fleetwardv1alpha1.HibernationReport, out *rendered, result *work.Result) *fleetwardv1alpha1.HibernationState {
+	expected := b.hibernation != "" && slices.ContainsFunc(result.Objects, func(object work.ObjectStatus) bool {
+		return object.Key.IsNamespace() && object.State == work.Applied
+	})
+	if said != nil && said.Failed != "" {
+		result.Failures = append(result.Failures, work.Problem{Reason: ReasonHibernationFailed, Message: said.Failed})
+	}
+	if said == nil || said.Plan != text.Hash(b.hibernation) {
+		if expected || said != nil {
+			result.Waits = append(result.Waits, progressing("the agent has yet to act on the change in hibernation"))
+		}
+		return nil
+	}
+	if said.Contested != "" {
+		out.warn("left awake, since something keeps scaling them up: %s", said.Contested)
+	}
+	return &said.HibernationState
+}
