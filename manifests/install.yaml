@@ -4599,7 +4599,7 @@ rules:
     verbs: [patch]
   - apiGroups: [fleetward.io]
     resources: [usagerecords]
-    verbs: [list, watch, create, update, patch, delete]
+    verbs: [list, watch, create, patch, delete]
   - apiGroups: [cluster.open-cluster-management.io]
     resources: [managedclusters, placements, placementdecisions]
     verbs: [get, list, watch]

@@ -3,6 +3,7 @@ package history
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,8 +34,24 @@ type Keeper struct {
 type Digest struct {
 	metav1.ObjectMeta
 	// sheet has no tenants.
-	sheet   fleetwardv1alpha1.UsageSheet
-	tenants map[string]showback.Total
+	sheet fleetwardv1alpha1.UsageSheet
+	// tenants is sorted by name. A map would be most of the hub's memory on a large fleet.
+	tenants []tenantTotal
+	// expired is the value of expiredAnnotation.
+	expired string
+}
+
+type tenantTotal struct {
+	name string
+	showback.Total
+}
+
+func (d *Digest) totalOf(tenant string) (showback.Total, bool) {
+	at, found := slices.BinarySearchFunc(d.tenants, tenant, func(t tenantTotal, name string) int { return cmp.Compare(t.name, name) })
+	if !found {
+		return showback.Total{}, false
+	}
+	return d.tenants[at].Total, true
 }
 
 func digestOf(item runtime.Object) (*Digest, error) {
@@ -42,9 +59,15 @@ func digestOf(item runtime.Object) (*Digest, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Digest{ObjectMeta: record.ObjectMeta, sheet: record.Spec}
-	d.tenants = showback.Sum([]*fleetwardv1alpha1.UsageSheet{&record.Spec}, func(key showback.Key) string { return key.Tenant })
-	d.sheet.Tenants = nil
+	d := &Digest{
+		ObjectMeta: metav1.ObjectMeta{Name: record.Name, UID: record.UID, ResourceVersion: record.ResourceVersion},
+		sheet:      record.Spec, expired: record.Annotations[expiredAnnotation],
+	}
+	totals := showback.Sum([]*fleetwardv1alpha1.UsageSheet{&record.Spec}, func(key showback.Key) string { return key.Tenant })
+	d.sheet.Tenants, d.tenants = nil, make([]tenantTotal, 0, len(totals))
+	for _, name := range slices.Sorted(maps.Keys(totals)) {
+		d.tenants = append(d.tenants, tenantTotal{name, totals[name]})
+	}
 	return d, nil
 }
 
@@ -74,8 +97,8 @@ func New(hub client.WithWatch, clock clock.PassiveClock, onReport func(types.Nam
 
 func (k *Keeper) announce(d *Digest) {
 	if monthOf(d.sheet.Day) == k.Month() {
-		for tenant := range d.tenants {
-			k.onUsage(tenant)
+		for _, tenant := range d.tenants {
+			k.onUsage(tenant.name)
 		}
 	}
 }
@@ -84,16 +107,17 @@ func (k *Keeper) announce(d *Digest) {
 func (k *Keeper) Month() string { return k.clock.Now().UTC().Format(monthLayout) }
 
 // sorted makes sums round alike on every hub.
-func (k *Keeper) sorted(month string) []*Digest {
-	digests := k.Records.Group(month)
+func sorted(digests []*Digest) []*Digest {
 	slices.SortFunc(digests, func(a, b *Digest) int { return cmp.Compare(a.Name, b.Name) })
 	return digests
 }
 
 // Total returns a tenant's usage in a month, on all clusters.
 func (k *Keeper) Total(month, tenant string) (total showback.Total) {
-	for _, d := range k.sorted(month) {
-		total = total.Plus(d.tenants[tenant])
+	without := func(d *Digest) bool { _, found := d.totalOf(tenant); return !found }
+	for _, d := range sorted(slices.DeleteFunc(k.Records.Group(month), without)) {
+		part, _ := d.totalOf(tenant)
+		total = total.Plus(part)
 	}
 	return total
 }
@@ -101,10 +125,10 @@ func (k *Keeper) Total(month, tenant string) (total showback.Total) {
 // Totals returns a month's usage by tenant and cluster.
 func (k *Keeper) Totals(month string) map[showback.Key]showback.Total {
 	totals := map[showback.Key]showback.Total{}
-	for _, d := range k.sorted(month) {
-		for tenant, total := range d.tenants {
-			key := showback.Key{Tenant: tenant, Cluster: d.sheet.Cluster}
-			totals[key] = totals[key].Plus(total)
+	for _, d := range sorted(k.Records.Group(month)) {
+		for _, tenant := range d.tenants {
+			key := showback.Key{Tenant: tenant.name, Cluster: d.sheet.Cluster}
+			totals[key] = totals[key].Plus(tenant.Total)
 		}
 	}
 	return totals

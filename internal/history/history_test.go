@@ -80,6 +80,20 @@ func TestUploadsReplaceWithinAnEpochAndAddAcrossThem(t *testing.T) {
 	r.Expect(r.Totals("2026-02")).To(ConsistOf(HaveField("Hours.CPU", 100.0)))
 }
 
+func TestANewMonthStartsFromNothing(t *testing.T) {
+	r := newRig(t)
+	r.time.SetTime(time.Date(2026, 3, 31, 23, 59, 59, 0, time.UTC))
+	r.upload(coreHours("2026-03-31", "a", 1, 20))
+	r.Expect(r.Total(r.Month(), "atlas").Hours.CPU).To(Equal(20.0))
+	r.time.Step(time.Second)
+	r.upload(coreHours("2026-03-31", "a", 2, 24))
+	r.Expect(r.Total(r.Month(), "atlas")).To(BeZero())
+	r.upload(coreHours("2026-04-01", "b", 1, 3))
+	r.Expect(r.Total(r.Month(), "atlas").Hours.CPU).To(Equal(3.0))
+	r.Expect(r.Total("2026-03", "atlas").Hours.CPU).To(Equal(24.0))
+	r.Expect(r.Total(r.Month(), "borealis")).To(BeZero())
+}
+
 func TestWhatAnAgentCanStoreIsBounded(t *testing.T) {
 	r := newRig(t)
 	for refusal, spoil := range map[string]func(*sheet){

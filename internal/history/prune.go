@@ -30,7 +30,7 @@ func (k *Keeper) Prune(ctx context.Context, days int) error {
 			continue
 		}
 		expired := days > 0 && d.sheet.Day < firstKept
-		since, unmarked := time.Parse(time.RFC3339, d.Annotations[expiredAnnotation])
+		since, unmarked := time.Parse(time.RFC3339, d.expired)
 		var err error
 		switch {
 		case expired && unmarked != nil:

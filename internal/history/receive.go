@@ -121,8 +121,14 @@ func (k *Keeper) store(ctx context.Context, sheet *fleetwardv1alpha1.UsageSheet)
 	case held.sheet.Sequence >= sheet.Sequence || !showback.Readable(&held.sheet):
 		return nil
 	default:
-		record.ObjectMeta = *held.DeepCopy()
-		if err := k.client.Update(ctx, record); err != nil {
+		// A patch keeps the labels and annotations, which a digest does not hold.
+		patch, err := json.Marshal([]map[string]any{
+			{"op": "add", "path": "/metadata/resourceVersion", "value": held.ResourceVersion}, {"op": "add", "path": "/spec", "value": sheet},
+		})
+		if err != nil {
+			return err
+		}
+		if err := k.client.Patch(ctx, record, client.RawPatch(types.JSONPatchType, patch)); err != nil {
 			return err
 		}
 	}
