@@ -1,7 +1,16 @@
 // Package crds embeds the generated CustomResourceDefinitions.
 package crds
 
-import _ "embed"
+import (
+	"embed"
+	"io/fs"
+)
+
+//go:embed *.yaml
+var files embed.FS
+
+// FS returns every CRD, each in a file named GROUP_PLURAL.yaml.
+func FS() fs.FS { return files }
 
 // ClusterPermission is the hub's CRD.
 //

@@ -1,0 +1,91 @@
+package input
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// parseJSON takes exactly one value, whose syntax is known to be right.
+func parseJSON(document passage) (any, node, *problem) {
+	if hasTooManyDelimiters(document.text) {
+		return nil, node{}, &problem{document.line, documentTooLarge}
+	}
+	outliner := jsonOutliner{decoder: json.NewDecoder(bytes.NewReader(document.text)), rest: document}
+	outliner.decoder.UseNumber()
+	root, err := outliner.outline(1)
+	if err != nil {
+		return nil, node{}, &problem{outliner.rest.line, err.Error()}
+	}
+	var value any
+	if err := utiljson.Unmarshal(document.text, &value); err != nil {
+		return nil, node{}, &problem{document.line, explainJSONSyntax(err)}
+	}
+	return value, root, nil
+}
+
+type jsonOutliner struct {
+	decoder *json.Decoder
+	rest    passage
+}
+
+func (o *jsonOutliner) token() (json.Token, error) {
+	start := o.decoder.InputOffset()
+	token, err := o.decoder.Token()
+	o.rest = o.rest.from(int(o.decoder.InputOffset() - start))
+	return token, err
+}
+
+func (o *jsonOutliner) outline(depth int) (node, error) {
+	token, err := o.token()
+	if err != nil {
+		return node{}, err
+	}
+	if depth > maxDepth {
+		return node{}, errors.New(tooDeep)
+	}
+	n := node{line: o.rest.line}
+	switch token {
+	case json.Delim('{'):
+		n.shape = mapping
+	case json.Delim('['):
+		n.shape = sequence
+	case nil:
+		n.text = "null"
+		return n, nil
+	default:
+		if _, isString := token.(string); isString {
+			n.shape = quoted
+		}
+		n.text = fmt.Sprint(token)
+		return n, nil
+	}
+	for o.decoder.More() {
+		var key json.Token
+		if n.shape == mapping {
+			if key, err = o.token(); err != nil {
+				return node{}, err
+			}
+		}
+		keyLine := o.rest.line
+		child, err := o.outline(depth + 1)
+		if err != nil {
+			return node{}, err
+		}
+		if name, ok := key.(string); ok {
+			child.key, child.line = name, keyLine
+		} else {
+			child.key = strconv.Itoa(len(n.children))
+		}
+		n.children = append(n.children, child)
+	}
+	if n.shape == mapping {
+		n.sortFields()
+	}
+	_, err = o.token()
+	return n, err
+}

@@ -1,0 +1,225 @@
+package input
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	kubeyaml "sigs.k8s.io/yaml"
+)
+
+// parseYAML parses a document twice: for its lines and limits, and then with kubectl's library for its values.
+func (f *file) parseYAML(document passage) (any, node, *problem) {
+	// Concatenating files leaves their byte-order marks at the start of documents, where kubectl accepts them.
+	document.text = bytes.TrimPrefix(document.text, []byte("\ufeff"))
+	if len(bytes.Trim(document.text, " \r\n")) == 0 {
+		return nil, node{}, nil
+	}
+	if hasTooManyDelimiters(document.text) {
+		return nil, node{}, &problem{document.line, documentTooLarge}
+	}
+	// kubectl ends the last line, which shows in a block scalar. The line in front makes the parser
+	// give a position for errors on the first line.
+	padded := slices.Concat([]byte("\n"), document.text)
+	if !bytes.HasSuffix(padded, []byte("\n")) {
+		padded = append(padded, '\n')
+	}
+	lines := lineRange{document.line, document.lastLine()}
+
+	var tree yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(padded))
+	if err := decoder.Decode(&tree); errors.Is(err, io.EOF) {
+		return nil, node{}, nil
+	} else if err != nil {
+		return nil, node{}, explainYAMLSyntax(err, padded, document)
+	}
+	var surplus yaml.Node
+	if err := decoder.Decode(&surplus); !errors.Is(err, io.EOF) {
+		line := lines.inFile(surplus.Line)
+		if err != nil {
+			line = explainYAMLSyntax(err, padded, document).line
+		}
+		if bytes.Contains(padded, []byte("\r---")) {
+			return nil, node{}, &problem{line, "lines end in CR alone, so kubectl would read only the first document: save the file with LF or CRLF"}
+		}
+		return nil, node{}, &problem{line, "the document ends before this text, which kubectl would ignore: " +
+			"check the indentation, and separate documents with a line of ---"}
+	}
+
+	outliner := yamlOutliner{lines: lines, aliased: f.aliased, anchors: map[*yaml.Node]outline{}}
+	root, p := outliner.outline(tree.Content[0], 1)
+	if p != nil {
+		return nil, node{}, p
+	}
+	f.aliased = outliner.aliased
+
+	encoded, err := kubeyaml.YAMLToJSON(padded)
+	var value any
+	if err == nil {
+		err = utiljson.Unmarshal(encoded, &value)
+	}
+	if err != nil {
+		return nil, node{}, explainYAMLSyntax(err, padded, document)
+	}
+	return value, root.node, nil
+}
+
+type lineRange struct{ first, last int }
+
+// inFile converts a line of a padded document. The parser also counts breaks that editors do not, such as U+2028.
+func (r lineRange) inFile(line int) int { return min(max(r.first+line-2, r.first), r.last) }
+
+// extent is the size of a value with its aliases expanded.
+type extent struct{ values, bytes, depth int }
+
+func (e *extent) include(child extent) {
+	e.values += child.values
+	e.bytes += child.bytes
+	e.depth = max(e.depth, child.depth+1)
+}
+
+type outline struct {
+	node
+	extent
+}
+
+// yamlOutliner measures aliases without expanding them.
+type yamlOutliner struct {
+	lines   lineRange
+	aliased extent
+	anchors map[*yaml.Node]outline
+}
+
+var (
+	notFinite       = regexp.MustCompile(`^([-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$`)
+	yaml11Booleans  = []string{"y", "Y", "yes", "Yes", "YES", "n", "N", "no", "No", "NO", "on", "On", "ON", "off", "Off", "OFF"}
+	unrenderedValue = "a key must be plain text: if this is a {{ template }}, render it first or quote it"
+)
+
+func (o *yamlOutliner) outline(source *yaml.Node, depth int) (outline, *problem) {
+	line := o.lines.inFile(source.Line)
+	if depth > maxDepth {
+		return outline{}, &problem{line, tooDeep}
+	}
+	result := outline{node{line: line}, extent{values: 1, bytes: len(source.Value), depth: 1}}
+	var p *problem
+	switch source.Kind {
+	case yaml.AliasNode:
+		return o.alias(source, depth)
+	case yaml.MappingNode:
+		p = o.addFields(&result, source, depth)
+	case yaml.SequenceNode:
+		p = o.addItems(&result, source, depth)
+	default:
+		result.text = source.Value
+		if source.Style != 0 {
+			result.shape = quoted
+		} else if notFinite.MatchString(source.Value) {
+			p = &problem{line, fmt.Sprintf("unquoted %s is a number that JSON cannot hold: quote it", source.Value)}
+		}
+	}
+	if source.Anchor != "" {
+		o.anchors[source] = result
+	}
+	return result, p
+}
+
+func (o *yamlOutliner) alias(source *yaml.Node, depth int) (outline, *problem) {
+	line := o.lines.inFile(source.Line)
+	target, finished := o.anchors[source.Alias]
+	o.aliased.include(target.extent)
+	switch {
+	case !finished:
+		return outline{}, &problem{line, fmt.Sprintf("the alias *%s is inside its own anchor", source.Value)}
+	case o.aliased.values > maxAliasValues || o.aliased.bytes > maxAliasBytes:
+		return outline{}, &problem{line, tooManyAliases}
+	case depth+target.depth-1 > maxDepth:
+		return outline{}, &problem{line, tooDeep}
+	}
+	target.line = line
+	return target, nil
+}
+
+func (o *yamlOutliner) addItems(result *outline, source *yaml.Node, depth int) *problem {
+	result.shape, result.children = sequence, make([]node, 0, len(source.Content))
+	for i, content := range source.Content {
+		item, p := o.outline(content, depth+1)
+		if p != nil {
+			return p
+		}
+		item.key = strconv.Itoa(i)
+		result.children = append(result.children, item.node)
+		result.include(item.extent)
+	}
+	return nil
+}
+
+func (o *yamlOutliner) addFields(result *outline, source *yaml.Node, depth int) *problem {
+	result.shape, result.children = mapping, make([]node, 0, len(source.Content)/2)
+	for pair := range slices.Chunk(source.Content, 2) {
+		key, p := o.outline(pair[0], depth+1)
+		if p != nil {
+			return p
+		}
+		if key.shape == mapping || key.shape == sequence {
+			return &problem{key.line, unrenderedValue}
+		}
+		value, p := o.outline(pair[1], depth+1)
+		if p != nil {
+			return p
+		}
+		result.bytes += key.bytes
+		result.include(value.extent)
+		switch pair[0].ShortTag() {
+		case "!!merge":
+			if !result.merge(value.node) {
+				return &problem{key.line, "the merge key << takes a map or a list of maps"}
+			}
+		case "!!null":
+			return &problem{key.line, fmt.Sprintf("the key %q is read as null: quote it", key.text)}
+		default:
+			value.key, value.line = keyAsSent(pair[0], key.node), key.line
+			result.children = append(result.children, value.node)
+		}
+	}
+	result.sortFields()
+	return nil
+}
+
+// merge appends the fields that a merge key brings. The first of several maps wins, so it goes last.
+func (n *node) merge(value node) bool {
+	sources := []node{value}
+	if value.shape == sequence {
+		sources = value.children
+	}
+	for _, source := range slices.Backward(sources) {
+		if source.shape != mapping {
+			return false
+		}
+		for _, field := range source.children {
+			field.merged = true
+			n.children = append(n.children, field)
+		}
+	}
+	return true
+}
+
+// keyAsSent spells a key as kubectl does, for which on is "true" and 010 is "8".
+func keyAsSent(source *yaml.Node, key node) string {
+	if key.shape == quoted || source.ShortTag() == "!!str" && !slices.Contains(yaml11Booleans, key.text) {
+		return key.text
+	}
+	var converted map[string]any
+	if kubeyaml.Unmarshal([]byte(key.text+": 0"), &converted) == nil {
+		for name := range converted {
+			return name
+		}
+	}
+	return key.text
+}
