@@ -11,8 +11,8 @@ help: ## List these targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sort | awk -F':.*## ' '{printf "  %-10s %s\n", $$1, $$2}'
 
 .PHONY: build
-build: ## Build hub and agent into bin/
-	@echo "==> Building hub and agent (a first build takes a few minutes)"
+build: ## Build hub, agent and the kubectl plugin into bin/
+	@echo "==> Building hub, agent and the kubectl plugin (a first build takes a few minutes)"
 	@go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
 
 include $(wildcard hack/make/*.mk)

@@ -12,12 +12,12 @@ import (
 // has in them, and whether that is fewer.
 func NarrowedProject(want, live *unstructured.Unstructured) ([]any, bool) {
 	wanted := map[any][]any{}
-	for _, role := range projectRoles(want) {
+	for _, role := range ProjectRoles(want) {
 		name, _ := role["name"].(string)
 		wanted[name], _ = role["groups"].([]any)
 	}
 	narrowed, fewer := []any{}, false
-	for _, role := range projectRoles(live) {
+	for _, role := range ProjectRoles(live) {
 		name, _ := role["name"].(string)
 		groups, _ := role["groups"].([]any)
 		kept := slices.DeleteFunc(slices.Clone(groups), func(group any) bool {
@@ -32,8 +32,8 @@ func NarrowedProject(want, live *unstructured.Unstructured) ([]any, bool) {
 	return narrowed, fewer
 }
 
-// projectRoles returns a copy of an AppProject's roles.
-func projectRoles(project *unstructured.Unstructured) []map[string]any {
+// ProjectRoles returns a copy of an AppProject's roles.
+func ProjectRoles(project *unstructured.Unstructured) []map[string]any {
 	listed, _, _ := unstructured.NestedSlice(project.Object, "spec", "roles")
 	var roles []map[string]any
 	for _, item := range listed {

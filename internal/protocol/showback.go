@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	// MeteredAnnotation, on a tenant's namespace, names the tenant that its usage is charged to.
+	// MeteredAnnotation is on a tenant's namespace, and names the tenant that its usage is charged to.
 	MeteredAnnotation = "fleetward.io/metered"
 	// UsageBacklogDays is how long an agent keeps a day that the hub has not received.
 	UsageBacklogDays = 90

@@ -15,7 +15,8 @@ import (
 	"github.com/fleetward/fleetward/internal/mirror"
 )
 
-var accountResource = schema.GroupVersionResource{Group: accountGroup, Version: "v1beta1", Resource: "managedserviceaccounts"}
+// AccountResource is that of ManagedServiceAccounts.
+var AccountResource = schema.GroupVersionResource{Group: accountGroup, Version: "v1beta1", Resource: "managedserviceaccounts"}
 
 // accounts watches ManagedServiceAccounts, whose CRD may be absent, and may come and go.
 type accounts struct {
@@ -27,8 +28,8 @@ type accounts struct {
 
 func newAccounts(client metadata.Interface) *accounts {
 	a := &accounts{}
-	a.mirror = mirror.New(client.Resource(accountResource), mirror.Config[*metav1.ObjectMeta]{
-		Name:     accountResource.GroupResource().String(),
+	a.mirror = mirror.New(client.Resource(AccountResource), mirror.Config[*metav1.ObjectMeta]{
+		Name:     AccountResource.GroupResource().String(),
 		Optional: true,
 		Convert:  mirror.Identity,
 		GroupBy:  func(account *metav1.ObjectMeta) string { return account.Namespace },
@@ -36,7 +37,7 @@ func newAccounts(client metadata.Interface) *accounts {
 	})
 	a.crd = mirror.New(client.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")), mirror.Config[*metav1.ObjectMeta]{
 		Name:          "customresourcedefinitions",
-		FieldSelector: "metadata.name=" + accountResource.GroupResource().String(),
+		FieldSelector: "metadata.name=" + AccountResource.GroupResource().String(),
 		Convert:       mirror.Identity,
 		OnChange:      func(*metav1.ObjectMeta) { a.mirror.Wake() },
 	})

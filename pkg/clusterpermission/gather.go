@@ -3,12 +3,12 @@ package clusterpermission
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -20,41 +20,44 @@ import (
 	"github.com/fleetward/fleetward/internal/protocol"
 )
 
+// NewInput reads a render's input, but for the accounts, off the hub's objects: the permission's
+// ManagedCluster, the namespaces, and the cluster's AccountAddon. What does not exist is empty.
+func NewInput(permission *rbacv1alpha1.ClusterPermission, cluster *clusterv1.ManagedCluster, namespaces []corev1.Namespace,
+	accountAddon *addonv1alpha1.ManagedClusterAddOn,
+) Input {
+	input := Input{Permission: permission, OpenShift: isOpenShift(cluster), AccountNamespace: accountNamespace(accountAddon)}
+	if len(selectorsOf(&permission.Spec)) == 0 {
+		return input
+	}
+	input.Namespaces = make(map[string]labels.Set, len(namespaces))
+	for i := range namespaces {
+		// Agents' namespaces exist on no managed cluster, and must not turn a broad selector unready.
+		if namespace := &namespaces[i]; namespace.Labels[protocol.ClusterLabel] == "" {
+			input.Namespaces[namespace.Name] = namespace.Labels
+		}
+	}
+	return input
+}
+
 // gather reads what rendering a permission depends on.
 func (r *reconciler) gather(ctx context.Context, permission *rbacv1alpha1.ClusterPermission) (Input, error) {
-	input := Input{Permission: permission}
 	var cluster clusterv1.ManagedCluster
-	if err := r.client.Get(ctx, types.NamespacedName{Name: permission.Namespace}, &cluster, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
-		return input, err
+	var namespaces corev1.NamespaceList
+	var addon addonv1alpha1.ManagedClusterAddOn
+	err := client.IgnoreNotFound(r.client.Get(ctx, types.NamespacedName{Name: permission.Namespace}, &cluster, client.UnsafeDisableDeepCopy))
+	rendered := permission.DeletionTimestamp == nil
+	if rendered && len(selectorsOf(&permission.Spec)) > 0 {
+		err = errors.Join(err, r.client.List(ctx, &namespaces, client.UnsafeDisableDeepCopy))
 	}
-	input.OpenShift = isOpenShift(&cluster)
-	if permission.DeletionTimestamp != nil {
-		return input, nil
+	withAccounts := rendered && len(AccountsOf(&permission.Spec)) > 0
+	if withAccounts {
+		err = errors.Join(err, client.IgnoreNotFound(r.client.Get(ctx, types.NamespacedName{Namespace: permission.Namespace, Name: AccountAddon}, &addon)))
 	}
-
-	if len(selectorsOf(&permission.Spec)) > 0 {
-		var namespaces corev1.NamespaceList
-		if err := r.client.List(ctx, &namespaces, client.UnsafeDisableDeepCopy); err != nil {
-			return input, err
-		}
-		input.Namespaces = make(map[string]labels.Set, len(namespaces.Items))
-		for i := range namespaces.Items {
-			// Agents' namespaces exist on no managed cluster, and must not turn a broad selector unready.
-			if namespace := &namespaces.Items[i]; namespace.Labels[protocol.ClusterLabel] == "" {
-				input.Namespaces[namespace.Name] = namespace.Labels
-			}
-		}
-	}
-
-	if usesAccounts(&permission.Spec) {
+	input := NewInput(permission, &cluster, namespaces.Items, &addon)
+	if withAccounts {
 		input.Accounts, input.AccountsError = r.accounts.in(ctx, permission.Namespace)
-		var addon addonv1alpha1.ManagedClusterAddOn
-		if err := r.client.Get(ctx, types.NamespacedName{Namespace: permission.Namespace, Name: accountAddon}, &addon); client.IgnoreNotFound(err) != nil {
-			return input, err
-		}
-		input.AccountNamespace = accountNamespace(&addon)
 	}
-	return input, nil
+	return input, err
 }
 
 func accountNamespace(addon *addonv1alpha1.ManagedClusterAddOn) string {
@@ -88,8 +91,15 @@ func selectorOf(spec *metav1.LabelSelector) (labels.Selector, error) {
 	return metav1.LabelSelectorAsSelector(spec)
 }
 
-func usesAccounts(spec *rbacv1alpha1.ClusterPermissionSpec) bool {
-	return slices.ContainsFunc(bindingEntries(spec), func(entry bindingEntry) bool {
-		return slices.ContainsFunc(entry.stated(), func(subject rbacv1.Subject) bool { return subject.Kind == accountKind })
-	})
+// AccountsOf names the ManagedServiceAccounts that a spec binds.
+func AccountsOf(spec *rbacv1alpha1.ClusterPermissionSpec) []string {
+	var names []string
+	for _, entry := range bindingEntries(spec) {
+		for _, subject := range entry.stated() {
+			if subject.Kind == accountKind {
+				names = append(names, subject.Name)
+			}
+		}
+	}
+	return names
 }

@@ -60,7 +60,7 @@ func AddController(ctx context.Context, mgr manager.Manager, deliverer *work.Del
 		For(&rbacv1alpha1.ClusterPermission{}).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.selecting), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		Watches(&addonv1alpha1.ManagedClusterAddOn{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, addon client.Object) []reconcile.Request {
-			if addon.GetName() != accountAddon {
+			if addon.GetName() != AccountAddon {
 				return nil
 			}
 			return r.bindingAccounts(ctx, addon.GetNamespace())
@@ -96,7 +96,7 @@ func dependencies(object client.Object) []string {
 	if len(selectorsOf(spec)) > 0 {
 		found = append(found, onNamespaces)
 	}
-	if usesAccounts(spec) {
+	if len(AccountsOf(spec)) > 0 {
 		found = append(found, onAccounts)
 	}
 	return found

@@ -11,8 +11,10 @@ import (
 const (
 	accountGroup = "authentication.open-cluster-management.io"
 	accountKind  = "ManagedServiceAccount"
-	accountAddon = "managed-serviceaccount"
 )
+
+// AccountAddon is the addon that makes a ServiceAccount for each ManagedServiceAccount.
+const AccountAddon = "managed-serviceaccount"
 
 // stated returns the subjects of an entry that count.
 func (e bindingEntry) stated() []rbacv1.Subject {
@@ -89,7 +91,7 @@ func (r *renderer) resolve(path *field.Path, subject rbacv1.Subject) (rbacv1.Sub
 			"there is no %s %q in the hub's namespace %s", accountKind, subject.Name, r.Permission.Namespace)
 	case r.AccountNamespace == "":
 		r.fault(path.Child("name"), ReasonManagedServiceAccountNotFound,
-			"%s %q needs the %s addon, which is not installed on %s", accountKind, subject.Name, accountAddon, r.Permission.Namespace)
+			"%s %q needs the %s addon, which is not installed on %s", accountKind, subject.Name, AccountAddon, r.Permission.Namespace)
 	default:
 		return rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: r.AccountNamespace, Name: subject.Name}, true
 	}

@@ -236,16 +236,9 @@ func (d *delivery) render(ctx context.Context) (rendered, error) {
 	at.delivered = sync.OnceValue(func() map[string][]work.Delivered {
 		var delivered []work.Delivered
 		delivered, err = d.deliverer.Delivered(ctx, d.cluster, protocol.KindTenant, d.name)
-		byNamespace := map[string][]work.Delivered{}
-		for _, object := range delivered {
-			byNamespace[object.Key().Namespace] = append(byNamespace[object.Key().Namespace], object)
-		}
-		return byNamespace
+		return byNamespace(delivered)
 	})
-	onHub := isHub(d.findCluster(ctx, d.cluster))
-	at.reserves = func(namespace string) bool {
-		return namespace == addon.Status.Namespace || onHub && (namespace == d.options.HubNamespace || namespace == acmNamespace || d.findCluster(ctx, namespace) != nil)
-	}
+	at.reserves = d.options.reservesOn(d.findCluster(ctx, d.cluster), addon.Status.Namespace, func(name string) bool { return d.findCluster(ctx, name) != nil })
 	out := d.blueprint.render(at)
 	return out, err
 }

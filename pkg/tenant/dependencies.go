@@ -106,9 +106,7 @@ func (c *controllers) reconcileTemplate(ctx context.Context, request reconcile.R
 func (c *controllers) reconcileConfig(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	return tend(ctx, c, c.configs, request, func(source *storedConfig) (v1beta1.Status, notes, func(*storedTenant) bool) {
 		if request != c.configName() {
-			var n notes
-			n.fault("metadata", ReasonIgnored, "only the IntegrationConfig %s counts", c.configName())
-			return source.value.Status, n, func(*storedTenant) bool { return false }
+			return source.value.Status, c.options.ignoredConfig(), func(*storedTenant) bool { return false }
 		}
 		checked := configOf(source)
 		isDefault := checked.encode() == "" && len(checked.faults) == 0
@@ -116,6 +114,11 @@ func (c *controllers) reconcileConfig(ctx context.Context, request reconcile.Req
 			return !isDefault || tenant.Annotations[savedConfigAnnotation] != ""
 		}
 	})
+}
+
+func (o *Options) ignoredConfig() (n notes) {
+	n.fault("metadata", ReasonIgnored, "only the IntegrationConfig %s/%s counts", o.ConfigNamespace, v1beta1.IntegrationConfigName)
+	return n
 }
 
 // tend reconciles one object. Inspect returns its stored status, what there is to say of it, and who uses it.

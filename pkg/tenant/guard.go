@@ -171,6 +171,7 @@ func (k keysByTenant) expression(tenant string) string {
 // objects returns what the cluster should hold. It needs no client and no clock.
 func (g *guard) objects() []work.Object {
 	objectsRule, objectsBinding := policyObjects(objectsPolicy, g.objectRules())
+	protocol.SetAnnotation(objectsRule.Manifest, coversAnnotation, strings.Join(digestsOf(g.tenants), ","))
 	// The agent tries out the namespace policy, which so answers for both.
 	namespaceRule, namespaceBinding := policyObjects(protocol.NamespacePolicy, g.namespaceRules(), objectsBinding.Key())
 

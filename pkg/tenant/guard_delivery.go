@@ -4,7 +4,6 @@ import (
 	"context"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -137,7 +136,6 @@ func (c *controllers) deliverGuard(ctx context.Context, cluster string, tenants 
 	request := work.Request{Cluster: cluster, Kind: protocol.KindGuard, Name: protocol.GuardName, Terms: &work.Terms{}}
 	fits := func() bool {
 		request.Objects = g.objects()
-		protocol.SetAnnotation(request.Objects[0].Manifest, coversAnnotation, strings.Join(digestsOf(tenants), ","))
 		return !slices.ContainsFunc(request.Objects, func(object work.Object) bool { return encodedSize(object.Manifest) > maxObjectBytes })
 	}
 	// Listed names give way first, so that they never keep a privilege from being taken back.

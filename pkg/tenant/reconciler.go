@@ -123,14 +123,18 @@ func (c *controllers) blueprintOf(tenant *storedTenant, book *ledger) (*blueprin
 	if b := book.reusable(joined); b != nil {
 		return b, joined
 	}
+	return newBlueprint(sourcesOf(tenant, quota, templates, config, c.options.ConfigNamespace)), joined
+}
+
+func sourcesOf(tenant *storedTenant, quota *storedQuota, templates map[string]*storedTemplate, config *storedConfig, configNamespace string) sources {
 	from := sources{
 		tenant: tenant.value, unreadable: tenant.unreadable, quota: limitsOf(quota), config: configOf(config),
-		templates: map[string]*template{}, configNamespace: c.options.ConfigNamespace,
+		templates: map[string]*template{}, configNamespace: configNamespace,
 	}
-	for name, source := range templates {
-		from.templates[name] = templateOf(source)
+	for _, instance := range tenant.value.Spec.TemplateInstances {
+		from.templates[instance.Spec.Template] = templateOf(templates[instance.Spec.Template])
 	}
-	return newBlueprint(from), joined
+	return from
 }
 
 // hold sets the finalizer, saves the settings, and takes an admin's command.
@@ -183,19 +187,19 @@ func (c *controllers) choose(ctx context.Context, spec *v1beta2.TenantSpec) (*ch
 	clusters := make(map[string]*clusterv1.ManagedCluster, len(list.Items))
 	for i := range list.Items {
 		cluster := &list.Items[i]
-		if clusters[cluster.Name] = cluster; chosen.byPlacement || isHub(cluster) || cluster.DeletionTimestamp != nil {
+		if clusters[cluster.Name] = cluster; chosen.byPlacement {
 			continue
 		}
 		addon, err := c.addonOf(ctx, cluster.Name)
 		if err != nil {
 			return nil, nil, err
 		}
-		if addon.Name != "" && addon.DeletionTimestamp == nil {
+		if chosenByDefault(cluster, addon) {
 			chosen.clusters.Insert(cluster.Name)
 		}
 	}
 	for i, ref := range spec.PlacementRefs {
-		c.addPlacement(ctx, chosen, fmt.Sprintf("spec.placementRefs[%d]", i), c.placementName(ref))
+		c.addPlacement(ctx, chosen, placementField(i), c.options.placementName(ref))
 	}
 	return chosen, clusters, nil
 }
@@ -204,10 +208,6 @@ func (c *controllers) choose(ctx context.Context, spec *v1beta2.TenantSpec) (*ch
 func (c *controllers) addonOf(ctx context.Context, cluster string) (*addonv1alpha1.ManagedClusterAddOn, error) {
 	addon := &addonv1alpha1.ManagedClusterAddOn{}
 	return addon, client.IgnoreNotFound(c.client.Get(ctx, types.NamespacedName{Namespace: cluster, Name: protocol.AddonName}, addon, client.UnsafeDisableDeepCopy))
-}
-
-func (c *controllers) placementName(ref v1beta2.PlacementRef) types.NamespacedName {
-	return types.NamespacedName{Namespace: cmp.Or(ref.Namespace, c.options.ConfigNamespace), Name: ref.Name}
 }
 
 func (c *controllers) addPlacement(ctx context.Context, chosen *choice, field string, name types.NamespacedName) {

@@ -10,6 +10,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/internal/grants"
@@ -33,6 +34,21 @@ func (s *site) deliveredIn(namespace string) []work.Delivered {
 		return nil
 	}
 	return s.delivered()[namespace]
+}
+
+func byNamespace(delivered []work.Delivered) map[string][]work.Delivered {
+	grouped := map[string][]work.Delivered{}
+	for _, object := range delivered {
+		grouped[object.Key().Namespace] = append(grouped[object.Key().Namespace], object)
+	}
+	return grouped
+}
+
+// reservesOn returns site.reserves for a cluster, which may be nil.
+func (o *Options) reservesOn(cluster *clusterv1.ManagedCluster, agentNamespace string, isCluster func(name string) bool) func(string) bool {
+	return func(namespace string) bool {
+		return namespace == agentNamespace || isHub(cluster) && (namespace == o.HubNamespace || namespace == acmNamespace || isCluster(namespace))
+	}
 }
 
 // rendered is what one cluster should hold.

@@ -1,6 +1,7 @@
 package tenant
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,10 +9,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -46,6 +50,21 @@ type choice struct {
 }
 
 func (c *choice) settled() bool { return len(c.faults)+len(c.waits) == 0 }
+
+// chosenByDefault reports whether a tenant without placementRefs is for a cluster. The addon is empty if there is none.
+func chosenByDefault(cluster *clusterv1.ManagedCluster, addon *addonv1alpha1.ManagedClusterAddOn) bool {
+	return !isHub(cluster) && cluster.DeletionTimestamp == nil && addon.Name != "" && addon.DeletionTimestamp == nil
+}
+
+func placementField(index int) string { return fmt.Sprintf("spec.placementRefs[%d]", index) }
+
+func (o *Options) placementName(ref v1beta2.PlacementRef) types.NamespacedName {
+	return types.NamespacedName{Namespace: cmp.Or(ref.Namespace, o.ConfigNamespace), Name: ref.Name}
+}
+
+func placementOf(decision metav1.Object) types.NamespacedName {
+	return types.NamespacedName{Namespace: decision.GetNamespace(), Name: decision.GetLabels()[clusterv1beta1.PlacementLabel]}
+}
 
 // addPlacement adds the clusters of one Placement, which is nil if it does not exist.
 func (c *choice) addPlacement(field, name string, placement *clusterv1beta1.Placement, decisions []*clusterv1beta1.PlacementDecision) {

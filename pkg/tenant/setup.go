@@ -172,9 +172,6 @@ func (c *controllers) openStores(objects dynamic.Interface, reports client.WithW
 	}})
 
 	type decision = stored[clusterv1beta1.PlacementDecision]
-	placementOf := func(d *decision) types.NamespacedName {
-		return types.NamespacedName{Namespace: d.Namespace, Name: d.Labels[clusterv1beta1.PlacementLabel]}
-	}
 	c.placements = newStore(objects, placementAPI.WithResource("placements"), mirror.Config[*stored[clusterv1beta1.Placement]]{
 		OnChange: func(p *stored[clusterv1beta1.Placement]) {
 			c.placementChanged(named(p.Namespace, p.Name).NamespacedName)
@@ -244,7 +241,7 @@ func (c *controllers) tenantChanged(tenant *storedTenant) {
 
 func (c *controllers) placementChanged(name types.NamespacedName) {
 	c.wake(func(tenant *storedTenant) bool {
-		return slices.ContainsFunc(tenant.value.Spec.PlacementRefs, func(ref v1beta2.PlacementRef) bool { return c.placementName(ref) == name })
+		return slices.ContainsFunc(tenant.value.Spec.PlacementRefs, func(ref v1beta2.PlacementRef) bool { return c.options.placementName(ref) == name })
 	})
 }
 

@@ -66,11 +66,16 @@ func (s *side) refused() bool {
 }
 
 func (p *plan) silence() *Problem {
+	needsAgent := len(p.agent.parts) > 0 || p.request.Terms != nil && p.opens(Agent)
+	return silenceOf(p.request.Cluster, p.standing.unreachable, p.standing.agentSilent && needsAgent)
+}
+
+func silenceOf(cluster, unreachable string, agentSilent bool) *Problem {
 	switch {
-	case p.standing.unreachable != "":
-		return &Problem{ReasonClusterUnreachable, fmt.Sprintf("cluster %s is unreachable: %s", p.request.Cluster, p.standing.unreachable)}
-	case p.standing.agentSilent && (len(p.agent.parts) > 0 || p.request.Terms != nil && p.opens(Agent)):
-		return &Problem{ReasonAgentSilent, fmt.Sprintf("the agent on %s is not reporting to the hub", p.request.Cluster)}
+	case unreachable != "":
+		return &Problem{ReasonClusterUnreachable, fmt.Sprintf("cluster %s is unreachable: %s", cluster, unreachable)}
+	case agentSilent:
+		return &Problem{ReasonAgentSilent, fmt.Sprintf("the agent on %s is not reporting to the hub", cluster)}
 	}
 	return nil
 }
@@ -84,9 +89,7 @@ func (p *plan) foldPart(s *side, part *part, current bool, result *Result) {
 	applier := strings.ToLower(string(s.applier))
 	var pruned *metav1.Condition
 	if part.work != nil && s.applier == Agent {
-		if pruned = meta.FindStatusCondition(part.work.Status.Conditions, protocol.ConditionPruned); pruned != nil && pruned.ObservedGeneration != part.work.Generation {
-			pruned = nil
-		}
+		pruned = part.pruned()
 	}
 	switch stuck := part.stuckClaims(); {
 	case part.failure != nil && !isRace(part.failure):
@@ -106,6 +109,14 @@ func (p *plan) foldPart(s *side, part *part, current bool, result *Result) {
 	case !current || s.applier == Agent && pruned == nil || part.failure != nil:
 		wait(ReasonProgressing, "the %s has yet to report on the latest change", applier)
 	}
+}
+
+// pruned returns the agent's word on what the current spec withdrew, or nil.
+func (p *part) pruned() *metav1.Condition {
+	if pruned := meta.FindStatusCondition(p.work.Status.Conditions, protocol.ConditionPruned); pruned != nil && pruned.ObservedGeneration == p.work.Generation {
+		return pruned
+	}
+	return nil
 }
 
 // stuckClaims explains the objects that an unchanged work is still trying to get rid of.
@@ -147,14 +158,19 @@ func (p *plan) foldObject(target *side, object Object, current map[*part]bool) O
 	if home == nil || !current[home] {
 		return ObjectStatus{State: Pending}
 	}
-	applied, available := home.report(key, workv1.ManifestApplied), home.report(key, workv1.ManifestAvailable)
+	return home.statusOf(key, target.applier, object.ReadOnly)
+}
+
+// statusOf reads an applier's report on an object of a work that is current.
+func (p *part) statusOf(key Key, applier Applier, readOnly bool) ObjectStatus {
+	applied, available := p.report(key, workv1.ManifestApplied), p.report(key, workv1.ManifestAvailable)
 	failed := func(reason, message string) ObjectStatus {
 		return ObjectStatus{State: Failed, Problem: Problem{reason, message}}
 	}
-	switch degraded := home.report(key, workv1.ManifestDegraded); {
+	switch degraded := p.report(key, workv1.ManifestDegraded); {
 	case applied.Reason == protocol.ReasonInProgress:
 		return ObjectStatus{State: Pending}
-	case applied.Status == metav1.ConditionFalse && target.applier == Agent:
+	case applied.Status == metav1.ConditionFalse && applier == Agent:
 		return failed(applied.Reason, applied.Message)
 	case applied.Status == metav1.ConditionFalse:
 		return failed(klusterletReason(key, applied.Message), applied.Message)
@@ -162,10 +178,10 @@ func (p *plan) foldObject(target *side, object Object, current map[*part]bool) O
 		return ObjectStatus{State: Pending}
 	case degraded.Status == metav1.ConditionTrue:
 		return failed(degraded.Reason, degraded.Message)
-	case object.ReadOnly && target.applier == Klusterlet && available.Status == metav1.ConditionFalse:
+	case readOnly && applier == Klusterlet && available.Status == metav1.ConditionFalse:
 		return failed(protocol.ReasonNotFound, "it does not exist")
 	// The klusterlet polls for Available, long after it applies.
-	case available.Status == metav1.ConditionTrue || available.Status == "" && !object.ReadOnly:
+	case available.Status == metav1.ConditionTrue || available.Status == "" && !readOnly:
 		return ObjectStatus{State: Applied}
 	}
 	return ObjectStatus{State: Pending, Problem: Problem{ReasonProgressing, cmp.Or(available.Message, "it has not been seen on the cluster yet")}}

@@ -21,6 +21,9 @@ import (
 // replaceRetry spaces attempts at a binding that dropping its manifest did not remove.
 const replaceRetry = 5 * time.Minute
 
+// rebindRefusal is in the API server's answer to a change of a binding's role.
+const rebindRefusal = "cannot change roleRef"
+
 // klusterletEntries decides what the klusterlet's works should hold.
 func (p *plan) klusterletEntries() map[Key]entry {
 	want := map[Key]entry{}
@@ -87,7 +90,7 @@ func (p *part) tookEffect(key Key) bool {
 
 // rebindRefused reports whether the klusterlet has found a binding there with another role.
 func (p *part) rebindRefused(key Key) bool {
-	return p.acked() && strings.Contains(p.report(key, workv1.ManifestApplied).Message, "cannot change roleRef")
+	return p.acked() && strings.Contains(p.report(key, workv1.ManifestApplied).Message, rebindRefusal)
 }
 
 // letGo orphans an object, and drops it once that has taken effect.

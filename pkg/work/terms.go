@@ -84,7 +84,11 @@ func (d *Deliverer) Delivered(ctx context.Context, cluster, kind, name string) (
 	if err != nil {
 		return nil, err
 	}
-	homes := newSide(Agent, protocol.AgentNamespace(cluster), id.stem(), works).homes
+	return deliveredBy(works), nil
+}
+
+func deliveredBy(agentWorks []*workv1.ManifestWork) []Delivered {
+	homes := newSide(Agent, "", "", agentWorks).homes
 	var delivered []Delivered
 	for _, key := range slices.SortedFunc(maps.Keys(homes), Key.Compare) {
 		held := homes[key].entries[key]
@@ -96,7 +100,7 @@ func (d *Deliverer) Delivered(ctx context.Context, cluster, kind, name string) (
 			delivered = append(delivered, Delivered{Object{Manifest: held.object, Needs: needs}, refused, homes[key].applied(key)})
 		}
 	}
-	return delivered, nil
+	return delivered
 }
 
 // ClustersOf returns the clusters on which a source has works. It may lag a delivery.

@@ -39,6 +39,8 @@ var _ = Describe("A ManagedServiceAccount subject", func() {
 		hub.create(addon)
 		p.expectReady()
 		cluster1.expectAllowed("system:serviceaccount:from-spec:deployer", "list pods", namespace)
+		expectRenderOf(cluster1, []string{p.source()}, asYAML(p.current()), "-f", "-", "--addon-namespace", "from-spec")
+		Expect(plugin("", "access", "--user", "system:serviceaccount:from-spec:deployer")).To(exitWith(0, "ServiceAccount/from-spec/deployer ClusterRole/view "+p.source()+" Applied"))
 
 		Expect(hub.Status().Patch(ctx, addon, client.RawPatch("application/merge-patch+json", []byte(`{"status":{"namespace":"from-status"}}`)))).To(Succeed())
 		cluster1.expectAllowed("system:serviceaccount:from-status:deployer", "list pods", namespace)

@@ -133,12 +133,18 @@ var _ = Describe("The API", func() {
 		readYAML("../../examples/clusterpermission/*.yaml", func(file string, content []byte) {
 			var example rbacv1alpha1.ClusterPermission
 			Expect(yaml.UnmarshalStrict(content, &example)).To(Succeed())
-			Expect(apply(strings.ReplaceAll(string(content), "namespace: cluster1", "namespace: "+cluster1.name))).To(Succeed(), file)
+			document := strings.ReplaceAll(string(content), "namespace: cluster1", "namespace: "+cluster1.name)
+			Expect(apply(document)).To(Succeed(), file)
 			outcome, special := outcomes[file]
 			if !special {
 				outcome = "True"
 			}
-			cluster1.permission(example.Name).expect(outcome).delete()
+			p := cluster1.permission(example.Name).expect(outcome)
+			// Offline, the account is taken to exist.
+			if file != "managed-service-account.yaml" {
+				expectRenderOf(cluster1, []string{p.source()}, document, "-f", "-")
+			}
+			p.delete()
 		})
 	})
 })

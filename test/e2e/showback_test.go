@@ -76,6 +76,7 @@ var _ = Describe("Showback", func() {
 		t.expectReadyOn(c)
 		setPrice("3600")
 		Eventually(t.cost).Should(BeNumerically(">=", 2))
+		Expect(plugin("", "cost", t.Name, "--since", "2d", "--by", "cluster").Out).To(MatchRegexp(`\n%s( [0-9.]+){4} [1-9][0-9.]* █{20}\n`, c.name))
 		Eventually(hubMetric(fmt.Sprintf(`fleetward_tenant_month_cost{cluster=%q,resource="cpu",tenant=%q}`, c.name, t.Name))).Should(BeNumerically(">", 1))
 		Eventually(hubMetric(fmt.Sprintf(`fleetward_tenant_quota_limit{cluster=%q,resource="pods",tenant=%q}`, c.name, t.Name))).Should(Equal(10.0))
 

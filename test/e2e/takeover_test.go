@@ -57,8 +57,10 @@ var _ = Describe("Taking over from the incumbent", func() {
 		// A current hub's webhook refuses the repeated name, so only the first is in the work.
 		incumbentWork(p, roleBinding(namespace, p.Name, "view", "ana"))
 		expectNoGap := cluster2.watchAccess("ana", namespace)
+		Expect(plugin("", "diff", "--takeover", "--cluster", cluster2.name)).To(exitWith(1, "1 gained, 0 lost", "User/ben ClusterRole/edit"))
 		startHub()
 		p.expectReady()
+		Expect(plugin("", "diff", "--takeover", "--cluster", cluster2.name)).To(exitWith(0))
 		cluster2.expectAllowed("ben", "delete pods", namespace)
 		Expect(cluster2.uidsIn(namespace)).To(And(HaveLen(2), Not(HaveKey(p.Name))))
 		expectNoGap()
@@ -73,6 +75,9 @@ var _ = Describe("Taking over from the incumbent", func() {
 		expectKlusterletReport(work)
 		incumbentWork(emptied, roleBinding(namespace, emptied.Name, "view", "ben"))
 		cluster2.expectAllowed("ana", "delete pods", namespace)
+		Expect(plugin("", "diff", "--takeover", "--cluster", cluster2.name)).To(exitWith(1, "1 gained, 2 lost",
+			"- "+cluster2.name+" "+namespace+" User/ana (an earlier role)", "+ "+cluster2.name+" "+namespace+" User/ana ClusterRole/view",
+			"- "+cluster2.name+" "+namespace+" User/ben ClusterRole/view"))
 		startHub()
 		demoted.expectReady()
 		emptied.expectReady()

@@ -119,6 +119,10 @@ var _ = Describe("The Tenant API", func() {
 			Expect(policy.Spec.Ingress[0].Ports[0].Port).To(HaveValue(Equal(intstr.FromInt32(5432))))
 			Expect(c.has(&networkingv1.NetworkPolicy{ObjectMeta: named("ledger-web", "from-ledger")})()).To(BeFalse())
 		}
+
+		By("the plugin's render of them all, which kubectl takes")
+		rendered := expectRenderOf(cluster1, []string{"Tenant/", "Guard/"}, "", "--complete", "--guard", "-f", folder)
+		Expect(cluster1.kubectl(rendered.raw, "apply", "--dry-run=server", "-f", "-")).To(ContainSubstring("namespace/atlas-dev"))
 	})
 
 	It("carries on past a stored Tenant that cannot be decoded, which can still lose a member and be deleted", func() {

@@ -77,9 +77,12 @@ func (f *Fleet) Cluster(name string) *Cluster {
 // RealOCM tells whether OCM's own binaries run the fleet.
 func (f *Fleet) RealOCM() bool { return f.options.OCMBinDir != "" }
 
-// Tool returns the path of kubectl, helm, etcd, kube-apiserver or kube-controller-manager, or with
+// Tool returns the path of Plugin, kubectl, helm, etcd, kube-apiserver or kube-controller-manager, or with
 // RealOCM of one of OCM's programs. It is empty for any other name.
 func (f *Fleet) Tool(name string) string {
+	if name == Plugin {
+		return filepath.Join(f.options.BinDir, name)
+	}
 	if f.RealOCM() && slices.Contains(realocm.Programs, name) {
 		return filepath.Join(f.options.OCMBinDir, name)
 	}

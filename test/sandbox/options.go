@@ -27,6 +27,9 @@ const (
 	// AgentUser is the agent's user name on a managed cluster, in the default addon namespace.
 	AgentUser = "system:serviceaccount:" + ocm.AddonNamespace + ":" + agentDeployment
 
+	// Plugin is the kubectl plugin's program.
+	Plugin = "kubectl-" + product
+
 	// product names the Helm release, its namespace and the addon.
 	product         = "fleetward"
 	hubDeployment   = product + "-hub"

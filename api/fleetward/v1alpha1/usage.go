@@ -9,10 +9,14 @@ import (
 const (
 	// UsageFormat is the version of UsageSheet that this release reads and writes.
 	UsageFormat = 1
-	// UsageDayLabel and UsageMonthLabel select UsageRecords, as 2006-01-02 and 2006-01.
-	UsageDayLabel, UsageMonthLabel = "fleetward.io/day", "fleetward.io/month"
-	// MaxUsageTenants and MaxUsageNamespaces bound the names in one UsageSheet.
-	MaxUsageTenants, MaxUsageNamespaces = 1000, 3000
+	// UsageDayLabel selects UsageRecords by a day, as 2006-01-02.
+	UsageDayLabel = "fleetward.io/day"
+	// UsageMonthLabel selects them by a month, as 2006-01.
+	UsageMonthLabel = "fleetward.io/month"
+	// MaxUsageTenants bounds the tenants that one UsageSheet names.
+	MaxUsageTenants = 1000
+	// MaxUsageNamespaces bounds its namespaces.
+	MaxUsageNamespaces = 3000
 	// UsageOther stands for the tenants, or a tenant's namespaces, that a sheet has no room to name.
 	UsageOther = "(other)"
 )

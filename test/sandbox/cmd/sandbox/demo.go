@@ -43,9 +43,15 @@ func demo(ctx context.Context, args []string) (err error) {
 	return nil
 }
 
-func onHub(command string, expect ...string) step     { return step{sandbox.HubName, command, expect} }
-func onCluster(command string, expect ...string) step { return step{managed, command, expect} }
-func onSecond(command string, expect ...string) step  { return step{second, command, expect} }
+func onHub(command string, expect ...string) step {
+	return step{cluster: sandbox.HubName, command: command, expect: expect}
+}
+func onCluster(command string, expect ...string) step {
+	return step{cluster: managed, command: command, expect: expect}
+}
+func onSecond(command string, expect ...string) step {
+	return step{cluster: second, command: command, expect: expect}
+}
 
 var script = []act{
 	{"Grant three roles in one namespace of cluster1, with one ClusterPermission on the hub", []step{
@@ -59,16 +65,16 @@ var script = []act{
 	}},
 	{"The cluster's own API server says who may do what", []step{
 		onCluster("-n storefront auth can-i list pods --as dana@example.com", "yes"),
-		onCluster("-n storefront auth can-i delete pods --as dana@example.com", "no"),
+		onCluster("-n storefront auth can-i delete pods --as dana@example.com", "no").saysNo(),
 		onCluster("-n storefront auth can-i create deployments --as robin@example.com --as-group release-managers", "yes"),
 		onCluster("-n storefront auth can-i create rolebindings --as sam@example.com", "yes"),
-		onCluster("-n default auth can-i list pods --as sam@example.com", "no"),
+		onCluster("-n default auth can-i list pods --as sam@example.com", "no").saysNo(),
 	}},
 	{"A binding into a namespace that does not exist fails, and the hub says why", []step{
 		onHub("apply -f " + waitingForNamespace),
 		onHub("-n cluster1 wait --for=jsonpath=" + readyField("reason") + "=NamespaceNotFound --timeout=60s clusterpermission/billing-readers"),
 		onHub("-n cluster1 get clusterpermissions", "billing-readers", "False"),
-		onHub("-n cluster1 get clusterpermission/billing-readers -o jsonpath="+readyField("message"), `"billing"`),
+		onHub("fleetward status", "RoleBinding billing/billing-readers  Failed", `"billing"`, "1 of 2 sources ready").saysNo(),
 	}},
 	{"It heals as soon as the namespace arrives", []step{
 		onCluster("create namespace billing"),
@@ -79,7 +85,7 @@ var script = []act{
 		onHub("-n cluster1 delete --timeout=60s clusterpermissions support-team billing-readers"),
 		onCluster("-n storefront get rolebindings", "No resources found"),
 		onCluster("-n billing get rolebindings", "No resources found"),
-		onCluster("-n storefront auth can-i list pods --as dana@example.com", "no"),
+		onCluster("-n storefront auth can-i list pods --as dana@example.com", "no").saysNo(),
 	}},
 	{"One Tenant on the hub gives a team its workspace on both clusters", []step{
 		onHub("apply -f " + basicTenant),
@@ -89,11 +95,15 @@ var script = []act{
 		onSecond("get namespaces -l stakater.com/tenant=atlas", "atlas-dev", "atlas-prod"),
 		onSecond("-n atlas-prod get resourcequotas", "pods: 0/20"),
 		onSecond("-n atlas-prod auth can-i create deployments --as dana@example.com", "yes"),
-		onSecond("-n atlas-prod auth can-i create deployments --as robin@example.com", "no"),
+		onSecond("-n atlas-prod auth can-i create deployments --as robin@example.com", "no").saysNo(),
+	}},
+	{"The kubectl plugin shows that all is ready, and who can do what across the fleet", []step{
+		onHub("fleetward status", "Tenant/atlas  Ready", "2 of 2 sources ready"),
+		onHub("fleetward access --user robin@example.com", "cluster1  atlas-dev", "cluster2  atlas-prod", "ClusterRole/view", "Applied"),
 	}},
 	{"Deleting the Tenant takes its access away, and keeps its namespaces", []step{
 		onHub("delete --timeout=60s tenant atlas"),
-		onSecond("-n atlas-prod auth can-i create deployments --as dana@example.com", "no"),
+		onSecond("-n atlas-prod auth can-i create deployments --as dana@example.com", "no").saysNo(),
 		onSecond("get namespaces -l stakater.com/tenant=atlas", "atlas-dev", "atlas-prod"),
 	}},
 }

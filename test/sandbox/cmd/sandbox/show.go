@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,6 +24,13 @@ type act struct {
 type step struct {
 	cluster, command string
 	expect           []string
+	exitCode         int
+}
+
+// saysNo expects the exit code with which can-i and status answer no.
+func (s step) saysNo() step {
+	s.exitCode = 1
+	return s
 }
 
 // play prints each command of an act with its output, and stops at the first that disappoints.
@@ -45,10 +54,16 @@ func (s step) run(ctx context.Context, fleet *sandbox.Fleet) error {
 
 	// kubectl keeps a cache under HOME, which should go with the fleet.
 	env := []string{"KUBECONFIG=" + cluster.Kubeconfig, "HOME=" + filepath.Dir(cluster.Kubeconfig)}
+	env = append(env, "PATH="+filepath.Dir(fleet.Tool(sandbox.Plugin)))
 	output, err := process.Run(ctx, env, fleet.Tool(tools.Kubectl), args...)
-	// can-i exits with 1 when its answer is no.
-	if err != nil && (output != "no" || !slices.Contains(s.expect, "no")) {
+	exitCode := 0
+	if exit, exited := errors.AsType[*exec.ExitError](err); exited {
+		exitCode = exit.ExitCode()
+	} else if err != nil {
 		return err
+	}
+	if exitCode != s.exitCode {
+		return fmt.Errorf("expected exit code %d, and got %d: %s", s.exitCode, exitCode, output)
 	}
 	fmt.Println(output)
 	for _, text := range s.expect {

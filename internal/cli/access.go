@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fleetward/fleetward/internal/cli/display"
+	"github.com/fleetward/fleetward/internal/cli/fleet"
+)
+
+var stateStyles = map[fleet.State]display.Style{
+	fleet.Applied: display.Green, fleet.Failed: display.Red, fleet.Pending: display.Yellow, fleet.Revoking: display.Yellow, fleet.Unknown: display.Yellow,
+}
+
+func (a *app) accessCommand() *cobra.Command {
+	var identity fleet.Identity
+	command := &cobra.Command{
+		Use:   "access [--user USER] [--group GROUP] [--cluster CLUSTER]",
+		Short: "List the grants across the fleet, and whether each is applied",
+		Long: "Lists what ClusterPermissions, Tenants and the agent's hand-written works grant. Bindings that others made on a\n" +
+			"cluster are not known to the hub. Nor is most group membership: give a user's groups with --group.",
+		Example:           "  kubectl fleetward access --user dana@example.com --group on-call\n  kubectl fleetward access --cluster cluster1 -o csv",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(command *cobra.Command, _ []string) error {
+			// As from a variable that is not set, which must not pass for everybody's grants.
+			if flags := command.Flags(); flags.Changed("user") && identity.User == "" || slices.Contains(identity.Groups, "") {
+				return errors.New("--user and --group need a name")
+			}
+			hub, err := a.readHub(command.Context(), fleet.Scope{})
+			if err != nil {
+				return err
+			}
+			audit, err := hub.Audit(identity)
+			if err != nil || a.printData(audit) {
+				return err
+			}
+			a.printGrants(audit.Grants)
+			for _, doubt := range audit.Unconfirmed {
+				a.warn("on %s, %s may still grant what it has withdrawn: %s", doubt.Cluster, doubt.Source, doubt.Cause)
+			}
+			if identity.User != "" && len(identity.Groups) == 0 {
+				a.note("the hub does not know all of a user's groups; add them with --group")
+			}
+			return nil
+		},
+	}
+	a.addOutput(command, formatCSV)
+	a.addCluster(command, "List the grants on one managed cluster")
+	command.Flags().StringVar(&identity.User, "user", "", "List a user's grants; a ServiceAccount is system:serviceaccount:NAMESPACE:NAME")
+	command.Flags().StringArrayVar(&identity.Groups, "group", nil, "List a group's grants; may be repeated, and combined with --user")
+	for _, name := range []string{"user", "group"} {
+		_ = command.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions) // the flag exists
+	}
+	return command
+}
+
+func (a *app) printGrants(grants []fleet.Grant) {
+	if a.format == formatCSV {
+		records := [][]string{{"cluster", "namespace", "subjectKind", "subject", "role", "source", "object", "state", "cause"}}
+		for _, g := range grants {
+			records = append(records, []string{g.Cluster, cmp.Or(g.Namespace, wholeCluster), g.Subject.Kind, g.Subject.Name, g.Role, g.Source, g.Object, string(g.State), g.Cause})
+		}
+		a.out.CSV(records)
+		return
+	}
+	if len(grants) == 0 {
+		a.errOut.Linef("No grants.")
+		return
+	}
+	table := display.Table{Header: []string{"cluster", "namespace", "subject", "role", "source", "state", ""}}
+	for _, g := range grants {
+		table.Rows = append(table.Rows, append(display.Cells(g.Cluster, cmp.Or(g.Namespace, wholeCluster), g.Subject.String(), g.Role, g.Source),
+			display.Text{Style: stateStyles[g.State], Value: string(g.State)}, display.Text{Value: g.Cause}))
+	}
+	a.out.Table(table)
+}

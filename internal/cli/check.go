@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/fleetward/fleetward/internal/cli/fleet"
+	"github.com/fleetward/fleetward/internal/cli/input"
+	"github.com/fleetward/fleetward/internal/text"
+)
+
+type checkReport struct {
+	Objects  int             `json:"objects"`
+	Faults   int             `json:"faults"`
+	Warnings int             `json:"warnings"`
+	Findings []input.Finding `json:"findings"`
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	var paths []string
+	var assumed fleet.Assumptions
+	command := &cobra.Command{
+		Use:   "check -f FILE|DIR|-",
+		Short: "Say, offline, whether the hub would accept some files",
+		Long: "Runs the CRDs' schema and CEL rules and the hub's own checks on files, and looks for conflicts between them.\n" +
+			"It needs no hub. The exit code is 1 if there is a fault.",
+		Example: "  kubectl fleetward check -f fleet/\n  kustomize build overlays/prod | kubectl fleetward check --complete -f -",
+		RunE: func(_ *cobra.Command, more []string) error {
+			review, objects, err := a.review(append(paths, more...), assumed)
+			if err != nil {
+				return err
+			}
+			findings := review.Findings
+			report := checkReport{objects, count(findings, input.Fault), count(findings, input.Warning), findings}
+			if !a.printData(report) {
+				printFindings(a.out, findings)
+				a.out.Linef("%s checked: %s, %s", text.Count(objects, "object"), text.Count(report.Faults, "fault"), text.Count(report.Warnings, "warning"))
+			}
+			return foundIf(report.Faults > 0)
+		},
+	}
+	addFiles(command, &paths)
+	addAssumptions(command, &assumed)
+	a.addOutput(command)
+	return command
+}

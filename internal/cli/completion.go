@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fleetward/fleetward/internal/cli/display"
+	"github.com/fleetward/fleetward/internal/cli/fleet"
+)
+
+// completionLimit keeps a shell from hanging on a hub that is out of reach.
+const completionLimit = 5 * time.Second
+
+func offer(candidates []string, prefix, typed string) ([]string, cobra.ShellCompDirective) {
+	var offered []string
+	for _, candidate := range candidates {
+		if candidate = prefix + candidate; strings.HasPrefix(candidate, typed) && display.Safe(candidate) == candidate {
+			offered = append(offered, candidate)
+		}
+	}
+	return offered, cobra.ShellCompDirectiveNoFileComp
+}
+
+// namesOnHub returns nothing on an error, for which a shell has no place.
+func (a *app) namesOnHub(ctx context.Context, resource schema.GroupVersionResource) []string {
+	ctx, cancel := context.WithTimeout(ctx, completionLimit)
+	defer cancel()
+	hub, err := a.hub()
+	if err != nil {
+		return nil
+	}
+	names, _ := hub.Names(ctx, resource)
+	return names
+}
+
+func (a *app) completeNames(resource schema.GroupVersionResource) cobra.CompletionFunc {
+	return func(command *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return offer(a.namesOnHub(command.Context(), resource), "", typed)
+	}
+}
+
+func (a *app) completeContexts(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	config, _ := a.kubeconfig.ToRawKubeConfigLoader().RawConfig()
+	return offer(slices.Sorted(maps.Keys(config.Contexts)), "", typed)
+}
+
+// completeSource completes KIND/NAME.
+func (a *app) completeSource(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	if word, _, named := strings.Cut(typed, "/"); named {
+		kind, err := kindOf(word)
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return offer(a.namesOnHub(command.Context(), fleet.Resources[kind]), word+"/", typed)
+	}
+	var kinds []string
+	for _, word := range kindWords() {
+		kinds = append(kinds, word+"/")
+	}
+	offered, directive := offer(kinds, "", typed)
+	return offered, directive | cobra.ShellCompDirectiveNoSpace
+}

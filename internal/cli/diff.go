@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fleetward/fleetward/internal/cli/display"
+	"github.com/fleetward/fleetward/internal/cli/fleet"
+	"github.com/fleetward/fleetward/internal/cli/input"
+	"github.com/fleetward/fleetward/internal/text"
+)
+
+// wholeCluster stands in the column of the namespace.
+const wholeCluster = "*"
+
+func (a *app) diffCommand() *cobra.Command {
+	var paths []string
+	var takeover, prune bool
+	command := &cobra.Command{
+		Use:   "diff (-f FILE|DIR|- | --takeover)",
+		Short: "Show who would gain or lose which role, and where",
+		Long: "Shows who would gain or lose which role, on which cluster and in which namespace, if some files were applied to the hub.\n" +
+			"The exit code is 0 for no change in access, 1 for some, and 2 for an error.",
+		Example: "  kubectl fleetward diff -f tenants/atlas.yaml\n  kubectl fleetward diff --takeover",
+		RunE: func(command *cobra.Command, more []string) error {
+			var applied []*unstructured.Unstructured
+			var err error
+			if paths = append(paths, more...); len(paths) > 0 || !takeover || prune {
+				if applied, err = a.acceptedObjects(paths, takeover); err != nil {
+					return err
+				}
+			}
+			before, err := a.readHub(command.Context(), fleet.Scope{PermissionsOnly: takeover})
+			if err != nil {
+				return err
+			}
+			compare := fleet.Diff
+			if takeover {
+				compare = fleet.Takeover
+			}
+			difference, err := compare(before, before.With(applied, prune))
+			if err != nil {
+				return err
+			}
+			if !a.printData(difference) {
+				a.printDifference(difference)
+			}
+			return foundIf(len(difference.Changes) > 0)
+		},
+	}
+	addFiles(command, &paths)
+	a.addOutput(command)
+	a.addCluster(command, "Look at one managed cluster only")
+	command.Flags().BoolVar(&takeover, "takeover", false, "Compare with what OCM's cluster-permission controller has in force, as if Fleetward replaced it")
+	command.Flags().BoolVar(&prune, "prune", false, "Take the ClusterPermissions and Tenants that are not in the files to be deleted")
+	return command
+}
+
+// acceptedObjects fails if the API server would refuse any of the files.
+func (a *app) acceptedObjects(paths []string, permissionsOnly bool) ([]*unstructured.Unstructured, error) {
+	documents, findings, err := a.readFiles(paths)
+	if err != nil {
+		return nil, err
+	}
+	var objects []*unstructured.Unstructured
+	for _, document := range documents {
+		if kind := document.Object.GetKind(); permissionsOnly && kind != fleet.KindPermission && kind != "Namespace" {
+			findings = append(findings, document.Finding(input.Note, "", "skipped, since a takeover concerns ClusterPermissions only"))
+		} else {
+			objects = append(objects, document.Object)
+		}
+	}
+	printFindings(a.errOut, inOrder(findings))
+	if count(findings, input.Fault) > 0 {
+		return nil, errors.New("the hub would refuse these files")
+	}
+	return objects, nil
+}
+
+func (a *app) printDifference(difference fleet.Difference) {
+	for _, warning := range difference.Warnings {
+		a.warn("%s", warning)
+	}
+	if len(difference.Changes) == 0 {
+		a.errOut.Linef("No change in access.")
+		return
+	}
+	signs := map[fleet.Effect]display.Text{
+		fleet.Gain: {Style: display.Green, Value: "+"}, fleet.Loss: {Style: display.Red, Value: "-"}, fleet.Redefined: {Style: display.Yellow, Value: "~"},
+	}
+	table, counts := display.Table{Header: []string{"", "cluster", "namespace", "subject", "role", "source", ""}}, map[fleet.Effect]int{}
+	for _, change := range difference.Changes {
+		var rights []string
+		if len(change.RightsGained) > 0 {
+			rights = append(rights, "gains "+text.List(change.RightsGained, ", ", 5))
+		}
+		if len(change.RightsLost) > 0 {
+			rights = append(rights, "loses "+text.List(change.RightsLost, ", ", 5))
+		}
+		if len(rights) > 0 {
+			table.Header[len(table.Header)-1] = "rights"
+		}
+		counts[change.Effect]++
+		table.Rows = append(table.Rows, append([]display.Text{signs[change.Effect]}, display.Cells(change.Cluster, cmp.Or(change.Namespace, wholeCluster),
+			change.Subject.String(), change.Role, strings.Join(change.Sources, ","), strings.Join(rights, "; "))...))
+	}
+	a.out.Table(table)
+	a.out.Linef("%d gained, %d lost, %d changed", counts[fleet.Gain], counts[fleet.Loss], counts[fleet.Redefined])
+}

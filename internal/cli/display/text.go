@@ -1,0 +1,103 @@
+// Package display writes the plugin's output. Names and messages come from files and clusters, so no
+// control character in them is written as it is.
+package display
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+)
+
+// Style is an ANSI graphic rendition.
+type Style string
+
+// The styles.
+const (
+	Plain  Style = ""
+	Bold   Style = "1"
+	Faint  Style = "2"
+	Red    Style = "31"
+	Green  Style = "32"
+	Yellow Style = "33"
+	Blue   Style = "34"
+)
+
+// Text is a piece of a line.
+type Text struct {
+	Style Style
+	Value string
+}
+
+// Textf formats a piece of a line.
+func Textf(style Style, format string, args ...any) Text {
+	return Text{style, fmt.Sprintf(format, args...)}
+}
+
+// Writer writes to one stream, and keeps the first error.
+type Writer struct {
+	out    io.Writer
+	colour bool
+	err    error
+}
+
+// NewWriter uses colour only on a terminal, and not even there with NO_COLOR set.
+func NewWriter(out io.Writer) *Writer {
+	file, isFile := out.(*os.File)
+	return &Writer{out: out, colour: isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+}
+
+// Err returns the first error in writing.
+func (w *Writer) Err() error { return w.err }
+
+func (w *Writer) write(content string) {
+	if w.err == nil {
+		_, w.err = io.WriteString(w.out, content)
+	}
+}
+
+// Line writes one line.
+func (w *Writer) Line(pieces ...Text) {
+	var line strings.Builder
+	for _, piece := range pieces {
+		if value := Safe(piece.Value); w.colour && piece.Style != Plain && value != "" {
+			fmt.Fprintf(&line, "\x1b[%sm%s\x1b[0m", piece.Style, value)
+		} else {
+			line.WriteString(value)
+		}
+	}
+	w.write(strings.TrimRight(line.String(), " ") + "\n")
+}
+
+// Linef writes one plain line.
+func (w *Writer) Linef(format string, args ...any) { w.Line(Textf(Plain, format, args...)) }
+
+// unsafe also picks what reorders or hides the text around it.
+func unsafe(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) }
+
+// Safe spells out control characters, as in \x1b.
+func Safe(value string) string {
+	return escape(strings.ToValidUTF8(value, string(utf8.RuneError)), unsafe, func(r rune) string {
+		return strings.Trim(strconv.QuoteRuneToASCII(r), "'")
+	})
+}
+
+func escape(value string, picks func(rune) bool, spell func(rune) string) string {
+	if !strings.ContainsFunc(value, picks) {
+		return value
+	}
+	var escaped strings.Builder
+	for _, r := range value {
+		if picks(r) {
+			escaped.WriteString(spell(r))
+		} else {
+			escaped.WriteRune(r)
+		}
+	}
+	return escaped.String()
+}

@@ -1,0 +1,190 @@
+package fleet
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/pkg/work"
+)
+
+// Effect is what happens to some access.
+type Effect string
+
+// The effects.
+const (
+	Gain Effect = "gain"
+	Loss Effect = "loss"
+	// Redefined is for a role that stays bound, and whose rules change.
+	Redefined Effect = "change"
+)
+
+// Change is one subject's gain or loss.
+type Change struct {
+	Effect Effect `json:"effect"`
+	Access
+	// Sources give the access, or gave it.
+	Sources []string `json:"sources"`
+	// RightsGained and RightsLost are known for roles that a source defines.
+	RightsGained []string `json:"rightsGained,omitempty"`
+	RightsLost   []string `json:"rightsLost,omitempty"`
+}
+
+// Difference is what a change of specs does to access.
+type Difference struct {
+	Changes []Change `json:"changes"`
+	// Warnings are the faults that the change brings, which make it grant less than it says.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// standing is who has what on one cluster.
+type standing struct {
+	cluster string
+	sources map[Access]sets.Set[string]
+	roles   map[work.Key]*unstructured.Unstructured
+	faults  sets.Set[string]
+}
+
+func newStanding(cluster string) *standing {
+	return &standing{cluster, map[Access]sets.Set[string]{}, map[work.Key]*unstructured.Unstructured{}, sets.New[string]()}
+}
+
+func (s *standing) add(source Ref, manifest *unstructured.Unstructured, granted []Access) {
+	if key := protocol.KeyOf(manifest); key.IsRole() {
+		s.roles[key] = manifest
+	}
+	for _, access := range granted {
+		s.sources[access] = s.sources[access].Union(sets.New(source.source()))
+	}
+}
+
+func (s *standing) rightsOf(access Access) (rights sets.Set[string], defined bool) {
+	if role := s.roles[access.roleKey()]; role != nil {
+		return sets.New(rightsIn(role)...), true
+	}
+	return nil, false
+}
+
+// addHeld adds what the works of the picked sources have on the cluster.
+func (s *standing) addHeld(f *Fleet, picks func(Ref) bool) {
+	for _, holding := range f.holdingsOn(s.cluster) {
+		if source := sourceOf(holding); picks(source) {
+			for _, held := range holding.Objects() {
+				if !held.Leaving && !protocol.IsConflict(held.Reason) {
+					s.add(source, held.Manifest, heldAccess(s.cluster, held))
+				}
+			}
+		}
+	}
+}
+
+// wished returns a cluster's standing once the specs are in force.
+func (p *plan) wished(cluster string) *standing {
+	s := newStanding(cluster)
+	s.addHeld(p.Fleet, func(source Ref) bool { return !isSource(source.Kind) })
+	for _, w := range p.wishesOn(cluster) {
+		for _, fault := range w.faults {
+			s.faults.Insert(w.source.String() + ": " + fault)
+		}
+		if w.obstacle != "" {
+			s.faults.Insert(w.source.String() + ": " + w.obstacle)
+			continue
+		}
+		bound := sync.OnceValue(func() sets.Set[Grant] { return p.appliedGrants(cluster, w.source) })
+		for _, object := range w.objects {
+			if object.ReadOnly || w.blocked[object.Key()] != "" {
+				continue
+			}
+			granted := accessIn(cluster, object.Manifest)
+			if w.unmetNeed(object) != "" {
+				granted = slices.DeleteFunc(granted, func(a Access) bool { return !bound().Has(grantOf(a, w.source, object.Key())) })
+			}
+			s.add(w.source, object.Manifest, granted)
+		}
+	}
+	return s
+}
+
+func (f *Fleet) appliedGrants(cluster string, source Ref) sets.Set[Grant] {
+	applied := sets.New[Grant]()
+	if holding := f.holdings[cluster][source]; holding != nil {
+		for _, held := range holding.Objects() {
+			for _, access := range heldAccess(cluster, held) {
+				if held.State == work.Applied {
+					applied.Insert(grantOf(access, source, held.Key))
+				}
+			}
+		}
+	}
+	return applied
+}
+
+// tenantFaults returns those that concern every cluster.
+func (p *plan) tenantFaults() sets.Set[string] {
+	faults := sets.New[string]()
+	for _, ref := range p.refs(KindTenant) {
+		for _, fault := range p.tenants.Check(KindTenant, "", ref.Name).Faults {
+			faults.Insert(ref.String() + ": " + fault.Field + ": " + fault.Message)
+		}
+	}
+	return faults
+}
+
+// Diff compares what the specs of two states of a fleet grant. Access that another source also gives is no change.
+func Diff(before, after *Fleet) (Difference, error) {
+	old, err := before.plan()
+	if err != nil {
+		return Difference{}, err
+	}
+	return compare(before, old.wished, old.tenantFaults(), after)
+}
+
+// Takeover compares what the works of OCM's cluster-permission controller have in force with what
+// Fleetward makes of the specs.
+func Takeover(before, after *Fleet) (Difference, error) {
+	return compare(before, func(cluster string) *standing {
+		s := newStanding(cluster)
+		s.addHeld(before, func(source Ref) bool { return source.Kind != KindTenant })
+		return s
+	}, nil, after)
+}
+
+func compare(before *Fleet, standingBefore func(cluster string) *standing, faultsBefore sets.Set[string], after *Fleet) (Difference, error) {
+	p, err := after.plan()
+	if err != nil {
+		return Difference{}, err
+	}
+	difference, warnings := Difference{Changes: []Change{}}, p.tenantFaults().Difference(faultsBefore)
+	for _, cluster := range sets.List(sets.New(before.clusterNames()...).Insert(after.clusterNames()...)) {
+		from, to := standingBefore(cluster), p.wished(cluster)
+		difference.Changes = append(difference.Changes, from.changesTo(to)...)
+		maps.Copy(warnings, to.faults.Difference(from.faults))
+	}
+	difference.Warnings = sets.List(warnings)
+	return difference, nil
+}
+
+func (s *standing) changesTo(next *standing) []Change {
+	var changes []Change
+	for _, access := range slices.SortedFunc(maps.Keys(sets.KeySet(s.sources).Union(sets.KeySet(next.sources))), Access.compare) {
+		had, has := s.sources[access], next.sources[access]
+		before, wasDefined := s.rightsOf(access)
+		after, isDefined := next.rightsOf(access)
+		change := Change{Effect: Redefined, Access: access, Sources: sets.List(has)}
+		switch {
+		case had == nil:
+			change.Effect, before = Gain, nil
+		case has == nil:
+			change.Effect, change.Sources, after = Loss, sets.List(had), nil
+		case before.Equal(after) && wasDefined == isDefined:
+			continue
+		}
+		change.RightsGained, change.RightsLost = sets.List(after.Difference(before)), sets.List(before.Difference(after))
+		changes = append(changes, change)
+	}
+	return changes
+}

@@ -1,0 +1,230 @@
+package fleet
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+
+	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/internal/cli/input"
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/pkg/clusterpermission"
+	"github.com/fleetward/fleetward/pkg/tenant"
+	"github.com/fleetward/fleetward/pkg/work"
+)
+
+// Assumptions stand in for what only a hub knows.
+type Assumptions struct {
+	ConfigNamespace string
+	// AddonNamespace is where the agent and ManagedServiceAccounts are on a cluster.
+	AddonNamespace string
+	OpenShift      bool
+	// Complete says that the hub has no Quota, Template or IntegrationConfig beyond the files.
+	Complete bool
+}
+
+// Review is what the hub would make of some files.
+type Review struct {
+	Findings []input.Finding
+	// Refused is set when some of the files would not get as far as the hub.
+	Refused bool
+
+	assumed   Assumptions
+	plan      *plan
+	documents map[Ref]*input.Document
+	// rendered holds the objects of each permission and tenant.
+	rendered map[Ref][]work.Object
+}
+
+// NewReview runs the hub's checks and renders on documents.
+func NewReview(documents []*input.Document, assumed Assumptions) (*Review, error) {
+	r := &Review{assumed: assumed, documents: map[Ref]*input.Document{}, rendered: map[Ref][]work.Object{}}
+	var objects []*unstructured.Unstructured
+	for _, document := range documents {
+		if ref := refOf(document.Object); ref.Name != "" && !r.repeats(ref, document) && readable(document) {
+			r.documents[ref], objects = document, append(objects, document.Object)
+		}
+	}
+	var err error
+	empty := &Fleet{objects: map[Ref]*unstructured.Unstructured{}, options: tenant.Options{ConfigNamespace: assumed.ConfigNamespace}}
+	if r.plan, err = empty.With(objects, false).plan(); err != nil {
+		return nil, err
+	}
+	for _, cluster := range r.Clusters() {
+		for _, permission := range r.plan.permissions[cluster] {
+			r.checkPermission(permission)
+		}
+	}
+	for _, kind := range []string{KindConfig, KindQuota, KindTemplate, KindTenant} {
+		for _, ref := range r.plan.refs(kind) {
+			r.addNotes(ref, r.plan.tenants.Check(kind, ref.Namespace, ref.Name))
+		}
+	}
+	for _, ref := range r.plan.refs(KindTenant) {
+		r.checkTenant(ref)
+	}
+	r.findConflicts()
+	return r, nil
+}
+
+// readable is false for a refused document whose values do not even fit their types.
+func readable(document *input.Document) bool {
+	if !document.Refused {
+		return true
+	}
+	if document.Object.GetKind() == KindPermission {
+		_, err := permissionOf(document.Object)
+		return err == nil
+	}
+	return runtime.DefaultUnstructuredConverter.FromUnstructured(document.Object.Object, &metav1.PartialObjectMetadata{}) == nil
+}
+
+// Clusters returns those that the permissions are for, sorted.
+func (r *Review) Clusters() []string { return sets.List(sets.KeySet(r.plan.permissions)) }
+
+func (r *Review) add(ref Ref, severity input.Severity, field, format string, args ...any) {
+	r.Findings = append(r.Findings, r.documents[ref].Finding(severity, field, fmt.Sprintf(format, args...)))
+}
+
+var fieldInText = regexp.MustCompile(`\bspec\.[\w.\[\]]*[\w\]]`)
+
+// warn takes the field from the text of one of the hub's warnings.
+func (r *Review) warn(ref Ref, warning string) {
+	field := fieldInText.FindString(warning)
+	if rest, leads := strings.CutPrefix(warning, field); leads && field != "" {
+		if warning = strings.TrimPrefix(rest, ": "); strings.HasPrefix(warning, " ") {
+			warning = "it" + warning
+		}
+	}
+	r.add(ref, input.Warning, field, "%s", warning)
+}
+
+func (r *Review) checkPermission(permission *rbacv1alpha1.ClusterPermission) {
+	ref, spec := Ref{KindPermission, permission.Namespace, permission.Name}, &permission.Spec
+	given := r.plan.inputOf(permission)
+	given.OpenShift, given.AccountNamespace, given.Accounts = r.assumed.OpenShift, r.assumed.AddonNamespace, sets.New(clusterpermission.AccountsOf(spec)...)
+	rendered := clusterpermission.Render(given)
+	r.rendered[ref] = rendered.Objects
+	for _, fault := range rendered.Faults {
+		r.add(ref, input.Fault, fault.Field, "%s", fault.Message)
+	}
+	for _, warning := range rendered.Warnings {
+		if !strings.HasSuffix(fieldInText.FindString(warning), ".namespaceSelector") {
+			r.warn(ref, warning)
+		}
+	}
+	if spec.ClusterRoleBinding == nil && len(spec.ClusterRoleBindings)+len(spec.RoleBindings) == 0 && !r.documents[ref].Refused {
+		r.add(ref, input.Warning, "spec", "it has no bindings, and grants nothing")
+	}
+	if permission.Namespace == metav1.NamespaceDefault {
+		r.add(ref, input.Warning, "metadata.namespace", "the namespace chooses the cluster, and is default; set it, or pass -n")
+	}
+	if given.Namespaces != nil {
+		r.add(ref, input.Note, "spec", "a namespaceSelector matches the hub's namespaces; offline, only the Namespaces in the files count")
+	}
+	if len(given.Accounts) > 0 {
+		r.add(ref, input.Note, "spec", "its ManagedServiceAccounts are taken to exist, in the cluster's namespace %s", given.AccountNamespace)
+	}
+}
+
+// fromOtherObject matches what a Tenant repeats of the objects that it uses, which have findings of their own.
+var fromOtherObject = regexp.MustCompile(`^(` + KindQuota + `|` + KindTemplate + `|` + KindConfig + `) `)
+
+func (r *Review) addNotes(ref Ref, said tenant.Notes) {
+	for _, fault := range said.Faults {
+		switch missing := fault.Reason == tenant.ReasonQuotaNotFound || fault.Reason == tenant.ReasonTemplateNotFound; {
+		case fromOtherObject.MatchString(fault.Field), fault.Reason == tenant.ReasonPlacementNotFound:
+		case fault.Reason == tenant.ReasonUnreadable && r.documents[ref].Refused:
+		case missing && !r.assumed.Complete:
+			r.add(ref, input.Note, fault.Field, "%s in the files; it may be on the hub, and its objects are left out", fault.Message)
+		default:
+			r.add(ref, input.Fault, fault.Field, "%s", fault.Message)
+		}
+	}
+	for _, warning := range said.Warnings {
+		if !fromOtherObject.MatchString(warning) {
+			r.warn(ref, warning)
+		}
+	}
+	for _, field := range said.Unsupported {
+		if !fromOtherObject.MatchString(field) {
+			r.add(ref, input.Warning, field, "it is accepted, and not acted on")
+		}
+	}
+}
+
+func (r *Review) checkTenant(ref Ref) {
+	addon := &addonv1alpha1.ManagedClusterAddOn{Status: addonv1alpha1.ManagedClusterAddOnStatus{Namespace: r.assumed.AddonNamespace}}
+	rendered := r.plan.tenants.Render(ref.Name, tenant.Site{Addon: addon})
+	r.rendered[ref] = rendered.Objects
+	for _, refused := range rendered.Refused {
+		r.add(ref, input.Fault, cmp.Or(fieldInText.FindString(refused.Message), r.fieldOf(ref, refused.Key)), "%s", refused.Described().Message)
+	}
+	for _, warning := range rendered.Warnings {
+		r.warn(ref, warning)
+	}
+}
+
+func (r *Review) specOf(tenantRef Ref) v1beta2.TenantSpec {
+	var spec v1beta2.TenantSpec
+	encoded, _ := json.Marshal(r.documents[tenantRef].Object.Object["spec"]) // it was decoded from JSON
+	_ = json.Unmarshal(encoded, &spec)                                       // what does not fit has its finding
+	return spec
+}
+
+// Objects returns what a cluster would get from its permissions and from every tenant, in the order in
+// which it is applied, and notes on what only that cluster or its hub can tell.
+func (r *Review) Objects(cluster string, withGuard bool) ([]*unstructured.Unstructured, []input.Finding) {
+	var objects []work.Object
+	var notes []input.Finding
+	for _, permission := range r.plan.permissions[cluster] {
+		objects = append(objects, r.rendered[Ref{KindPermission, cluster, permission.Name}]...)
+	}
+	tenants := r.plan.refs(KindTenant)
+	for _, ref := range tenants {
+		objects = append(objects, r.rendered[ref]...)
+		spec, document := r.specOf(ref), r.documents[ref]
+		if spec.PlacementRefs != nil {
+			notes = append(notes, document.Finding(input.Note, "spec.placementRefs", "only the hub knows which clusters these select; this is what each of them gets"))
+		}
+		if (spec.Sandbox || spec.SandboxConfig != nil && spec.SandboxConfig.Enabled) && len(spec.Owners.Groups)+len(spec.Editors.Groups) > 0 {
+			notes = append(notes, document.Finding(input.Note, "spec.sandboxConfig", "only a cluster knows the members of groups, so their sandboxes are left out"))
+		}
+	}
+	note := func(message string) { notes = append(notes, input.Finding{Severity: input.Note, Message: message}) }
+	if len(tenants) > 0 {
+		note("only a cluster knows which namespaces have joined a tenant by their label, and which labels others have set, so both are left out")
+		if r.documents[Ref{KindConfig, r.assumed.ConfigNamespace, v1beta1.IntegrationConfigName}] == nil && !r.assumed.Complete {
+			note("the files have no IntegrationConfig, so tenants get the default roles and metadata")
+		}
+		if withGuard {
+			objects = append(objects, slices.DeleteFunc(r.plan.tenants.Guard(r.assumed.AddonNamespace), func(object work.Object) bool {
+				return strings.HasSuffix(object.Key().Kind, "WebhookConfiguration")
+			})...)
+			note("the guard's webhook configurations are left out, since the agent fills in their address and certificate")
+		} else {
+			note("the guard, which all tenants of a cluster share, is left out; if the files hold all of them, add it with --guard")
+		}
+	}
+	slices.SortStableFunc(objects, func(a, b work.Object) int { return a.Key().Compare(b.Key()) })
+	manifests := []*unstructured.Unstructured{}
+	for _, object := range objects {
+		if !object.ReadOnly && object.Manifest.GetAnnotations()[protocol.RefusalAnnotation] == "" {
+			manifest := object.Manifest.DeepCopy()
+			protocol.SetAnnotation(manifest, protocol.MadeForAnnotation, "")
+			manifests = append(manifests, manifest)
+		}
+	}
+	return manifests, notes
+}

@@ -1,0 +1,192 @@
+package fleet
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+
+	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/pkg/clusterpermission"
+	"github.com/fleetward/fleetward/pkg/tenant"
+	"github.com/fleetward/fleetward/pkg/work"
+)
+
+// plan works out what the specs ask of each cluster.
+type plan struct {
+	*Fleet
+	tenants *tenant.Preview
+	// permissions is by cluster.
+	permissions map[string][]*rbacv1alpha1.ClusterPermission
+}
+
+func permissionOf(object *unstructured.Unstructured) (*rbacv1alpha1.ClusterPermission, error) {
+	permission := &rbacv1alpha1.ClusterPermission{}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, permission); err != nil {
+		return nil, fmt.Errorf("reading %s: %w", refOf(object), err)
+	}
+	return permission, nil
+}
+
+func (f *Fleet) plan() (*plan, error) {
+	p := &plan{Fleet: f, permissions: map[string][]*rbacv1alpha1.ClusterPermission{}}
+	for _, ref := range f.refs(KindPermission) {
+		permission, err := permissionOf(f.objects[ref])
+		if err != nil {
+			return nil, err
+		}
+		p.permissions[ref.Namespace] = append(p.permissions[ref.Namespace], permission)
+	}
+	var err error
+	p.tenants, err = tenant.NewPreview(slices.Collect(maps.Values(f.objects)), f.options)
+	return p, err
+}
+
+// wish is what one source asks of one cluster.
+type wish struct {
+	source  Ref
+	objects []work.Object
+	// obstacle says why the cluster can have none of it.
+	obstacle string
+	// faults are what grants less than the spec says.
+	faults []string
+	// blocked says why an object cannot be applied, as far as the hub can tell.
+	blocked map[work.Key]string
+}
+
+func (p *plan) addon(cluster, name string) *addonv1alpha1.ManagedClusterAddOn {
+	return cmp.Or(p.addons[types.NamespacedName{Namespace: cluster, Name: name}], &addonv1alpha1.ManagedClusterAddOn{})
+}
+
+func (p *plan) inputOf(permission *rbacv1alpha1.ClusterPermission) clusterpermission.Input {
+	cluster := cmp.Or(p.clusters[permission.Namespace], &clusterv1.ManagedCluster{})
+	input := clusterpermission.NewInput(permission, cluster, p.namespaces, p.addon(permission.Namespace, clusterpermission.AccountAddon))
+	input.Accounts = p.accounts[permission.Namespace]
+	return input
+}
+
+// wishesOn returns the wishes of all sources, with those that want one object settled among them.
+func (p *plan) wishesOn(cluster string) []*wish {
+	var wishes []*wish
+	for _, permission := range p.permissions[cluster] {
+		if permission.DeletionTimestamp != nil {
+			continue
+		}
+		rendered := clusterpermission.Render(p.inputOf(permission))
+		w := &wish{source: Ref{KindPermission, cluster, permission.Name}, objects: rendered.Objects}
+		for _, fault := range rendered.Faults {
+			w.faults = append(w.faults, fault.Field+": "+fault.Message)
+		}
+		wishes = append(wishes, w)
+	}
+	for _, name := range p.tenants.Tenants() {
+		if w := p.tenantWish(name, cluster); w != nil {
+			wishes = append(wishes, w)
+		}
+	}
+	for _, w := range wishes {
+		if managed := p.clusters[cluster]; managed == nil {
+			w.obstacle = "there is no ManagedCluster " + cluster
+		} else if managed.DeletionTimestamp != nil {
+			w.obstacle = "cluster " + cluster + " is leaving the hub"
+		}
+	}
+	p.settle(cluster, wishes)
+	return wishes
+}
+
+func (p *plan) tenantWish(name, cluster string) *wish {
+	w := &wish{source: Ref{Kind: KindTenant, Name: name}}
+	at := tenant.Site{Cluster: p.clusters[cluster], Addon: p.addon(cluster, protocol.AddonName), Clusters: p.clusters}
+	if report := p.reports[types.NamespacedName{Namespace: protocol.AgentNamespace(cluster), Name: name}]; report != nil {
+		at.Report = &report.Status
+	}
+	if holding := p.holdings[cluster][w.source]; holding != nil {
+		at.Delivered = holding.Delivered()
+	}
+	if !p.tenants.Selects(name, at) {
+		return nil
+	}
+	rendered := p.tenants.Render(name, at)
+	w.objects = rendered.Objects
+	for _, refused := range rendered.Refused {
+		w.faults = append(w.faults, "on "+cluster+", "+refused.Described().Message)
+	}
+	if at.Addon.Name == "" && len(at.Delivered) == 0 || at.Addon.DeletionTimestamp != nil {
+		w.obstacle = "the addon is not enabled on " + cluster
+	}
+	return w
+}
+
+// settle leaves an object with the source that holds it, or else gives it to the oldest. What needs
+// an object that its source cannot have is blocked too.
+func (p *plan) settle(cluster string, wishes []*wish) {
+	claims := map[work.Key][]*wish{}
+	for _, w := range wishes {
+		for _, object := range w.objects {
+			if !object.ReadOnly && w.obstacle == "" {
+				claims[object.Key()] = append(claims[object.Key()], w)
+			}
+		}
+	}
+	holders := map[work.Key]*wish{}
+	for key, rivals := range claims {
+		if len(rivals) > 1 {
+			holders[key] = p.holderAmong(cluster, key, rivals)
+		}
+	}
+	for _, w := range wishes {
+		w.blocked = map[work.Key]string{}
+		// Objects come in dependency order.
+		for _, object := range w.objects {
+			key := object.Key()
+			if holder := holders[key]; holder != nil && holder != w && !object.ReadOnly {
+				w.blocked[key] = "the name is held by " + holder.source.source()
+				w.faults = append(w.faults, fmt.Sprintf("on %s, %s: %s", cluster, key, w.blocked[key]))
+				continue
+			}
+			for _, need := range append(slices.Clone(object.Needs), protocol.NamespaceKey(key.Namespace)) {
+				if why := w.blocked[need]; why != "" {
+					w.blocked[key] = fmt.Sprintf("it waits for %s: %s", need, why)
+				}
+			}
+		}
+	}
+}
+
+func (p *plan) holderAmong(cluster string, key work.Key, rivals []*wish) *wish {
+	rank := func(w *wish) (failing int, since time.Time) {
+		holding := p.holdings[cluster][w.source]
+		if holding == nil {
+			return 2, time.Time{}
+		}
+		if slices.ContainsFunc(holding.Objects(), func(held work.Held) bool { return held.Key == key && held.State == work.Applied }) {
+			return 0, holding.Since()
+		}
+		return 1, holding.Since()
+	}
+	return slices.MinFunc(rivals, func(a, b *wish) int {
+		aFailing, aSince := rank(a)
+		bFailing, bSince := rank(b)
+		return cmp.Or(aFailing-bFailing, aSince.Compare(bSince))
+	})
+}
+
+// unmetNeed says why an object waits for something that its source does not have, or "". The agent
+// then adds nobody to it, and keeps those that it has.
+func (w *wish) unmetNeed(object work.Object) string {
+	for _, need := range object.Needs {
+		if _, found := slices.BinarySearchFunc(w.objects, need, func(o work.Object, key work.Key) int { return o.Key().Compare(key) }); !found {
+			return fmt.Sprintf("it waits for %s, which cannot be rendered", need)
+		}
+	}
+	return ""
+}

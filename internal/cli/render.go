@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fleetward/fleetward/internal/cli/fleet"
+	"github.com/fleetward/fleetward/internal/cli/input"
+	"github.com/fleetward/fleetward/internal/text"
+)
+
+func (a *app) renderCommand() *cobra.Command {
+	var paths []string
+	var assumed fleet.Assumptions
+	var withGuard bool
+	command := &cobra.Command{
+		Use:   "render -f FILE|DIR|-",
+		Short: "Print, offline, the objects that a cluster would get",
+		Long: "Prints the objects that one cluster would get from some files, with their generated names. It needs no hub, and\n" +
+			"says on standard error what it cannot know without one. The exit code is 1 if there is a fault.",
+		Example: "  kubectl fleetward render -f fleet/ --cluster cluster1",
+		RunE: func(_ *cobra.Command, more []string) error {
+			review, _, err := a.review(append(paths, more...), assumed)
+			if err != nil {
+				return err
+			}
+			cluster, err := a.clusterAmong(review.Clusters())
+			if err != nil {
+				return err
+			}
+			objects, notes := review.Objects(cluster, withGuard)
+			printFindings(a.errOut, slices.Concat(review.Findings, notes))
+			if review.Refused {
+				// Objects of a spec with a misspelt field would pass for what was meant.
+				a.note("nothing is rendered, since the API server would refuse some of this")
+				return errFound
+			}
+			a.printObjects(objects)
+			return foundIf(count(review.Findings, input.Fault) > 0)
+		},
+	}
+	addFiles(command, &paths)
+	addAssumptions(command, &assumed)
+	a.addOutput(command)
+	a.addCluster(command, "The managed cluster to render for, if the ClusterPermissions are for several")
+	command.Flags().BoolVar(&withGuard, "guard", false, "Add the policies and roles that the tenants share, for a cluster that has exactly these tenants")
+	return command
+}
+
+func (a *app) clusterAmong(clusters []string) (string, error) {
+	switch {
+	case a.cluster != "":
+		if len(clusters) > 0 && !slices.Contains(clusters, a.cluster) {
+			a.note("no ClusterPermission is for %s; they are for %s", a.cluster, text.List(clusters, ", ", 10))
+		}
+		return a.cluster, nil
+	case len(clusters) > 1:
+		return "", fmt.Errorf("the ClusterPermissions are for %s; choose one with --cluster", text.List(clusters, ", ", 10))
+	case len(clusters) == 1:
+		return clusters[0], nil
+	}
+	return "", nil
+}
+
+func (a *app) printObjects(objects []*unstructured.Unstructured) {
+	if a.format == formatJSON {
+		a.out.JSON(map[string]any{"apiVersion": "v1", "kind": "List", "items": objects})
+		return
+	}
+	for _, object := range objects {
+		a.out.Linef("---")
+		a.out.YAML(object)
+	}
+}

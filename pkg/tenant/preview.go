@@ -1,0 +1,202 @@
+package tenant
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
+
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/pkg/work"
+)
+
+// Preview runs the hub's checks, choice of clusters and render on given objects, and changes nothing.
+type Preview struct {
+	options    Options
+	blueprints map[string]*blueprint
+	choices    map[string]*choice
+	// checked holds the notes on each object, by kind and then name.
+	checked map[string]map[types.NamespacedName]notes
+}
+
+// Notes is what the hub would say of an object.
+type Notes struct {
+	Faults []v1beta2.InvalidEntry
+	// Warnings name what has no effect, and Unsupported the fields that are accepted and not acted on.
+	Warnings, Unsupported []string
+}
+
+func (n notes) exported() Notes { return Notes{n.faults, n.warnings, n.unsupported} }
+
+// Site is what is known of a tenant on one cluster. Any of it may be left out.
+type Site struct {
+	Cluster *clusterv1.ManagedCluster
+	// Addon is Fleetward's.
+	Addon     *addonv1alpha1.ManagedClusterAddOn
+	Report    *fleetwardv1alpha1.TenantReportStatus
+	Delivered []work.Delivered
+	// Clusters holds all of the hub's, by name.
+	Clusters map[string]*clusterv1.ManagedCluster
+}
+
+func (s Site) addon() *addonv1alpha1.ManagedClusterAddOn {
+	return cmp.Or(s.Addon, &addonv1alpha1.ManagedClusterAddOn{})
+}
+
+// Rendered is what a cluster should hold for a tenant.
+type Rendered struct {
+	// Objects is in dependency order.
+	Objects []work.Object
+	// Refused are the objects that the cluster cannot be asked for.
+	Refused  []work.ObjectStatus
+	Warnings []string
+}
+
+// decodeAll reads the objects of one kind as the hub would.
+func decodeAll[T any](objects []*unstructured.Unstructured, kind string, firstErr *error) map[types.NamespacedName]*stored[T] {
+	decoded := map[types.NamespacedName]*stored[T]{}
+	for _, object := range objects {
+		if object.GetKind() != kind {
+			continue
+		}
+		if s, err := decode[T](object.DeepCopy()); err != nil {
+			*firstErr = cmp.Or(*firstErr, fmt.Errorf("reading %s %s: %w", kind, object.GetName(), err))
+		} else {
+			decoded[types.NamespacedName{Namespace: s.Namespace, Name: s.Name}] = s
+		}
+	}
+	return decoded
+}
+
+// NewPreview takes Tenants, Quotas, Templates, IntegrationConfigs, Placements and PlacementDecisions,
+// and skips other kinds. Of the options it reads the namespaces.
+func NewPreview(objects []*unstructured.Unstructured, options Options) (*Preview, error) {
+	var err error
+	tenants, quotas := decodeAll[v1beta2.Tenant](objects, protocol.KindTenant, &err), decodeAll[v1beta1.Quota](objects, "Quota", &err)
+	configs := decodeAll[v1beta1.IntegrationConfig](objects, "IntegrationConfig", &err)
+	placements := decodeAll[clusterv1beta1.Placement](objects, "Placement", &err)
+	decisions := map[types.NamespacedName][]*clusterv1beta1.PlacementDecision{}
+	for _, decision := range decodeAll[clusterv1beta1.PlacementDecision](objects, "PlacementDecision", &err) {
+		decisions[placementOf(decision)] = append(decisions[placementOf(decision)], decision.value)
+	}
+	p := &Preview{options: options, blueprints: map[string]*blueprint{}, choices: map[string]*choice{}, checked: map[string]map[types.NamespacedName]notes{
+		protocol.KindTenant: {}, "Quota": {}, "Template": {}, "IntegrationConfig": {},
+	}}
+
+	templates := map[string]*storedTemplate{}
+	for name, source := range decodeAll[v1alpha1.Template](objects, "Template", &err) {
+		templates[name.Name], p.checked["Template"][name] = source, templateOf(source).notes
+	}
+	for name, quota := range quotas {
+		p.checked["Quota"][name] = limitsOf(quota).notes
+	}
+	configName := types.NamespacedName{Namespace: options.ConfigNamespace, Name: v1beta1.IntegrationConfigName}
+	for name, source := range configs {
+		if p.checked["IntegrationConfig"][name] = options.ignoredConfig(); name == configName {
+			p.checked["IntegrationConfig"][name] = withPriceFaults(configOf(source).notes, source)
+		}
+	}
+	for name, tenant := range tenants {
+		spec := &tenant.value.Spec
+		b := newBlueprint(sourcesOf(tenant, quotas[types.NamespacedName{Name: spec.Quota}], templates, configs[configName], options.ConfigNamespace))
+		chosen := &choice{byPlacement: spec.PlacementRefs != nil}
+		for i, ref := range spec.PlacementRefs {
+			placementName := options.placementName(ref)
+			placement := cmp.Or(placements[placementName], &stored[clusterv1beta1.Placement]{})
+			chosen.addPlacement(placementField(i), placementName.String(), placement.value, decisions[placementName])
+		}
+		said := b.notes
+		said.faults = slices.Concat(b.faults, chosen.faults)
+		p.blueprints[name.Name], p.choices[name.Name], p.checked[protocol.KindTenant][name] = b, chosen, said
+	}
+	return p, err
+}
+
+// Check returns what the hub would say of an object, whatever the cluster. A Tenant's notes include
+// those on the objects that it uses, which begin with their kind.
+func (p *Preview) Check(kind, namespace, name string) Notes {
+	return p.checked[kind][types.NamespacedName{Namespace: namespace, Name: name}].exported()
+}
+
+// Tenants returns the tenants' names, sorted.
+func (p *Preview) Tenants() []string { return sortedKeys(p.blueprints) }
+
+// Selects reports whether a tenant is for a cluster, or keeps it since nothing says that it is meant to leave.
+func (p *Preview) Selects(tenant string, at Site) bool {
+	b, chosen := p.blueprints[tenant], p.choices[tenant]
+	switch {
+	case b.deleting() || at.Cluster == nil:
+		return false
+	case !chosen.byPlacement && chosenByDefault(at.Cluster, at.addon()):
+		return true
+	}
+	// Every delay has passed by then.
+	longAgo, farAhead := time.Unix(1, 0), time.Unix(1<<33, 0)
+	next, _ := tenure{absentSince: longAgo}.next(chosen, at.Cluster.Name, at.Cluster, 0, farAhead)
+	return next.standing == selected || next.standing == held && len(at.Delivered) > 0
+}
+
+// Render returns what a cluster holds for a tenant once its agent has reported on the namespaces
+// that it is given.
+func (p *Preview) Render(tenant string, at Site) Rendered {
+	b := p.blueprints[tenant]
+	if !b.renderable {
+		var narrowed Rendered
+		for _, object := range at.Delivered {
+			object.Manifest = cmp.Or(b.narrow(object.Manifest, at.Report), object.Manifest)
+			narrowed.Objects = append(narrowed.Objects, object.Object)
+		}
+		return narrowed
+	}
+	delivered := byNamespace(at.Delivered)
+	known := site{
+		report:    *cmp.Or(at.Report, &fleetwardv1alpha1.TenantReportStatus{}),
+		delivered: func() map[string][]work.Delivered { return delivered },
+		reserves:  p.options.reservesOn(at.Cluster, at.addon().Status.Namespace, func(name string) bool { return at.Clusters[name] != nil }),
+	}
+	known.report.Namespaces = onceReported(known.report.Namespaces, b.render(known).namespaces)
+	out := b.render(known)
+	return Rendered{Objects: out.objects, Refused: out.refused, Warnings: out.warnings}
+}
+
+// onceReported returns what an agent reports after it has applied a render's namespaces.
+func onceReported(before []fleetwardv1alpha1.ReportedNamespace, applied []*namespace) []fleetwardv1alpha1.ReportedNamespace {
+	after := map[string]fleetwardv1alpha1.ReportedNamespace{}
+	for _, ns := range before {
+		after[ns.Name] = ns
+	}
+	for _, ns := range applied {
+		reported := ns.reported
+		reported.Name, reported.UID, reported.Origin, reported.User = ns.name, cmp.Or(reported.UID, "new"), ns.origin, ns.user
+		after[ns.name] = reported
+	}
+	return slices.SortedFunc(maps.Values(after), func(a, b fleetwardv1alpha1.ReportedNamespace) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// Guard returns what the tenants share on a cluster that has all of them, and is not the hub.
+func (p *Preview) Guard(agentNamespace string) []work.Object {
+	var tenants []*blueprint
+	for _, name := range p.Tenants() {
+		tenants = append(tenants, p.blueprints[name])
+	}
+	if policy := sharedPolicy(tenants); policy != nil {
+		return (&guard{policy: policy, tenants: tenants, agentNamespace: agentNamespace}).objects()
+	}
+	return nil
+}
+
+// IsHubAnnotation reports whether an annotation of a Tenant is the hub's own note, which a render reads.
+func IsHubAnnotation(key string) bool {
+	return key == savedConfigAnnotation || key == overrideAnnotation
+}

@@ -1,0 +1,164 @@
+package work
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"github.com/fleetward/fleetward/internal/grants"
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// This file reads works for a program that only looks at a hub.
+
+// Holding is what the works of one source give one cluster.
+type Holding struct {
+	Cluster string
+	// Kind is ManifestWork for a hand-written work.
+	Kind, Name string
+
+	agent, klusterlet []*workv1.ManifestWork
+}
+
+// Held is an object in a work, with its applier's last word on it.
+type Held struct {
+	ObjectStatus
+	Manifest *unstructured.Unstructured
+	// Leaving is set when its work is being deleted.
+	Leaving bool
+	// OtherRole is set when the binding on the cluster has a role that the klusterlet could not change.
+	OtherRole bool
+}
+
+// HoldingsOf sorts works by source and cluster. It leaves out those of other controllers, but for
+// OCM's cluster-permission controller.
+func HoldingsOf(works []*workv1.ManifestWork, clusters []string) []*Holding {
+	clusterOf := map[string]string{}
+	for _, cluster := range clusters {
+		clusterOf[protocol.AgentNamespace(cluster)] = cluster
+	}
+	for _, cluster := range clusters {
+		delete(clusterOf, cluster) // that namespace is the klusterlet's
+	}
+	var holdings []*Holding
+	found := map[identity]*Holding{}
+	for _, work := range works {
+		id, identified := identify(work)
+		if !identified {
+			if id = (identity{clusterOf[work.Namespace], "ManifestWork", work.Name}); id.cluster == "" {
+				continue
+			}
+		}
+		if found[id] == nil {
+			found[id] = &Holding{Cluster: id.cluster, Kind: id.kind, Name: id.name}
+			holdings = append(holdings, found[id])
+		}
+		if h := found[id]; work.Namespace == id.cluster {
+			h.klusterlet = append(h.klusterlet, work)
+		} else {
+			h.agent = append(h.agent, work)
+		}
+	}
+	return holdings
+}
+
+// Concerns reports whether HoldingsOf may have a use for a work.
+func Concerns(work *workv1.ManifestWork) bool {
+	_, identified := identify(work)
+	return identified || strings.HasPrefix(work.Namespace, protocol.AddonName+"-")
+}
+
+// Delivered is as Deliverer.Delivered.
+func (h *Holding) Delivered() []Delivered { return deliveredBy(h.agent) }
+
+func (h *Holding) sides() []*side {
+	return []*side{newSide(Agent, "", "", h.agent), newSide(Klusterlet, "", "", h.klusterlet)}
+}
+
+// Objects returns what the works write. During a handover an object is there twice.
+func (h *Holding) Objects() []Held {
+	var objects []Held
+	for _, s := range h.sides() {
+		for _, part := range s.parts {
+			for _, e := range sortedEntries(part.entries) {
+				if e.mode == modeProbe || e.mode == modeClaim && s.applier == Klusterlet {
+					continue
+				}
+				held := Held{Manifest: e.object, Leaving: part.deleting()}
+				if s.applier == Klusterlet {
+					held.Manifest, held.OtherRole = part.survivor(e)
+				}
+				if part.acked() {
+					held.ObjectStatus = part.statusOf(e.key, s.applier, false)
+				}
+				held.Key = e.key
+				objects = append(objects, held)
+			}
+		}
+	}
+	return objects
+}
+
+// survivor returns the manifest that the klusterlet's applies end with, where a work repeats a name:
+// each overwrites the one before, unless that would change a binding's role.
+func (p *part) survivor(first entry) (manifest *unstructured.Unstructured, otherRole bool) {
+	refused := strings.Contains(p.report(first.key, workv1.ManifestApplied).Message, rebindRefusal)
+	if !p.irregular {
+		return first.object, refused
+	}
+	applied := map[int32]bool{}
+	for _, status := range p.work.Status.ResourceStatus.Manifests {
+		applied[status.ResourceMeta.Ordinal] = meta.IsStatusConditionTrue(status.Conditions, workv1.ManifestApplied)
+	}
+	manifest = first.object
+	for ordinal, raw := range p.work.Spec.Workload.Manifests {
+		next := &unstructured.Unstructured{}
+		if next.UnmarshalJSON(raw.Raw) != nil || protocol.KeyOf(next) != first.key {
+			continue
+		}
+		if landed := applied[int32(ordinal)]; landed || !grants.Rebinds(first.key, next, manifest) {
+			manifest, refused = next, refused && !landed
+		}
+	}
+	return manifest, refused
+}
+
+// Unconfirmed says why something that the source has withdrawn may still be on the cluster, or "".
+func (h *Holding) Unconfirmed() string {
+	for _, s := range h.sides() {
+		for _, part := range s.parts {
+			switch pruned := part.pruned(); {
+			case pruned != nil && pruned.Status != metav1.ConditionTrue:
+				return "not yet removed: " + pruned.Message
+			case part.deleting() || !part.acked():
+				return fmt.Sprintf("the %s has yet to confirm the latest change", strings.ToLower(string(s.applier)))
+			}
+		}
+	}
+	return ""
+}
+
+// Silence says why the cluster's last word on the works may be out of date, or nil. The cluster, and
+// the Lease of its agent, are nil if there is none.
+func (h *Holding) Silence(cluster *clusterv1.ManagedCluster, lease *coordinationv1.Lease, now time.Time) *Problem {
+	if cluster == nil {
+		return &Problem{ReasonClusterNotFound, "there is no ManagedCluster " + h.Cluster}
+	}
+	return silenceOf(h.Cluster, whyUnreachable(cluster), len(h.agent) > 0 && !heardUntil(lease).After(now))
+}
+
+// Since returns when the oldest work was created.
+func (h *Holding) Since() time.Time {
+	return slices.MinFunc(slices.Concat(h.agent, h.klusterlet), func(a, b *workv1.ManifestWork) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	}).CreationTimestamp.Time
+}
