@@ -138,7 +138,7 @@ spec:
                     type: string
                   failed:
                     description: Failed names workloads that could not be changed,
-                      with the causes.
+                      with the causes, and changes that are overdue.
                     type: string
                   nextChange:
                     description: NextChange is when the state changes, if it ever
@@ -154,6 +154,10 @@ spec:
                       down or suspended.
                     format: int32
                     type: integer
+                  spared:
+                    description: Spared names StatefulSets that are left running,
+                      since scaling them down would delete their claims.
+                    type: string
                   state:
                     description: State is Awake or Asleep.
                     enum:

@@ -2,18 +2,19 @@ package protocol
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// HibernationAnnotation holds a schedule.Plan, on a tenant's namespaces and its AppProject.
+// HibernationAnnotation holds a schedule.Plan, on a tenant's namespaces.
 const HibernationAnnotation = "fleetward.io/hibernation"
 
 // ExcludeAnnotation keeps a namespace or a workload awake when it is "true".
 const ExcludeAnnotation = "hibernation.stakater.com/exclude"
 
 // Marks on a workload that the agent has put to sleep. They are written together with the change.
+// Both are labels, since `kubectl rollout undo` replaces a Deployment's annotations with older ones.
 const (
 	// AsleepLabel holds AsleepMark.
 	AsleepLabel = "fleetward.io/asleep"
-	// SavedReplicasAnnotation is what a Deployment or StatefulSet gets back on waking.
-	SavedReplicasAnnotation = "fleetward.io/saved-replicas"
+	// SavedReplicasLabel is what the workload gets back on waking. For a CronJob it is 1, or 0 for suspended.
+	SavedReplicasLabel = "fleetward.io/saved-replicas"
 )
 
 // AsleepMark returns an object's value of AsleepLabel, which a copy under another name lacks.

@@ -93,7 +93,6 @@ func (b *blueprint) planProject() {
 	b.project = &appProject{Spec: spec, ObjectMeta: metav1.ObjectMeta{
 		Namespace: global.Namespace, Name: b.tenant.Name, Annotations: map[string]string{protocol.MadeForAnnotation: protocol.MadeForProject},
 	}}
-	protocol.SetAnnotation(b.project, protocol.HibernationAnnotation, b.hibernation)
 }
 
 // projectRoles can put a tenant's name in a policy line as it is, since that is a DNS label.

@@ -47,7 +47,9 @@ type blueprint struct {
 	project   *appProject
 	// hibernation is the encoded plan, or "".
 	hibernation string
-	stake       stake
+	// planned is false if the spec, and so the plan, cannot be read.
+	planned bool
+	stake   stake
 }
 
 func newBlueprint(from sources) *blueprint {
@@ -66,6 +68,9 @@ func newBlueprint(from sources) *blueprint {
 	}
 	b.stake = b.stakeOf()
 	if b.renderable = b.policy != nil && from.unreadable == nil && len(nameProblems) == 0; !b.renderable {
+		if from.unreadable == nil {
+			b.planHibernation()
+		}
 		return b
 	}
 

@@ -1,6 +1,7 @@
 package tenant
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -166,7 +167,7 @@ func (d *delivery) provide(ctx context.Context, locked bool) (rendered, *work.Re
 		request.Narrow = withoutAccess
 	default:
 		request.Narrow = func(manifest *unstructured.Unstructured) *unstructured.Unstructured {
-			return b.narrow(manifest, answer)
+			return cmp.Or(b.narrow(manifest, answer), b.replan(manifest))
 		}
 	}
 	result, err := d.deliver(ctx, request)

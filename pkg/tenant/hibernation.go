@@ -6,6 +6,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/internal/protocol"
@@ -47,6 +48,7 @@ func takeCommand(tenant metav1.Object, scheduled bool, now time.Time) {
 
 // planHibernation leaves the plan empty if the schedule is bad, which wakes everything.
 func (b *blueprint) planHibernation() {
+	b.planned = true
 	spec, annotations := b.tenant.Spec.Hibernation, b.tenant.Annotations
 	if command, given := annotations[commandAnnotation]; given && (spec == nil || !isCommand(command)) {
 		b.warn("the annotation %s takes %s or %s, and needs spec.hibernation", commandAnnotation, commandSleep, commandWake)
@@ -68,6 +70,17 @@ func (b *blueprint) planHibernation() {
 	}
 }
 
+// replan returns a delivered namespace with the current plan, or nil if it has that. It is for when
+// nothing can be rendered, which must not keep a tenant asleep.
+func (b *blueprint) replan(manifest *unstructured.Unstructured) *unstructured.Unstructured {
+	if !b.planned || !protocol.KeyOf(manifest).IsNamespace() || manifest.GetAnnotations()[protocol.HibernationAnnotation] == b.hibernation {
+		return nil
+	}
+	manifest = manifest.DeepCopy()
+	protocol.SetAnnotation(manifest, protocol.HibernationAnnotation, b.hibernation)
+	return manifest
+}
+
 // foldHibernation adds a cluster's word on hibernation to a result, and returns the state if it is that of the current plan.
 func (b *blueprint) foldHibernation(said *fleetwardv1alpha1.HibernationReport, out *rendered, result *work.Result) *fleetwardv1alpha1.HibernationState {
 	expected := b.hibernation != "" && slices.ContainsFunc(result.Objects, func(object work.ObjectStatus) bool {
@@ -84,6 +97,9 @@ func (b *blueprint) foldHibernation(said *fleetwardv1alpha1.HibernationReport, o
 	}
 	if said.Contested != "" {
 		out.warn("left awake, since something keeps scaling them up: %s", said.Contested)
+	}
+	if said.Spared != "" {
+		out.warn("left awake, since persistentVolumeClaimRetentionPolicy.whenScaled would delete their volumes: %s", said.Spared)
 	}
 	return &said.HibernationState
 }

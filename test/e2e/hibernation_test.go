@@ -12,10 +12,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	tenantv1alpha1 "github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
+	tenantv1beta1 "github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 	tenantv1beta2 "github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 )
 
@@ -136,9 +138,17 @@ var _ = Describe("Hibernation", slow, func() {
 	It("follows an admin's command and an owner's exclusion, holds Argo CD back, and is not undone by a Template", func() {
 		installArgoCD(bothClusters()...)
 		configure(withArgoCD)
-		const app = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: synced}, spec: {replicas: %d, selector: {matchLabels: {app: app}},
-			template: {metadata: {labels: {app: app}}, spec: {containers: [{name: app, image: %s}]}}}}`
-		template := newTemplate(fmt.Sprintf(app, 2, "first"))
+		// Nothing repairs the second after waking, so only its saved count can be right.
+		apps := func(replicas int, image string) []string {
+			const app = `{apiVersion: apps/v1, kind: Deployment, metadata: {%s}, spec: {replicas: %d, selector: {matchLabels: {app: app}},
+				template: {metadata: {labels: {app: app}}, spec: {containers: [{name: app, image: %s}]}}}}`
+			return []string{
+				fmt.Sprintf(app, "name: synced", replicas, image),
+				fmt.Sprintf(app, "name: unwatched, labels: {multi-tenant-operator/ignore-resource-updates: ''}", replicas, image),
+			}
+		}
+		asleep, awake := sizes{"synced": 0, "unwatched": 0}, sizes{"synced": 5, "unwatched": 5}
+		template := newTemplate(apps(2, "first")...)
 		t.Spec.TemplateInstances, t.Spec.ArgoCD, t.Spec.Hibernation = instancesOf(template), &tenantv1beta2.ArgoCD{}, longNight()
 		t.create()
 		windows := func() []any {
@@ -148,7 +158,7 @@ var _ = Describe("Hibernation", slow, func() {
 			return found
 		}
 		denial := And(HaveKeyWithValue("kind", "deny"), HaveKeyWithValue("namespaces", ConsistOf(dev)))
-		expectSizes(dev, sizes{"synced": 0})
+		expectSizes(dev, asleep)
 		Eventually(windows).Should(ConsistOf(denial))
 
 		By("editing the Template, and adding an admin's window, during sleep")
@@ -156,26 +166,57 @@ var _ = Describe("Hibernation", slow, func() {
 		Expect(cluster1.Patch(ctx, t.project(), client.RawPatch("application/json-patch+json",
 			[]byte(`[{"op": "add", "path": "/spec/syncWindows/-", "value": {"kind": "allow", "schedule": "0 9 * * *", "duration": "1h"}}]`)))).To(Succeed())
 		edit(hub, template, func(changed *tenantv1alpha1.Template) {
-			changed.Resources.Manifests = rawYAML(fmt.Sprintf(app, 5, "second"))
+			changed.Resources.Manifests = rawYAML(apps(5, "second")...)
 		})
-		synced := deploymentIn(dev, "synced", 0)
-		Eventually(live(cluster1, synced)).Should(HaveField("Spec.Template.Spec.Containers", ConsistOf(HaveField("Image", "second"))))
-		Consistently(cluster1.sizesIn).WithArguments(dev).Should(Equal(sizes{"synced": 0}))
+		for name := range awake {
+			Eventually(live(cluster1, deploymentIn(dev, name, 0))).Should(HaveField("Spec.Template.Spec.Containers", ConsistOf(HaveField("Image", "second"))))
+		}
+		Consistently(cluster1.sizesIn).WithArguments(dev).Should(Equal(asleep))
 
+		By("waking while the namespace's metadata is bad, and the cluster refuses the AppProject")
+		sample := t.project()
+		sample.SetName("sample")
+		sample.Object["spec"] = map[string]any{"sourceRepos": []any{"refused"}}
+		lift := cluster1.refuse("argoproj.io", "appprojects", `has(object.spec.sourceRepos) && "refused" in object.spec.sourceRepos`, cluster1.tryCreating(sample))
+		t.edit(func(s *tenantSpec) {
+			s.CommonMetadata.Labels, s.ArgoCD.SourceRepos = scalars{"team": "not a label value"}, []string{"refused"}
+		}).expect("False InvalidMetadata")
 		command("wake")
-		expectSizes(dev, sizes{"synced": 5})
+		expectSizes(dev, awake)
 		expectState(fleetwardv1alpha1.Awake)
 		Eventually(windows).Should(ConsistOf(admins))
+		lift()
+		t.edit(func(s *tenantSpec) { s.CommonMetadata, s.ArgoCD.SourceRepos = tenantv1beta1.Metadata{}, nil })
 		command("sleep")
-		expectSizes(dev, sizes{"synced": 0})
+		expectSizes(dev, asleep)
 		Eventually(windows).Should(ConsistOf(admins, denial))
+		expectState(fleetwardv1alpha1.Asleep)
 
+		By("excluding the namespace while the hub turns the agent away")
+		accept := func(accepted bool) {
+			edit(hub, cluster1.managedCluster(), func(m *clusterv1.ManagedCluster) { m.Spec.HubAcceptsClient = accepted })
+		}
+		if cluster1.sandbox != nil {
+			refusals := func() int {
+				return countInLogs(cluster1.sandbox.Agent(), "manifestworks.work.open-cluster-management.io is forbidden")
+			}
+			list, before := listWorks(savedCredential(cluster1), cluster1.agentNamespace()), refusals()
+			accept(false)
+			DeferCleanup(accept, true)
+			Eventually(list).Should(beForbidden())
+			cluster1.sandbox.CutAgentLink() // an open watch is not authorized again
+			cluster1.sandbox.RestoreAgentLink()
+			Eventually(refusals).Should(BeNumerically(">", before))
+		}
 		Eventually(func() error {
 			return cluster1.as(anOwner).Patch(ctx, namespaceNamed(dev), client.RawPatch("application/merge-patch+json",
 				[]byte(`{"metadata": {"annotations": {"hibernation.stakater.com/exclude": "true"}}}`)))
 		}).Should(Succeed())
-		expectSizes(dev, sizes{"synced": 5})
+		expectSizes(dev, awake)
 		Eventually(windows).Should(ConsistOf(admins))
+		accept(true)
+		command("wake")
+		expectState(fleetwardv1alpha1.Awake)
 	})
 
 	It("reports what keeps scaling up, and wakes all for a bad schedule, and before the tenant goes", func() {
@@ -188,7 +229,7 @@ var _ = Describe("Hibernation", slow, func() {
 			edit(cluster1, restless, func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(7)) })
 		}
 		Eventually(t.says("Warning")).Should(saying("True", "keeps scaling", "Deployment "+dev+"/restless"))
-		Expect(fetch(cluster1, restless)).To(And(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(7))), haveAnnotation("fleetward.io/saved-replicas", "3")))
+		Expect(fetch(cluster1, restless)).To(And(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(7))), haveLabel("fleetward.io/saved-replicas", "3")))
 
 		t.edit(func(s *tenantSpec) { s.Hibernation.WakeSchedule = "0 25 * * *" }).expect("False InvalidSchedule", "wakeSchedule", "25")
 		expectSizes(dev, sizes{"restless": 7, "web": 2})
@@ -210,11 +251,17 @@ var _ = Describe("Hibernation", slow, func() {
 		Expect(cluster1.sizesIn(dev)).To(Equal(sizes{"restless": 7, "web": 2}))
 	})
 
-	It("wakes all before the addon goes", func() {
-		t.Spec.Hibernation = longNight()
+	It("wakes all before a cluster is deselected, and before the addon goes", func() {
+		selection, second := newPlacement(unique("placement"), bothClusters()...), newPlacement(unique("placement"), cluster2)
+		t.Spec.Hibernation, t.Spec.PlacementRefs = longNight(), selection.refs()
 		t.create().expectReady()
-		Expect(cluster2.Create(ctx, deploymentIn(dev, "web", 2))).To(Succeed())
-		Eventually(cluster2.sizesIn).WithArguments(dev).Should(Equal(sizes{"web": 0}))
+		for _, c := range bothClusters() {
+			Expect(c.Create(ctx, deploymentIn(dev, "web", 2))).To(Succeed())
+			Eventually(c.sizesIn).WithArguments(dev).Should(Equal(sizes{"web": 0}))
+		}
+		t.edit(func(s *tenantSpec) { s.PlacementRefs = second.refs() }).expectReadyOn(cluster2)
+		Expect(cluster1.sizesIn(dev)).To(Equal(sizes{"web": 2}))
+		Expect(cluster2.sizesIn(dev)).To(Equal(sizes{"web": 0}))
 		cluster2.useKlusterlet()
 		Expect(cluster2.sizesIn(dev)).To(Equal(sizes{"web": 2}))
 	})

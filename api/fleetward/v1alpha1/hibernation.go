@@ -38,7 +38,11 @@ type HibernationReport struct {
 	// +optional
 	Contested string `json:"contested,omitempty"`
 
-	// Failed names workloads that could not be changed, with the causes.
+	// Spared names StatefulSets that are left running, since scaling them down would delete their claims.
+	// +optional
+	Spared string `json:"spared,omitempty"`
+
+	// Failed names workloads that could not be changed, with the causes, and changes that are overdue.
 	// +optional
 	Failed string `json:"failed,omitempty"`
 }

@@ -227,12 +227,15 @@ func (c *Controller) wakeAll() {
 
 func (c *Controller) sync(ctx context.Context, source string) {
 	defer c.queue.Done(source)
-	// A hub that turns us away may have given the objects to the klusterlet, and revoked some since.
-	if apierrors.IsForbidden(c.hubWorks.Err()) {
-		return
-	}
 	ctx, cancel := context.WithTimeout(ctx, passLimit)
 	defer cancel()
+	// A hub that turns us away may have given the objects to the klusterlet, and revoked some since.
+	if apierrors.IsForbidden(c.hubWorks.Err()) {
+		if protocol.TenantOf(source) != "" {
+			c.newPass(logr.FromContextOrDiscard(ctx), source).holdSyncsOnly(ctx)
+		}
+		return
+	}
 
 	p := c.newPass(logr.FromContextOrDiscard(ctx), source)
 	connected := !p.offline && c.hubWorks.Err() == nil
@@ -307,13 +310,16 @@ func (c *Controller) finish(p *pass, connected bool) {
 		delete(c.memories, p.source)
 	}
 	c.mu.Unlock()
+	p.requeue()
+}
 
+func (p *pass) requeue() {
 	if p.retry {
-		c.queue.AddRateLimited(p.source)
+		p.queue.AddRateLimited(p.source)
 	} else {
-		c.queue.Forget(p.source)
+		p.queue.Forget(p.source)
 	}
 	if p.wakeIn > 0 {
-		c.queue.AddAfter(p.source, p.wakeIn)
+		p.queue.AddAfter(p.source, p.wakeIn)
 	}
 }

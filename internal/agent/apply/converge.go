@@ -102,7 +102,7 @@ func (p *pass) update(ctx context.Context, h handle, m *manifest, live *unstruct
 			return nil, err
 		}
 	}
-	return h.update(ctx, sparingSleep(m, live), live)
+	return h.update(ctx, p.sparingSleep(m, live), live)
 }
 
 func (p *pass) create(ctx context.Context, h handle, m *manifest, drifted bool) (*fault, error) {

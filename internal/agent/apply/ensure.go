@@ -41,15 +41,15 @@ func (p *pass) ensure(ctx context.Context, m *manifest) {
 		if m.fault = p.converge(ctx, m); m.fault == nil {
 			m.fault = m.altered()
 		}
-		if m.fault == nil && m.madeFor == protocol.MadeForProject {
-			m.fault = p.holdSyncs(ctx, m)
-		}
 		if m.fault == nil && p.source == guardSource && m.key == probedBinding {
 			m.fault = p.probe(ctx, m)
 		}
 	}
 	if m.fault != nil && m.fault.reason != protocol.ReasonContested && p.desired[m.key] == m {
 		p.narrow(ctx, m, misplaced)
+		if p.tenant != "" && m.key.IsNamespace() {
+			p.replan(ctx, m)
+		}
 	}
 }
 

@@ -3,94 +3,104 @@ package apply
 import (
 	"context"
 	"fmt"
-	"reflect"
-	"slices"
-	"time"
+	"strconv"
 
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fleetward/fleetward/internal/protocol"
-	"github.com/fleetward/fleetward/internal/schedule"
 )
 
-// A window that opens each minute and lasts longer is always open. The odd length tells ours from an admin's.
-const windowSchedule, windowDuration = "* * * * *", "61m"
+// sleepFields holds the field of its spec by which each kind sleeps.
+var sleepFields = map[schema.GroupKind]string{
+	{Group: "apps", Kind: "Deployment"}:  "replicas",
+	{Group: "apps", Kind: "StatefulSet"}: "replicas",
+	{Group: "batch", Kind: "CronJob"}:    "suspend",
+}
 
-// sparingSleep returns a manifest that leaves a sleeping workload asleep. It names the workload's
-// version, since it would otherwise undo a waking that came in between.
-func sparingSleep(m *manifest, live *unstructured.Unstructured) *unstructured.Unstructured {
-	if !protocol.IsAsleep(live, m.key) {
+// sparingSleep returns a manifest that leaves a sleeping workload asleep, and has it wake as declared.
+// It names the workload's version, or a sleep or a waking that came in between would be undone.
+func (p *pass) sparingSleep(m *manifest, live *unstructured.Unstructured) *unstructured.Unstructured {
+	field, asleep, namespace := sleepFields[m.key.GroupKind()], protocol.IsAsleep(live, m.key), p.desired[protocol.NamespaceKey(m.key.Namespace)]
+	if field == "" || !asleep && (namespace == nil || namespace.object.GetAnnotations()[protocol.HibernationAnnotation] == "") {
 		return m.object
 	}
 	spared := m.object.DeepCopy()
 	spared.SetResourceVersion(live.GetResourceVersion())
+	if !asleep {
+		return spared
+	}
 	wanted, _ := spared.Object["spec"].(map[string]any)
 	current, _ := live.Object["spec"].(map[string]any)
-	for _, field := range []string{"replicas", "suspend"} {
-		if _, declared := wanted[field]; declared && current[field] != nil {
+	saved := live.GetLabels()[protocol.SavedReplicasLabel]
+	if count, declared := countOf(field, wanted[field]); declared {
+		saved = strconv.FormatInt(count, 10)
+		if count > 0 && current[field] != nil && !losesClaims(wanted) {
 			wanted[field] = current[field]
 		}
+	}
+	// Even if it is unchanged: an apply removes the label that an earlier one set.
+	if saved != "" {
+		_ = unstructured.SetNestedField(spared.Object, saved, "metadata", "labels", protocol.SavedReplicasLabel) // our marks made that map
 	}
 	return spared
 }
 
-// holdSyncs keeps Argo CD from waking a sleeping tenant. The list of windows is patched, since an
-// apply would own it whole and drop an admin's.
-func (p *pass) holdSyncs(ctx context.Context, m *manifest) *fault {
-	var held []any
-	if calendar, err := schedule.Read(m.object.GetAnnotations()[protocol.HibernationAnnotation]); err == nil {
-		asleep, nextChange := calendar.At(time.Now())
-		if !nextChange.IsZero() {
-			p.wakeAfter(min(max(time.Until(nextChange), time.Millisecond), 10*time.Minute))
-		}
-		destinations, _, _ := unstructured.NestedSlice(m.object.Object, "spec", "destinations")
-		for _, item := range destinations {
-			destination, _ := item.(map[string]any)
-			name, _ := destination["namespace"].(string)
-			if namespace := p.desired[protocol.NamespaceKey(name)]; asleep && (namespace == nil || namespace.live == nil || !protocol.IsExcluded(namespace.live)) {
-				held = append(held, name)
-			}
-		}
-	}
-	patched, err := p.handle(m.resource, m.key).setWindow(ctx, m.live, held)
-	if err != nil {
-		return faultOf(err, m.resource)
-	}
-	p.settle(m, patched)
-	return nil
+// losesClaims reports whether zero replicas would delete the claims of a StatefulSet's pods, some of which may still be stopping.
+func losesClaims(spec map[string]any) bool {
+	whenScaled, _, _ := unstructured.NestedString(spec, "persistentVolumeClaimRetentionPolicy", "whenScaled")
+	claims, _ := spec["volumeClaimTemplates"].([]any)
+	return whenScaled == string(appsv1.DeletePersistentVolumeClaimRetentionPolicyType) && len(claims) > 0
 }
 
-// setWindow has an AppProject deny syncs to exactly these namespaces.
-func (h handle) setWindow(ctx context.Context, live *unstructured.Unstructured, namespaces []any) (*unstructured.Unstructured, error) {
-	windows, _, _ := unstructured.NestedSlice(live.Object, "spec", "syncWindows")
-	var denied []any
-	windows = slices.DeleteFunc(windows, func(item any) bool {
-		window, _ := item.(map[string]any)
-		ours := window["kind"] == "deny" && window["schedule"] == windowSchedule && window["duration"] == windowDuration
-		if ours {
-			denied, _ = window["namespaces"].([]any)
-		}
-		return ours
-	})
-	if reflect.DeepEqual(denied, namespaces) {
+// countOf reads a sleep field as a number of replicas. What it cannot read is for the API server to refuse.
+func countOf(field string, value any) (count int64, valid bool) {
+	if field == "replicas" {
+		count, valid = value.(int64)
+		return count, valid && count >= 0
+	}
+	suspended, valid := value.(bool)
+	if suspended {
+		return 0, valid
+	}
+	return 1, valid
+}
+
+// replan gives a namespace of ours its plan, when the rest of its manifest cannot be written. It could not be woken otherwise.
+func (p *pass) replan(ctx context.Context, m *manifest) {
+	h := p.handle(namespaceResource, m.key)
+	live, err := h.cached(), error(nil)
+	if live == nil && p.holdings[m.key].uid != "" {
+		live, err = h.get(ctx)
+	}
+	plan := m.object.GetAnnotations()[protocol.HibernationAnnotation]
+	if live != nil && p.owns(m.key, live) && live.GetLabels()[protocol.TenantLabel] == p.tenant {
+		_, err = h.setPlan(ctx, live, plan)
+	}
+	if err != nil {
+		p.fail(err)
+	}
+}
+
+// setPlan changes a namespace's plan and nothing else. An empty one is removed.
+func (h handle) setPlan(ctx context.Context, live *unstructured.Unstructured, plan string) (*unstructured.Unstructured, error) {
+	if live.GetAnnotations()[protocol.HibernationAnnotation] == plan {
 		return live, nil
 	}
-	if len(namespaces) > 0 {
-		windows = append(windows, map[string]any{"kind": "deny", "schedule": windowSchedule, "duration": windowDuration, "namespaces": namespaces})
-	} else if len(windows) == 0 {
-		windows = nil
+	var value any
+	if plan != "" {
+		value = plan
 	}
-	return h.patch(ctx, live, map[string]any{"spec": map[string]any{"syncWindows": windows}}, nil)
+	return h.patch(ctx, live, nil, map[string]any{"annotations": map[string]any{protocol.HibernationAnnotation: value}})
 }
 
 // wakeFirst takes a namespace's plan away, and fails until its workloads run again: once the
 // namespace is let go, the agent may be next.
 func (p *pass) wakeFirst(ctx context.Context, h handle, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	if _, planned := live.GetAnnotations()[protocol.HibernationAnnotation]; planned {
-		var err error
-		if live, err = h.patch(ctx, live, nil, map[string]any{"annotations": map[string]any{protocol.HibernationAnnotation: nil}}); err != nil {
-			return nil, err
-		}
+	live, err := h.setPlan(ctx, live, "")
+	if err != nil {
+		return nil, err
 	}
 	if err := p.options.Awake(live.GetName()); err != nil {
 		return nil, fmt.Errorf("it is woken before it is let go: %w", err)

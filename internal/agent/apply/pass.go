@@ -112,6 +112,7 @@ func (p *pass) run(ctx context.Context) {
 			p.retry = p.retry || m.fault != nil && m.fault.retry
 		}
 	}
+	p.holdSyncs(ctx, withdrawn)
 	if err := p.saveHoldings(ctx); err != nil {
 		p.fail(err)
 	}

@@ -11,7 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/workqueue"
@@ -21,9 +20,10 @@ import (
 )
 
 const (
-	workers      = 4
-	longestRetry = 30 * time.Second
-	startRetry   = 2 * time.Second
+	// A pass that is not quick gives up its slot, so that hanging requests, as to a dead webhook, hold up no other namespace.
+	quickPasses     = 4
+	quickPassLength = 500 * time.Millisecond
+	longestRetry    = 30 * time.Second
 )
 
 // Hibernator keeps each namespace asleep or awake, as its plan says.
@@ -33,8 +33,8 @@ type Hibernator struct {
 	kinds      []*kind
 	watchKinds func()
 	watching   atomic.Bool
-	// surveyed is set once it is known whether an earlier agent left anything asleep.
-	surveyed atomic.Bool
+	// lookouts watch sleepers alone until then. A plan may have gone while no agent ran, and a backup may bring sleepers at any time.
+	lookouts []*kind
 	queue    workqueue.TypedRateLimitingInterface[string]
 	onChange func(tenant string)
 
@@ -63,6 +63,11 @@ func New(client kubernetes.Interface, onChange func(tenant string)) *Hibernator 
 			h.queue.Add(w.Namespace)
 		}
 	}})
+	h.lookouts = newKinds(client, mirror.Config[*workload]{LabelSelector: protocol.AsleepLabel, OnChange: func(w *workload) {
+		if w.asleep {
+			h.watchKinds()
+		}
+	}})
 	return h
 }
 
@@ -86,43 +91,34 @@ func planOf(namespace *corev1.Namespace) string {
 func (h *Hibernator) Run(ctx context.Context) {
 	var group sync.WaitGroup
 	defer group.Wait()
+	lookingOut, stopLookingOut := context.WithCancel(ctx)
+	defer stopLookingOut()
 	h.watchKinds = sync.OnceFunc(func() {
 		h.watching.Store(true)
+		stopLookingOut()
 		for _, k := range h.kinds {
 			group.Go(func() { k.Run(ctx) })
 		}
 	})
+	for _, k := range h.lookouts {
+		group.Go(func() { k.Run(lookingOut) })
+	}
 	group.Go(func() { h.namespaces.Run(ctx) })
 	context.AfterFunc(ctx, h.queue.ShutDown)
-	for range workers {
+	slots := make(chan struct{}, quickPasses)
+	for {
+		slots <- struct{}{}
+		namespace, stopped := h.queue.Get()
+		if stopped || ctx.Err() != nil {
+			return
+		}
 		group.Go(func() {
-			for namespace, stopped := h.queue.Get(); !stopped; namespace, stopped = h.queue.Get() {
-				h.process(ctx, namespace)
-			}
+			free := sync.OnceFunc(func() { <-slots })
+			defer free()
+			defer time.AfterFunc(quickPassLength, free).Stop()
+			h.process(ctx, namespace)
 		})
 	}
-	for !h.survey(ctx) && ctx.Err() == nil {
-		select {
-		case <-ctx.Done():
-		case <-time.After(startRetry):
-		}
-	}
-}
-
-// survey finds sleepers whose plan was removed while no agent ran.
-func (h *Hibernator) survey(ctx context.Context) bool {
-	for _, k := range h.kinds {
-		found, err := k.anyAsleep(ctx)
-		if err != nil {
-			logr.FromContextOrDiscard(ctx).Error(err, "Cannot look for sleeping workloads; will try again")
-			return false
-		}
-		if found {
-			h.watchKinds()
-		}
-	}
-	h.surveyed.Store(true)
-	return true
 }
 
 func (h *Hibernator) wakeAll(error) {
@@ -164,8 +160,10 @@ func (h *Hibernator) Current() error {
 
 // Awake returns nil once nothing in a namespace sleeps, or is about to. Its plan must have been removed.
 func (h *Hibernator) Awake(name string) error {
-	if !h.surveyed.Load() {
-		return errors.New("the agent has yet to look for sleeping workloads")
+	for _, k := range h.lookouts {
+		if err := k.Err(); err != nil && !h.watching.Load() {
+			return fmt.Errorf("looking for sleeping workloads: %w", err)
+		}
 	}
 	if err := h.Current(); err != nil {
 		return err

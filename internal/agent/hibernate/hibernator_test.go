@@ -2,18 +2,26 @@ package hibernate
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"strconv"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/fake"
+	typedappsv1 "k8s.io/client-go/kubernetes/typed/apps/v1"
 	clienttesting "k8s.io/client-go/testing"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
@@ -24,37 +32,90 @@ import (
 // A synctest clock starts at midnight on Saturday, 1 January 2000.
 var weekdays = schedule.Plan{Sleep: "0 20 * * 1-5", Wake: "0 8 * * 1-5"}.Encode()
 
-// versioned gives each patch a new resource version, as a mirror expects.
-type versioned struct {
-	clienttesting.ObjectTracker
-	version int
-}
+const untilMonday = (2*24 + 8) * time.Hour
 
-func (v *versioned) Patch(resource schema.GroupVersionResource, object runtime.Object, namespace string, options ...metav1.PatchOptions) error {
-	v.version++
-	object.(metav1.Object).SetResourceVersion(strconv.Itoa(v.version))
+// lastVersion gives each write a new resource version, as a mirror expects.
+var lastVersion atomic.Int64
+
+func nextVersion() string { return strconv.FormatInt(lastVersion.Add(1), 10) }
+
+type versioned struct{ clienttesting.ObjectTracker }
+
+func (v versioned) Patch(resource schema.GroupVersionResource, object runtime.Object, namespace string, options ...metav1.PatchOptions) error {
+	object.(metav1.Object).SetResourceVersion(nextVersion())
 	return v.ObjectTracker.Patch(resource, object, namespace, options...)
 }
 
-func clusterWith(plan string, deployments ...runtime.Object) *fake.Clientset {
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "dev", Labels: map[string]string{protocol.TenantLabel: "atlas"}}}
-	protocol.Mark(namespace, protocol.NamespaceKey("dev"), "Tenant/atlas")
+func metaOf(namespace, name string) metav1.ObjectMeta {
+	version := nextVersion()
+	return metav1.ObjectMeta{Namespace: namespace, Name: name, UID: types.UID(version), ResourceVersion: version}
+}
+
+func namespaceWith(name, plan string) *corev1.Namespace {
+	namespace := &corev1.Namespace{ObjectMeta: metaOf("", name)}
+	namespace.Labels = map[string]string{protocol.TenantLabel: "atlas"}
+	protocol.Mark(namespace, protocol.NamespaceKey(name), "Tenant/atlas")
 	protocol.SetAnnotation(namespace, protocol.HibernationAnnotation, plan)
-	cluster := fake.NewSimpleClientset(append(deployments, namespace)...) //nolint:staticcheck // its successor's tracker cannot be wrapped
-	cluster.PrependReactor("patch", "*", clienttesting.ObjectReaction(&versioned{cluster.Tracker(), 100}))
+	return namespace
+}
+
+func clusterWith(plan string, objects ...runtime.Object) *fake.Clientset {
+	cluster := fake.NewSimpleClientset(append(objects, namespaceWith("dev", plan))...) //nolint:staticcheck // its successor's tracker cannot be wrapped
+	cluster.PrependReactor("patch", "*", clienttesting.ObjectReaction(versioned{cluster.Tracker()}))
 	return cluster
 }
 
 func deployment(name string, replicas int32, markedAs, saved string) *appsv1.Deployment {
-	d := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "dev", Name: name, ResourceVersion: "1"}, Spec: appsv1.DeploymentSpec{Replicas: &replicas}}
+	d := &appsv1.Deployment{ObjectMeta: metaOf("dev", name), Spec: appsv1.DeploymentSpec{Replicas: &replicas}}
 	if markedAs != "" {
-		d.Labels = map[string]string{protocol.AsleepLabel: protocol.AsleepMark(protocol.Key{Group: "apps", Kind: "Deployment", Namespace: "dev", Name: markedAs})}
+		d.Labels = map[string]string{
+			protocol.AsleepLabel:        protocol.AsleepMark(protocol.Key{Group: "apps", Kind: "Deployment", Namespace: "dev", Name: markedAs}),
+			protocol.SavedReplicasLabel: saved,
+		}
 	}
-	protocol.SetAnnotation(d, protocol.SavedReplicasAnnotation, saved)
 	return d
 }
 
-func start(t *testing.T, cluster *fake.Clientset) (h *Hibernator, replicas func(name string) int32) {
+// edit changes a Deployment as somebody else would, and lets the Hibernator answer.
+func edit(t *testing.T, cluster *fake.Clientset, name, patch string) {
+	t.Helper()
+	_, err := cluster.AppsV1().Deployments("dev").Patch(t.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	synctest.Wait()
+}
+
+func reportOf(t *testing.T, h *Hibernator) *fleetwardv1alpha1.HibernationReport {
+	t.Helper()
+	synctest.Wait()
+	report, known := h.Report("atlas")
+	NewWithT(t).Expect(known).To(BeTrue())
+	return report
+}
+
+// hanging never answers a patch of a Deployment named "hangs".
+type (
+	hanging            struct{ kubernetes.Interface }
+	hangingApps        struct{ typedappsv1.AppsV1Interface }
+	hangingDeployments struct {
+		typedappsv1.DeploymentInterface
+	}
+)
+
+func (h hanging) AppsV1() typedappsv1.AppsV1Interface { return hangingApps{h.Interface.AppsV1()} }
+
+func (h hangingApps) Deployments(namespace string) typedappsv1.DeploymentInterface {
+	return hangingDeployments{h.AppsV1Interface.Deployments(namespace)}
+}
+
+func (h hangingDeployments) Patch(ctx context.Context, name string, as types.PatchType, patch []byte, options metav1.PatchOptions, _ ...string) (*appsv1.Deployment, error) {
+	if name == "hangs" {
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
+	return h.DeploymentInterface.Patch(ctx, name, as, patch, options)
+}
+
+func start(t *testing.T, cluster kubernetes.Interface) (h *Hibernator, replicas func(name string) int32) {
 	ctx, stop := context.WithCancel(t.Context())
 	t.Cleanup(stop)
 	h = New(cluster, func(string) {})
@@ -89,21 +150,145 @@ func TestAWeekPassesOnTheClockAlone(t *testing.T) {
 func TestANewAgentWakesWhatAnEarlierOneLeftAndNothingElse(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := NewWithT(t)
-		h, replicas := start(t, clusterWith("", deployment("web", 0, "web", "3"), deployment("copy", 0, "web", "3"), deployment("damaged", 0, "damaged", "many")))
-		g.Expect([]int32{replicas("web"), replicas("copy"), replicas("damaged")}).To(Equal([]int32{3, 0, 1}))
+		h, replicas := start(t, clusterWith("", deployment("web", 0, "web", "3"), deployment("copy", 0, "web", "3"), deployment("damaged", 0, "damaged", "many"),
+			deployment("retired", 0, "retired", "0"), deployment("nudged", 1, "nudged", "3"), deployment("grown", 7, "grown", "3")))
+		for name, wanted := range map[string]int32{"web": 3, "copy": 0, "damaged": 1, "retired": 0, "nudged": 3, "grown": 7} {
+			g.Expect(replicas(name)).To(Equal(wanted), name)
+		}
 		g.Expect(h.Awake("dev")).To(Succeed())
 	})
 }
 
-func TestWorkloadsAreNotWatchedWithoutAPlan(t *testing.T) {
+func TestWithoutAPlanOnlySleepersAreWatched(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, cluster := NewWithT(t), clusterWith("", deployment("web", 3, "", ""))
-		h, _ := start(t, cluster)
+		h, replicas := start(t, cluster)
 		g.Expect(h.Awake("dev")).To(Succeed())
-		g.Expect(cluster.Actions()).NotTo(ContainElement(Satisfy(func(a clienttesting.Action) bool { return a.Matches("watch", "deployments") })))
+		for _, action := range cluster.Actions() {
+			if watch, ok := action.(clienttesting.WatchAction); ok {
+				g.Expect(watch.GetWatchRestrictions().Labels.Empty()).To(BeFalse(), action.GetResource().Resource)
+			}
+		}
+
+		time.Sleep(time.Hour)
+		g.Expect(cluster.Tracker().Add(deployment("restored", 0, "restored", "4"))).To(Succeed())
+		g.Expect(replicas("restored")).To(BeEquivalentTo(4))
 	})
 }
 
-func TestTheStoredMarkStays(t *testing.T) {
-	NewWithT(t).Expect(deployment("web", 0, "web", "").Labels).To(Equal(map[string]string{"fleetward.io/asleep": "339adcd46e"}))
+func TestNothingIsAwakeWhileSleepersCannotBeSeen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cluster := clusterWith("")
+		cluster.PrependReactor("list", "cronjobs", func(clienttesting.Action) (bool, runtime.Object, error) { return true, nil, errors.New("no") })
+		h, _ := start(t, cluster)
+		NewWithT(t).Expect(h.Awake("dev")).To(MatchError(ContainSubstring("looking for sleeping workloads")))
+	})
+}
+
+func TestTheCountIsSavedWithTheChangeAndOutlivesARollback(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, cluster := NewWithT(t), clusterWith(weekdays, deployment("web", 3, "", ""))
+		_, replicas := start(t, cluster)
+		g.Expect(replicas("web")).To(BeZero())
+		g.Expect(cluster.Actions()).To(HaveEach(Not(Satisfy(func(a clienttesting.Action) bool {
+			patch, ok := a.(clienttesting.PatchAction)
+			return ok && !strings.Contains(string(patch.GetPatch()), `"fleetward.io/saved-replicas":"3"`)
+		}))))
+		edit(t, cluster, "web", `{"metadata": {"annotations": null}}`)
+		time.Sleep(untilMonday)
+		g.Expect(replicas("web")).To(BeEquivalentTo(3))
+	})
+}
+
+func TestAStatefulSetThatWouldLoseItsClaimsStaysAwake(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		set := func(name string, whenScaled appsv1.PersistentVolumeClaimRetentionPolicyType, claims int) *appsv1.StatefulSet {
+			return &appsv1.StatefulSet{ObjectMeta: metaOf("dev", name), Spec: appsv1.StatefulSetSpec{
+				Replicas: new(int32(2)), VolumeClaimTemplates: make([]corev1.PersistentVolumeClaim, claims),
+				PersistentVolumeClaimRetentionPolicy: &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenScaled: whenScaled, WhenDeleted: "Delete"},
+			}}
+		}
+		g, cluster := NewWithT(t), clusterWith(weekdays, set("fragile", "Delete", 1), set("sturdy", "Retain", 1), set("diskless", "Delete", 0))
+		h, _ := start(t, cluster)
+		g.Expect(reportOf(t, h)).To(And(HaveField("Spared", "StatefulSet dev/fragile"), HaveField("Sleeping", BeEquivalentTo(2))))
+		g.Expect(cluster.AppsV1().StatefulSets("dev").Get(t.Context(), "fragile", metav1.GetOptions{})).To(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(2))))
+		time.Sleep(untilMonday)
+		g.Expect(reportOf(t, h).Spared).To(BeEmpty())
+	})
+}
+
+func TestOnlyACronJobThatRanIsResumed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, cluster := NewWithT(t), clusterWith(weekdays,
+			&batchv1.CronJob{ObjectMeta: metaOf("dev", "backup")}, &batchv1.CronJob{ObjectMeta: metaOf("dev", "paused"), Spec: batchv1.CronJobSpec{Suspend: new(true)}})
+		start(t, cluster)
+		suspended := func(name string) bool {
+			synctest.Wait()
+			job, err := cluster.BatchV1().CronJobs("dev").Get(t.Context(), name, metav1.GetOptions{})
+			g.Expect(err).NotTo(HaveOccurred())
+			return *job.Spec.Suspend
+		}
+		g.Expect([]bool{suspended("backup"), suspended("paused")}).To(Equal([]bool{true, true}))
+		time.Sleep(untilMonday)
+		g.Expect([]bool{suspended("backup"), suspended("paused")}).To(Equal([]bool{false, true}))
+	})
+}
+
+func TestAContestIsBoundedAndIsWithOneObject(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, cluster := NewWithT(t), clusterWith(weekdays, deployment("web", 3, "", ""), deployment("redeployed", 2, "", ""))
+		h, replicas := start(t, cluster)
+		for range 2 * maxSleeps {
+			edit(t, cluster, "web", `{"spec": {"replicas": 1}}`)
+			// As a watch sees it after a gap: another object under the same name, and no deletion.
+			g.Expect(cluster.Tracker().Update(appsv1.SchemeGroupVersion.WithResource("deployments"), deployment("redeployed", 2, "", ""), "dev")).To(Succeed())
+			g.Expect(replicas("redeployed")).To(BeZero())
+		}
+		g.Expect(replicas("web")).To(BeEquivalentTo(1))
+		g.Expect(reportOf(t, h).Contested).To(Equal("Deployment dev/web"))
+
+		time.Sleep(untilMonday)
+		g.Expect(replicas("web")).To(BeEquivalentTo(3))
+		time.Sleep(12 * time.Hour)
+		g.Expect(replicas("web")).To(BeZero())
+	})
+}
+
+func TestHangingWritesAreReportedAndHoldUpNothingElse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		objects := []runtime.Object{deployment("web", 0, "web", "3")}
+		for i := range 2 * quickPasses {
+			stuck := deployment("hangs", 1, "", "")
+			stuck.Namespace = fmt.Sprint("stuck", i)
+			objects = append(objects, namespaceWith(stuck.Namespace, weekdays), stuck)
+		}
+		g, cluster := NewWithT(t), clusterWith(weekdays, objects...)
+		h, replicas := start(t, hanging{cluster})
+		_, known := h.Report("atlas")
+		g.Expect(known).To(BeFalse())
+
+		edit(t, cluster, "web", `{"spec": {"replicas": 1}}`)
+		time.Sleep(2 * time.Second)
+		g.Expect(replicas("web")).To(BeZero())
+		time.Sleep(overdueAfter)
+		g.Expect(reportOf(t, h).Failed).To(ContainSubstring("namespace stuck0: the change that was due at 2000-01-01T00:00:0"))
+		time.Sleep(passLimit)
+		g.Expect(reportOf(t, h).Failed).To(ContainSubstring("Deployment stuck0/hangs: context deadline exceeded"))
+	})
+}
+
+func TestAHangingWriteMakesAWakingOverdueAndStarvesNoNeighbour(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewWithT(t)
+		h, replicas := start(t, hanging{clusterWith(weekdays, deployment("hangs", 0, "hangs", "1"), deployment("web", 3, "", ""))})
+		time.Sleep(untilMonday + overdueAfter)
+		g.Expect(reportOf(t, h)).To(And(HaveField("State", fleetwardv1alpha1.Asleep), HaveField("Failed", ContainSubstring("due at 2000-01-03T08:00:00Z is overdue"))))
+		time.Sleep(passLimit)
+		g.Expect(replicas("web")).To(BeEquivalentTo(3))
+		g.Expect(reportOf(t, h).Failed).To(ContainSubstring("Deployment dev/hangs"))
+	})
+}
+
+func TestTheStoredMarksStay(t *testing.T) {
+	NewWithT(t).Expect(deployment("web", 0, "web", "3").Labels).To(Equal(map[string]string{"fleetward.io/asleep": "339adcd46e", "fleetward.io/saved-replicas": "3"}))
 }

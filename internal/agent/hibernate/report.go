@@ -2,6 +2,7 @@ package hibernate
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -15,27 +16,34 @@ import (
 const (
 	namedInReport   = 5
 	maxMessageBytes = 1000
+	// overdueAfter is how long a change may take before it counts as a failure.
+	overdueAfter = 30 * time.Second
 )
 
 // Report returns a tenant's state, or nil if it has no plan and nothing left to wake. It is not known
-// while a change is under way; onChange follows when that is over.
+// while a change is under way, unless something has failed or is overdue.
 func (h *Hibernator) Report(tenant string) (report *fleetwardv1alpha1.HibernationReport, known bool) {
-	if h.blind() != nil {
-		return nil, false
-	}
+	now, blind := time.Now(), h.blind()
+	known = blind == nil
 	namespaces := h.namespaces.Group(tenant)
 	slices.SortFunc(namespaces, func(a, b *corev1.Namespace) int { return cmp.Compare(a.Name, b.Name) })
-	var plans, contested, failures []string
+	var plans, contested, spared, failures []string
 	report = &fleetwardv1alpha1.HibernationReport{}
 	for _, namespace := range namespaces {
 		s, tracked := h.stateOf(namespace.Name)
 		if !tracked && planOf(namespace) == "" {
 			continue
 		}
-		if !s.settled || s.raced || s.plan != planOf(namespace) || !s.nextChange.IsZero() && !time.Now().Before(s.nextChange) {
-			return nil, false
+		due := s.busySince
+		if !s.nextChange.IsZero() && !now.Before(s.nextChange) {
+			due, known = s.nextChange, false
 		}
-		plans, contested, failures = append(plans, s.plan), append(contested, s.contested...), append(failures, s.failures...)
+		known = known && s.settled && !s.raced && s.plan == planOf(namespace)
+		if len(s.failures) == 0 && !due.IsZero() && now.Sub(due) >= overdueAfter {
+			failures = append(failures, overdue(namespace.Name, due, blind))
+		}
+		plans, failures = append(plans, s.plan), append(failures, s.failures...)
+		contested, spared = append(contested, s.contested...), append(spared, s.spared...)
 		report.Sleeping += s.sleeping
 		if report.State, report.NextChange = fleetwardv1alpha1.Awake, nil; s.asleep {
 			report.State = fleetwardv1alpha1.Asleep
@@ -44,11 +52,23 @@ func (h *Hibernator) Report(tenant string) (report *fleetwardv1alpha1.Hibernatio
 			report.NextChange = new(metav1.NewTime(s.nextChange))
 		}
 	}
-	if len(plans) == 0 {
-		return nil, true
+	if len(failures) == 0 && (!known || len(plans) == 0) {
+		return nil, known
+	}
+	// Sorted, since the order of the writes changes from pass to pass.
+	list := func(items []string, separator string) string {
+		slices.Sort(items)
+		return text.Shorten(text.List(items, separator, namedInReport), maxMessageBytes)
 	}
 	report.Plan = text.Hash(slices.Compact(plans)...)
-	report.Contested = text.Shorten(text.List(contested, ", ", namedInReport), maxMessageBytes)
-	report.Failed = text.Shorten(text.List(failures, "; ", namedInReport), maxMessageBytes)
+	report.Contested, report.Spared, report.Failed = list(contested, ", "), list(spared, ", "), list(failures, "; ")
 	return report, true
+}
+
+func overdue(namespace string, due time.Time, cause error) string {
+	message := fmt.Sprintf("namespace %s: the change that was due at %s is overdue", namespace, due.UTC().Format(time.RFC3339))
+	if cause != nil {
+		message += ": " + cause.Error()
+	}
+	return message
 }

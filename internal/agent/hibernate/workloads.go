@@ -8,7 +8,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
-	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -30,6 +29,8 @@ type workload struct {
 	replicas         int32
 	asleep, excluded bool
 	saved            string
+	// losesClaims is set for a StatefulSet whose volumes Kubernetes deletes when it is scaled down.
+	losesClaims bool
 }
 
 func (w *workload) isCronJob() bool { return w.key.Group == batchv1.GroupName }
@@ -42,6 +43,8 @@ func workloadOf(item runtime.Object) (*workload, error) {
 		meta, w.key, w.replicas = &object.ObjectMeta, protocol.Key{Group: appsv1.GroupName, Kind: "Deployment"}, ptr.Deref(object.Spec.Replicas, 1)
 	case *appsv1.StatefulSet:
 		meta, w.key, w.replicas = &object.ObjectMeta, protocol.Key{Group: appsv1.GroupName, Kind: "StatefulSet"}, ptr.Deref(object.Spec.Replicas, 1)
+		policy := object.Spec.PersistentVolumeClaimRetentionPolicy
+		w.losesClaims = policy != nil && policy.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType && len(object.Spec.VolumeClaimTemplates) > 0
 	case *batchv1.CronJob:
 		if meta, w.key = &object.ObjectMeta, (protocol.Key{Group: batchv1.GroupName, Kind: "CronJob"}); !ptr.Deref(object.Spec.Suspend, false) {
 			w.replicas = 1
@@ -53,29 +56,25 @@ func workloadOf(item runtime.Object) (*workload, error) {
 	w.ObjectMeta = metav1.ObjectMeta{
 		Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID, ResourceVersion: meta.ResourceVersion, DeletionTimestamp: meta.DeletionTimestamp,
 	}
-	w.asleep, w.excluded, w.saved = protocol.IsAsleep(meta, w.key), protocol.IsExcluded(meta), meta.Annotations[protocol.SavedReplicasAnnotation]
+	w.asleep, w.excluded, w.saved = protocol.IsAsleep(meta, w.key), protocol.IsExcluded(meta), meta.Labels[protocol.SavedReplicasLabel]
 	return w, nil
 }
 
-// savedReplicas returns what a workload had when it fell asleep. A CronJob was not suspended, or it would not have.
+// savedReplicas returns what a sleeping workload is to wake with. It is zero only if a manifest has asked for that since.
 func (w *workload) savedReplicas() (int32, bool) {
-	if w.isCronJob() {
-		return 1, true
-	}
 	saved, err := strconv.ParseInt(w.saved, 10, 32)
-	return int32(saved), err == nil && saved > 0
+	return int32(saved), err == nil && saved >= 0
 }
 
 // patch returns a merge patch for exactly this state of the workload, so that no edit is lost in between.
 func (w *workload) patch(replicas int32, mark, saved *string) []byte {
 	spec := map[string]any{"replicas": replicas}
 	if w.isCronJob() {
-		spec, saved = map[string]any{"suspend": replicas == 0}, nil
+		spec = map[string]any{"suspend": replicas == 0}
 	}
 	encoded, _ := json.Marshal(map[string]any{"spec": spec, "metadata": map[string]any{ // plain values always encode
 		"resourceVersion": w.ResourceVersion,
-		"labels":          map[string]any{protocol.AsleepLabel: mark},
-		"annotations":     map[string]any{protocol.SavedReplicasAnnotation: saved},
+		"labels":          map[string]any{protocol.AsleepLabel: mark, protocol.SavedReplicasLabel: saved},
 	}})
 	return encoded
 }
@@ -89,21 +88,19 @@ func (w *workload) sleepPatch() []byte {
 	return w.patch(0, new(protocol.AsleepMark(w.key)), new(strconv.Itoa(int(count))))
 }
 
-// wakePatch leaves a workload that already runs as it is. If its count is lost, it gets one replica.
+// wakePatch never scales a workload down. If its count is lost, it gets one replica.
 func (w *workload) wakePatch() []byte {
 	count, isSaved := w.savedReplicas()
-	if w.replicas > 0 || !isSaved {
-		count = max(w.replicas, 1)
+	if !isSaved {
+		count = 1
 	}
-	return w.patch(count, nil, nil)
+	return w.patch(max(count, w.replicas), nil, nil)
 }
 
 // kind reads and writes one kind of workload.
 type kind struct {
 	*mirror.Mirror[*workload]
-	// anyAsleep asks the API server, for a caller that has not started the mirror.
-	anyAsleep func(context.Context) (bool, error)
-	patch     func(context.Context, *workload, []byte) (runtime.Object, error)
+	patch func(context.Context, *workload, []byte) (runtime.Object, error)
 }
 
 type workloadClient[T, L runtime.Object] interface {
@@ -129,10 +126,6 @@ func newKind[T, L runtime.Object](name string, config mirror.Config[*workload], 
 	config.Name, config.Convert, config.GroupBy = name, workloadOf, func(w *workload) string { return w.Namespace }
 	return &kind{
 		Mirror: mirror.New(in(metav1.NamespaceAll), config),
-		anyAsleep: func(ctx context.Context) (bool, error) {
-			list, err := in(metav1.NamespaceAll).List(ctx, metav1.ListOptions{LabelSelector: protocol.AsleepLabel})
-			return err == nil && apimeta.LenList(list) > 0, err
-		},
 		patch: func(ctx context.Context, w *workload, patch []byte) (runtime.Object, error) {
 			return in(w.Namespace).Patch(ctx, w.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
 		},
