@@ -93,7 +93,7 @@ var mistakes = []struct {
 	{"field too far right", tenant + "  owners:\n    editors: {}\n", true, fault(8, "spec.owners.editors", "did you mean spec.editors?")},
 	{"field unknown", tenant + "  owners: {robots: []}\n", true, fault(7, "spec.owners.robots", "the fields here are groups, users")},
 	{"Metadata", tenantWith("metadata", "Metadata"), true, fault(3, "Metadata", `did you mean "metadata"?`)},
-	{"metadata misspelt", tenantWith("name", "nmae"), true, fault(4, "metadata.nmae", `did you mean "name"?`)},
+	{"metadata misspelt", tenantWith("name", "naem"), true, fault(4, "metadata.naem", `did you mean "name"?`)},
 	{"Namespace's labels misplaced", namespace + "labels: {}\n", true, fault(5, "labels", "did you mean metadata.labels?")},
 	{"misspelling that breaks a rule", binding + "    subjcts: []\n", true, fault(9, "spec.roleBindings[0].subjcts", `did you mean "subjects"?`)},
 

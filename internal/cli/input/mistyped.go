@@ -41,9 +41,9 @@ func typeMistakes(object map[string]any) []mistake {
 	if kindKey != "kind" {
 		add(kindKey, "%s", unknownFieldLike(kindKey, "kind"))
 	}
-	switch {
-	case kindName == meant.Kind:
-	case kindName == "":
+	switch kindName {
+	case meant.Kind:
+	case "":
 		add(kindKey, `kind is missing: add one, such as "kind: %s"`, meant.Kind)
 	default:
 		add(kindKey, "unknown kind %q: %s", kindName, didYouMean(kindName, meant.Kind))
