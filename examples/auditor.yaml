@@ -1,0 +1,15 @@
+# All that the kubectl plugin reads on the hub. Works hold what Templates render, Secrets included.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fleetward-auditor
+rules:
+  - {verbs: [list], apiGroups: [rbac.open-cluster-management.io], resources: [clusterpermissions]}
+  - {verbs: [list], apiGroups: [tenantoperator.stakater.com], resources: [tenants, quotas, templates, integrationconfigs]}
+  - {verbs: [list], apiGroups: [fleetward.io], resources: [tenantreports, usagerecords]}
+  - {verbs: [list], apiGroups: [cluster.open-cluster-management.io], resources: [managedclusters, placements, placementdecisions]}
+  - {verbs: [list], apiGroups: [addon.open-cluster-management.io], resources: [managedclusteraddons]}
+  - {verbs: [list], apiGroups: [work.open-cluster-management.io], resources: [manifestworks]}
+  - {verbs: [list], apiGroups: [authentication.open-cluster-management.io], resources: [managedserviceaccounts]}
+  - {verbs: [list], apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [fleetward]}
+  - {verbs: [list], apiGroups: [""], resources: [namespaces]}
