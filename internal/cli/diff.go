@@ -24,13 +24,13 @@ func (a *app) diffCommand() *cobra.Command {
 		Use:   "diff (-f FILE|DIR|- | --takeover)",
 		Short: "Show who would gain or lose which role, and where",
 		Long: "Shows who would gain or lose which role, on which cluster and in which namespace, if some files were applied to the hub.\n" +
-			"The exit code is 0 for no change in access, 1 for some, and 2 for an error.",
+			"The exit code is 0 for no change in access, 1 for some or for one that cannot be ruled out, and 2 for an error.",
 		Example: "  kubectl fleetward diff -f tenants/atlas.yaml\n  kubectl fleetward diff --takeover",
 		RunE: func(command *cobra.Command, more []string) error {
-			var applied []*unstructured.Unstructured
+			var applied, skipped []*unstructured.Unstructured
 			var err error
 			if paths = append(paths, more...); len(paths) > 0 || !takeover || prune {
-				if applied, err = a.acceptedObjects(paths, takeover); err != nil {
+				if applied, skipped, err = a.acceptedObjects(paths, takeover); err != nil {
 					return err
 				}
 			}
@@ -42,14 +42,18 @@ func (a *app) diffCommand() *cobra.Command {
 			if takeover {
 				compare = fleet.Takeover
 			}
-			difference, err := compare(before, before.With(applied, prune))
+			after, err := before.With(applied, skipped, prune)
+			if err != nil {
+				return err
+			}
+			difference, err := compare(before, after)
 			if err != nil {
 				return err
 			}
 			if !a.printData(difference) {
 				a.printDifference(difference)
 			}
-			return foundIf(len(difference.Changes) > 0)
+			return foundIf(len(difference.Changes)+len(difference.Unforeseen) > 0)
 		},
 	}
 	addFiles(command, &paths)
@@ -61,12 +65,16 @@ func (a *app) diffCommand() *cobra.Command {
 }
 
 // acceptedObjects fails if the API server would refuse any of the files.
-func (a *app) acceptedObjects(paths []string, permissionsOnly bool) ([]*unstructured.Unstructured, error) {
+func (a *app) acceptedObjects(paths []string, permissionsOnly bool) (objects, skipped []*unstructured.Unstructured, err error) {
 	documents, findings, err := a.readFiles(paths)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var objects []*unstructured.Unstructured
+	for _, finding := range findings {
+		if finding.Skipped != nil && !permissionsOnly {
+			skipped = append(skipped, finding.Skipped)
+		}
+	}
 	for _, document := range documents {
 		if kind := document.Object.GetKind(); permissionsOnly && kind != fleet.KindPermission && kind != "Namespace" {
 			findings = append(findings, document.Finding(input.Note, "", "skipped, since a takeover concerns ClusterPermissions only"))
@@ -76,17 +84,22 @@ func (a *app) acceptedObjects(paths []string, permissionsOnly bool) ([]*unstruct
 	}
 	printFindings(a.errOut, inOrder(findings))
 	if count(findings, input.Fault) > 0 {
-		return nil, errors.New("the hub would refuse these files")
+		return nil, nil, errors.New("the hub would refuse these files")
 	}
-	return objects, nil
+	return objects, skipped, nil
 }
 
 func (a *app) printDifference(difference fleet.Difference) {
 	for _, warning := range difference.Warnings {
 		a.warn("%s", warning)
 	}
+	for _, doubt := range difference.Unforeseen {
+		a.out.Line(display.Text{Style: display.Yellow, Value: "?  "}, display.Text{Value: doubt})
+	}
 	if len(difference.Changes) == 0 {
-		a.errOut.Linef("No change in access.")
+		if len(difference.Unforeseen) == 0 {
+			a.errOut.Linef("No change in access.")
+		}
 		return
 	}
 	signs := map[fleet.Effect]display.Text{

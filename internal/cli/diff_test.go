@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -82,9 +83,56 @@ func TestTakeoverComparesWithWhatTheIncumbentGotApplied(t *testing.T) {
 	NewWithT(t).Expect(hub.run(t, "diff --takeover")).To(exit(1, lines(diffHeader,
 		"+ east c User/ana ClusterRole/view ClusterPermission/roles",
 		"+ east d User/ana ClusterRole/view ClusterPermission/subjects",
-		"- east e User/ana (an earlier role) ClusterPermission/demoted",
+		"- east e (earlier subjects) (an earlier role) ClusterPermission/demoted",
 		"+ east e User/ana ClusterRole/view ClusterPermission/demoted",
 		"- east f User/ana ClusterRole/admin ClusterPermission/emptied",
 		"+ east g User/ana ClusterRole/view ClusterPermission/unbuilt",
 		"4 gained, 2 lost, 0 changed")))
+}
+
+func TestDiffMergesAsKubectlApplyDoes(t *testing.T) {
+	atlas := func(members string) string {
+		return tenantOf("atlas", "spec: {quota: small, namespaces: {withTenantPrefix: [dev]}"+members+"}")
+	}
+	applied := func(stored, last string) string {
+		return strings.Replace(stored, "metadata: {", "metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: '"+last+"'}, ", 1)
+	}
+	both := atlas(", viewers: {users: [ana]}, editors: {users: [eve]}")
+	diff := func(stored, file string) result {
+		return twoClusters.with(smallQuota, stored, permission("east", "p", binds(`{namespaceSelector: {matchLabels: {audited: "yes"}}, roleRef: {kind: ClusterRole, name: view}, subject: {kind: Group, name: g}}`))).
+			run(t, "diff --cluster east -f a.yaml", "a.yaml", documents(file))
+	}
+	g := NewWithT(t)
+	g.Expect(diff(applied(both, `{"spec":{"viewers":{"users":["ana"]}}}`), atlas(""))).To(exit(1, lines(diffHeader,
+		"- east atlas-dev User/ana ClusterRole/view Tenant/atlas", "0 gained, 1 lost, 0 changed")), "eve was patched in, and an apply leaves her")
+	g.Expect(diff(both, atlas(""))).To(And(HaveField("Out", ContainSubstring("2 lost")), HaveField("ErrOut", ContainSubstring("kubectl apply would leave spec.editors, spec.viewers"))))
+	labelled := `{apiVersion: v1, kind: Namespace, metadata: {name: books, labels: {audited: "yes"}}}`
+	g.Expect(diff(applied(labelled, `{"metadata":{"labels":{"audited":"yes"}}}`), `{apiVersion: v1, kind: Namespace, metadata: {name: books}}`).Out).To(ContainSubstring("- east books Group/g"))
+	g.Expect(diff(labelled, `{apiVersion: v1, kind: Namespace, metadata: {name: books}}`)).To(exit(0, ""))
+}
+
+func TestDiffGoesByWhatTheClustersHaveSaid(t *testing.T) {
+	foreign := strings.Replace(agentWork("east", "ClusterPermission/p", binding{"x", "shop", "admin", "ana", "not ours"}), "ApplyFailed", "ConflictWithLocalObject", 1)
+	g, renamed := NewWithT(t), documents(permission("east", "p", binds(entry("new", "shop", "admin", "ana"))))
+	g.Expect(twoClusters.with(foreign, permission("east", "p", binds(entry("x", "shop", "admin", "ana")))).run(t, "diff -f a.yaml", "a.yaml", renamed)).
+		To(exit(1, lines(diffHeader, "+ east shop User/ana ClusterRole/admin ClusterPermission/p", "1 gained, 0 lost, 0 changed")))
+	restoring := twoClusters.with(agentWork("east", "ClusterPermission/p", binding{"new", "shop", "admin", "ana", ""}, binding{"z", "shop", "view", "ben", ""}))
+	g.Expect(restoring.run(t, "diff -f a.yaml", "a.yaml", renamed)).
+		To(exit(1, lines(diffHeader, "- east shop User/ben ClusterRole/view ClusterPermission/p", "0 gained, 1 lost, 0 changed")))
+}
+
+func TestDiffDoesNotCallUnchangedWhatItCannotKnow(t *testing.T) {
+	placement := func(spec string) string {
+		return `{apiVersion: cluster.open-cluster-management.io/v1beta1, kind: Placement, metadata: {name: p, namespace: multi-tenant-operator}, spec: ` + spec + `}`
+	}
+	atlas := func(more string) string {
+		return tenantOf("atlas", "spec: {quota: small, placementRefs: [{name: p}]"+more+"}")
+	}
+	g, hub := NewWithT(t), twoClusters.with(smallQuota, placement("{clusterSets: [a]}"), atlas(""), agentWork("east", "Tenant/atlas", binding{"a", "atlas-dev", "view", "ana", ""}))
+	diff := func(file string) result { return hub.run(t, "diff -f a.yaml", "a.yaml", documents(file)) }
+	g.Expect(diff(placement("{clusterSets: [a]}"))).To(exit(0, ""))
+	g.Expect(diff(placement("{clusterSets: [a, b]}"))).To(exit(1, "? Tenant/atlas: Placement/multi-tenant-operator/p changes, and only OCM knows which clusters it will select\n"))
+	g.Expect(diff(atlas(", sandbox: true, editors: {groups: [crew]}"))).To(exit(1, "? Tenant/atlas: only a cluster knows the members of the group crew, who each get a sandbox\n"))
+	hub = twoClusters.with(smallQuota, tenantOf("atlas", "spec: {quota: small}"), agentWork("east", "Tenant/atlas", binding{"a", "atlas-dev", "view", "ana", ""}))
+	g.Expect(diff(atlas(""))).To(And(HaveField("Code", 1), HaveField("Out", ContainSubstring("it is not selected for east, and keeps its access there"))))
 }

@@ -67,6 +67,8 @@ func TestCheckFindsConflictsBetweenFiles(t *testing.T) {
 		"a copy":         {shared("east", "a", "ana"), shared("east", "a", "ana"), 0, "warning: ClusterPermission/east/a: metadata.name: it repeats a.yaml:4"},
 		"one namespace":  {listing("a", ""), listing("b", ""), 1, "fault: Tenant/b: spec.namespaces.withoutTenantPrefix[0]: Namespace shop is also made by Tenant/a"},
 		"one placement":  {listing("a", ", placementRefs: [{name: p}]"), listing("b", ", placementRefs: [{name: p, namespace: multi-tenant-operator}]"), 1, "fault: Tenant/b"},
+		"every cluster":  {listing("a", ""), listing("b", ", placementRefs: [{name: p}]"), 1, "fault: Tenant/b"},
+		"no cluster":     {listing("a", ""), listing("b", ", placementRefs: []"), 0, "warning: Tenant/b: spec.placementRefs: an empty list selects no cluster"},
 		"two placements": {listing("a", ", placementRefs: [{name: p}]"), listing("b", ", placementRefs: [{name: q}]"), 0, "on a cluster that has both, only the first"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -109,6 +111,17 @@ func TestRenderIsForOneClusterAndSaysWhatItCannotKnow(t *testing.T) {
 		"subjects:", "- apiGroup: rbac.authorization.k8s.io", "  kind: Group", "  name: g")))
 	g.Expect(got).To(And(HaveField("Code", 0), HaveField("ErrOut", ContainSubstring("only the Namespaces in the files count"))))
 	g.Expect(offline.run(t, "render -f .", "a.yaml", documents(tenantOf("atlas", "spec: {quota: small, namespace: {}}")))).To(exit(1, ""))
+}
+
+func TestRenderLeavesOutWhatAClusterWouldNotGet(t *testing.T) {
+	listing := func(name, user, more string) string {
+		return tenantOf(name, "spec: {quota: small, viewers: {users: ["+user+"]}, namespaces: {withoutTenantPrefix: [shop]}"+more+"}")
+	}
+	g, files := NewWithT(t), []string{"a.yaml", documents(smallQuota, listing("a", "ana", ""), listing("b", "ben", ", placementRefs: [{name: p}]"))}
+	got := offline.run(t, "render -f .", files...)
+	g.Expect(strings.Count(got.Out, "kind: Namespace")).To(Equal(1))
+	g.Expect(got).To(And(HaveField("Code", 1), HaveField("Out", And(ContainSubstring("name: ana"), Not(ContainSubstring("name: ben"))))))
+	g.Expect(offline.run(t, "render -f . --cluster local-cluster", files...).Out).To(And(ContainSubstring("name: ben"), Not(ContainSubstring("name: ana"))))
 }
 
 func TestMistakesInTheCommandLineAreNamed(t *testing.T) {

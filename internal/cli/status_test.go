@@ -87,3 +87,28 @@ func TestAccessFollowsTheGroupsThatTheHubCanKnow(t *testing.T) {
 	g.Expect(subjects("--user ana")).To(ConsistOf(everybody, "east Group/crew ClusterRole/view", "east Group/crew AppProjectRole/atlas-view"))
 	g.Expect(subjects("--group crew --cluster west")).To(ConsistOf("west Group/crew AppProjectRole/atlas-view"))
 }
+
+func TestAClusterThatAStatusLeavesOutIsNotTakenToBeReady(t *testing.T) {
+	g := NewWithT(t)
+	for status, code := range map[string]int{
+		ready("False", "HubError", "down"): 1,
+		"summary: {total: 2000}, clusters: [{name: west, ready: 'False'}], " + ready("False", "WebhookUnreachable", ""):                           1,
+		"summary: {total: 2000}, clusters: [{name: west, ready: 'False'}, {name: a, ready: 'True'}], " + ready("False", "WebhookUnreachable", ""): 0,
+	} {
+		hub := twoClusters.with(tenantOf("atlas", "spec: {}, status: {"+status+"}"), agentWork("east", "Tenant/atlas", binding{"a", "atlas-dev", "view", "ana", ""}))
+		g.Expect(hub.run(t, "status --cluster east")).To(HaveField("Code", code), status)
+	}
+	g.Expect(twoClusters.with(tenantOf("new", "spec: {}")).run(t, "status --cluster east")).To(HaveField("Code", 1))
+}
+
+func TestAccessWarnsOfABindingThatMayBeThereInAnEarlierForm(t *testing.T) {
+	g, spec := NewWithT(t), permission("east", "p", binds(entry("p", "shop", "view", "ben")))
+	for refusal, state := range map[string]string{"roleRef: cannot change roleRef": "Failed", "a webhook says no": "Unknown whoever had it keeps it"} {
+		hub := twoClusters.with(spec, incumbentWork("east", "p", binding{"p", "shop", "view", "ben", refusal}))
+		g.Expect(hub.run(t, "access --user ana").ErrOut).To(ContainSubstring("ClusterPermission/p may still grant what it has withdrawn: RoleBinding shop/p could not be written"))
+		g.Expect(hub.run(t, "access --user ben").Out).To(ContainSubstring("ClusterPermission/p " + state))
+	}
+	claimed := strings.Replace(incumbentWork("east", "p", binding{"old", "shop", "view", "", ""}), "spec: {", `spec: {manifestConfigs: [{updateStrategy: {type: CreateOnly},
+		resourceIdentifier: {group: rbac.authorization.k8s.io, resource: rolebindings, namespace: shop, name: old}}], `, 1)
+	g.Expect(twoClusters.with(spec, claimed).run(t, "access").ErrOut).To(ContainSubstring("the klusterlet has yet to drop RoleBinding shop/old"))
+}

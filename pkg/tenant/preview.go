@@ -61,6 +61,8 @@ type Rendered struct {
 	// Refused are the objects that the cluster cannot be asked for.
 	Refused  []work.ObjectStatus
 	Warnings []string
+	// UnknownGroups get sandboxes, and the report does not have their members.
+	UnknownGroups []string
 }
 
 // decodeAll reads the objects of one kind as the hub would.
@@ -132,19 +134,32 @@ func (p *Preview) Check(kind, namespace, name string) Notes {
 // Tenants returns the tenants' names, sorted.
 func (p *Preview) Tenants() []string { return sortedKeys(p.blueprints) }
 
-// Selects reports whether a tenant is for a cluster, or keeps it since nothing says that it is meant to leave.
-func (p *Preview) Selects(tenant string, at Site) bool {
-	b, chosen := p.blueprints[tenant], p.choices[tenant]
+// Selects reports whether a tenant is for a cluster, or only keeps it until it is known to be meant to leave.
+func (p *Preview) Selects(tenant string, at Site) (chosen, kept bool) {
+	b, choice := p.blueprints[tenant], p.choices[tenant]
 	switch {
 	case b.deleting() || at.Cluster == nil:
-		return false
-	case !chosen.byPlacement && chosenByDefault(at.Cluster, at.addon()):
-		return true
+		return false, false
+	case !choice.byPlacement && chosenByDefault(at.Cluster, at.addon()):
+		return true, false
 	}
 	// Every delay has passed by then.
 	longAgo, farAhead := time.Unix(1, 0), time.Unix(1<<33, 0)
-	next, _ := tenure{absentSince: longAgo}.next(chosen, at.Cluster.Name, at.Cluster, 0, farAhead)
-	return next.standing == selected || next.standing == held && len(at.Delivered) > 0
+	next, _ := tenure{absentSince: longAgo}.next(choice, at.Cluster.Name, at.Cluster, 0, farAhead)
+	return next.standing == selected, next.standing == held && len(at.Delivered) > 0
+}
+
+// Placements returns those that a tenant names. It is nil for the default choice of clusters.
+func (p *Preview) Placements(tenant string) []types.NamespacedName {
+	refs := p.blueprints[tenant].tenant.Spec.PlacementRefs
+	if refs == nil {
+		return nil
+	}
+	names := make([]types.NamespacedName, len(refs))
+	for i, ref := range refs {
+		names[i] = p.options.placementName(ref)
+	}
+	return names
 }
 
 // Render returns what a cluster holds for a tenant once its agent has reported on the namespaces
@@ -165,9 +180,15 @@ func (p *Preview) Render(tenant string, at Site) Rendered {
 		delivered: func() map[string][]work.Delivered { return delivered },
 		reserves:  p.options.reservesOn(at.Cluster, at.addon().Status.Namespace, func(name string) bool { return at.Clusters[name] != nil }),
 	}
-	known.report.Namespaces = onceReported(known.report.Namespaces, b.render(known).namespaces)
 	out := b.render(known)
-	return Rendered{Objects: out.objects, Refused: out.refused, Warnings: out.warnings}
+	if slices.ContainsFunc(out.namespaces, func(ns *namespace) bool { return ns.reported.Origin != ns.origin || ns.reported.User != ns.user }) {
+		known.report.Namespaces = onceReported(known.report.Namespaces, out.namespaces)
+		out = b.render(known)
+	}
+	unknown := slices.DeleteFunc(b.sandboxGroups(), func(name string) bool {
+		return known.report.NoGroups || slices.ContainsFunc(known.report.Groups, func(group fleetwardv1alpha1.ReportedGroup) bool { return group.Name == name })
+	})
+	return Rendered{Objects: out.objects, Refused: out.refused, Warnings: out.warnings, UnknownGroups: unknown}
 }
 
 // onceReported returns what an agent reports after it has applied a render's namespaces.

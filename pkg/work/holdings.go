@@ -35,7 +35,9 @@ type Held struct {
 	Manifest *unstructured.Unstructured
 	// Leaving is set when its work is being deleted.
 	Leaving bool
-	// OtherRole is set when the binding on the cluster has a role that the klusterlet could not change.
+	// Outdated is set when it failed, and an earlier form of it may be on the cluster.
+	Outdated bool
+	// OtherRole is set when that is a binding whose role the klusterlet could not change. Its subjects are the earlier ones too.
 	OtherRole bool
 }
 
@@ -100,7 +102,10 @@ func (h *Holding) Objects() []Held {
 				if part.acked() {
 					held.ObjectStatus = part.statusOf(e.key, s.applier, false)
 				}
-				held.Key = e.key
+				if held.Key = e.key; held.State == Failed {
+					held.Outdated = part.report(e.key, protocol.ConditionOwned).Status == metav1.ConditionTrue ||
+						s.applier == Klusterlet && held.Reason == protocol.ReasonApplyFailed
+				}
 				objects = append(objects, held)
 			}
 		}
@@ -142,6 +147,17 @@ func (h *Holding) Unconfirmed() string {
 			case part.deleting() || !part.acked():
 				return fmt.Sprintf("the %s has yet to confirm the latest change", strings.ToLower(string(s.applier)))
 			}
+			for _, e := range sortedEntries(part.entries) {
+				if s.applier == Klusterlet && e.mode == modeClaim && !e.orphan {
+					return fmt.Sprintf("the klusterlet has yet to drop %s", e.key)
+				}
+			}
+		}
+	}
+	for _, held := range h.Objects() {
+		// While an object only waits, the agent still takes access out of it.
+		if held.Outdated && (held.Key.IsRBAC() || held.Key.IsProject()) && held.Reason != protocol.ReasonWaitingForDependency {
+			return fmt.Sprintf("%s could not be written, and may be there in an earlier form", held.Key)
 		}
 	}
 	return ""

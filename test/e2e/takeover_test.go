@@ -76,7 +76,7 @@ var _ = Describe("Taking over from the incumbent", func() {
 		incumbentWork(emptied, roleBinding(namespace, emptied.Name, "view", "ben"))
 		cluster2.expectAllowed("ana", "delete pods", namespace)
 		Expect(plugin("", "diff", "--takeover", "--cluster", cluster2.name)).To(exitWith(1, "1 gained, 2 lost",
-			"- "+cluster2.name+" "+namespace+" User/ana (an earlier role)", "+ "+cluster2.name+" "+namespace+" User/ana ClusterRole/view",
+			"- "+cluster2.name+" "+namespace+" (earlier subjects) (an earlier role)", "+ "+cluster2.name+" "+namespace+" User/ana ClusterRole/view",
 			"- "+cluster2.name+" "+namespace+" User/ben ClusterRole/view"))
 		startHub()
 		demoted.expectReady()

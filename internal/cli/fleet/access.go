@@ -26,7 +26,7 @@ const (
 	Failed  State = "Failed"
 	// Revoking is for what no spec asks for any more, and a cluster may still have.
 	Revoking State = "Revoking"
-	// Unknown is for a cluster that is not reporting.
+	// Unknown is for a cluster that is not reporting, and for a binding that could not be brought up to date.
 	Unknown State = "Unknown"
 )
 
@@ -147,7 +147,7 @@ func (p *plan) grantsOn(cluster string) []Grant {
 	for _, holding := range p.holdingsOn(cluster) {
 		source, silence := sourceOf(holding), p.silenceOf(holding)
 		for _, object := range holding.Objects() {
-			for _, access := range heldAccess(cluster, object) {
+			for _, access := range accessIn(cluster, object.Manifest) {
 				grant := grantOf(access, source, object.Key)
 				// During a handover, one applier is enough.
 				if _, isWanted := wanted[grant]; held[grant].state != Applied {
@@ -171,12 +171,12 @@ func (p *plan) grantsOn(cluster string) []Grant {
 func (p *plan) verdictOn(object work.Held, source Ref, wanted bool, silence *work.Problem) verdict {
 	exists := p.objects[source] != nil
 	switch {
-	case object.OtherRole:
-		return verdict{Applied, "the klusterlet could not change the binding's role"}
 	case object.Leaving && !wanted:
 		return verdict{Revoking, "the cluster has yet to confirm that it is gone"}
 	case exists && !wanted:
 		return verdict{Revoking, "the spec no longer has it, and the hub has yet to withdraw it"}
+	case object.Outdated && !object.OtherRole:
+		return verdict{Unknown, "whoever had it keeps it, and nobody is added: " + object.Message}
 	}
 	v := verdictOf(object, silence)
 	if v.cause == "" && !exists && isSource(source.Kind) {

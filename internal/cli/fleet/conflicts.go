@@ -3,11 +3,9 @@ package fleet
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 
-	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/cli/input"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/pkg/work"
@@ -32,56 +30,75 @@ func (r *Review) repeats(ref Ref, document *input.Document) bool {
 	return true
 }
 
+// hubCluster is the name under which a hub manages itself.
+const hubCluster = "local-cluster"
+
+// Where a source may be, beside a permission's cluster and a tenant's Placements.
+const (
+	onDefaultClusters = "*"
+	onSomePlacement   = "?"
+)
+
+// reach says where a source is, and which of others' places it surely, or only perhaps, shares.
+type reach struct{ at, surely, perhaps []string }
+
+func (r *Review) reachOf(ref Ref) reach {
+	if ref.Kind == KindPermission {
+		where := reach{at: []string{ref.Namespace}, surely: []string{ref.Namespace}, perhaps: []string{onSomePlacement}}
+		if ref.Namespace != hubCluster {
+			where.surely = append(where.surely, onDefaultClusters)
+		}
+		return where
+	}
+	placements := r.plan.tenants.Placements(ref.Name)
+	if placements == nil {
+		return reach{at: []string{onDefaultClusters}, surely: []string{onDefaultClusters, onSomePlacement}}
+	}
+	var where reach
+	for _, name := range placements {
+		where.at, where.surely = append(where.at, name.String(), onSomePlacement), append(where.surely, name.String(), onDefaultClusters)
+		where.perhaps = []string{onSomePlacement}
+	}
+	return where
+}
+
 // findConflicts names the objects that two sources want on one cluster.
 func (r *Review) findConflicts() {
-	// A tenant's claims are under the cluster "".
 	type claim struct {
-		cluster string
-		key     work.Key
+		place string
+		key   work.Key
 	}
-	claimants := map[claim][]Ref{}
-	// Tenants go first, so that each permission need look only at its own cluster and at them.
-	for _, ref := range slices.SortedFunc(maps.Keys(r.rendered), func(a, b Ref) int { return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), a.compare(b)) }) {
-		lost := map[work.Key]bool{}
+	first := map[claim]Ref{}
+	rivalAt := func(places []string, key work.Key) (Ref, bool) {
+		for _, place := range places {
+			if rival, found := first[claim{place, key}]; found {
+				return rival, true
+			}
+		}
+		return Ref{}, false
+	}
+	// Tenants go first, since only permissions look for the other kind.
+	for _, ref := range slices.Concat(r.plan.refs(KindTenant), r.plan.refs(KindPermission)) {
+		where, lost := r.reachOf(ref), map[work.Key]bool{}
 		for _, object := range r.rendered[ref] {
 			key := object.Key()
 			if object.ReadOnly || lost[protocol.NamespaceKey(key.Namespace)] {
 				continue
 			}
-			rivals := claimants[claim{ref.Namespace, key}]
-			if ref.Namespace != "" {
-				rivals = slices.Concat(rivals, claimants[claim{"", key}])
+			severity, condition := input.Fault, ""
+			rival, found := rivalAt(where.surely, key)
+			if !found {
+				severity, condition = input.Warning, "on a cluster that has both, "
+				rival, found = rivalAt(where.perhaps, key)
 			}
-			claimants[claim{ref.Namespace, key}] = append(claimants[claim{ref.Namespace, key}], ref)
-			if lost[key] = len(rivals) > 0; lost[key] {
-				r.reportConflict(ref, rivals, key)
+			if lost[key] = found; found {
+				r.add(ref, severity, r.fieldOf(ref, key), "%s is also made by %s (%s), and %sonly the first to be applied gets it", key, rival, placeOf(r.documents[rival]), condition)
+			}
+			for _, place := range where.at {
+				first[claim{place, key}] = cmp.Or(first[claim{place, key}], ref)
 			}
 		}
 	}
-}
-
-func (r *Review) reportConflict(ref Ref, rivals []Ref, key work.Key) {
-	severity, where, rival := input.Warning, "on a cluster that has both, ", rivals[0]
-	if at := slices.IndexFunc(rivals, func(other Ref) bool { return r.shareClusters(ref, other) }); at >= 0 {
-		severity, where, rival = input.Fault, "", rivals[at]
-	}
-	r.add(ref, severity, r.fieldOf(ref, key), "%s is also made by %s (%s), and %sonly the first to be applied gets it", key, rival, placeOf(r.documents[rival]), where)
-}
-
-// shareClusters is false when Placements may keep two sources apart.
-func (r *Review) shareClusters(a, b Ref) bool {
-	placements := func(ref Ref) []v1beta2.PlacementRef {
-		if ref.Kind != KindTenant {
-			return nil
-		}
-		refs := r.specOf(ref).PlacementRefs
-		for i := range refs {
-			refs[i].Namespace = cmp.Or(refs[i].Namespace, r.assumed.ConfigNamespace)
-		}
-		return refs
-	}
-	ofA, ofB := placements(a), placements(b)
-	return ofA == nil && ofB == nil || slices.ContainsFunc(ofA, func(placement v1beta2.PlacementRef) bool { return slices.Contains(ofB, placement) })
 }
 
 // fieldOf returns the field that gives one of a source's objects its name.

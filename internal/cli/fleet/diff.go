@@ -39,6 +39,8 @@ type Difference struct {
 	Changes []Change `json:"changes"`
 	// Warnings are the faults that the change brings, which make it grant less than it says.
 	Warnings []string `json:"warnings,omitempty"`
+	// Unforeseen names what may change access beyond Changes.
+	Unforeseen []string `json:"unforeseen,omitempty"`
 }
 
 // standing is who has what on one cluster.
@@ -46,11 +48,12 @@ type standing struct {
 	cluster string
 	sources map[Access]sets.Set[string]
 	roles   map[work.Key]*unstructured.Unstructured
-	faults  sets.Set[string]
+
+	faults, unforeseen sets.Set[string]
 }
 
 func newStanding(cluster string) *standing {
-	return &standing{cluster, map[Access]sets.Set[string]{}, map[work.Key]*unstructured.Unstructured{}, sets.New[string]()}
+	return &standing{cluster, map[Access]sets.Set[string]{}, map[work.Key]*unstructured.Unstructured{}, sets.New[string](), sets.New[string]()}
 }
 
 func (s *standing) add(source Ref, manifest *unstructured.Unstructured, granted []Access) {
@@ -85,8 +88,13 @@ func (s *standing) addHeld(f *Fleet, picks func(Ref) bool) {
 // wished returns a cluster's standing once the specs are in force.
 func (p *plan) wished(cluster string) *standing {
 	s := newStanding(cluster)
-	s.addHeld(p.Fleet, func(source Ref) bool { return !isSource(source.Kind) })
+	s.addHeld(p.Fleet, func(source Ref) bool {
+		return !isSource(source.Kind) || p.missing.Has(source) && p.objects[source] == nil
+	})
 	for _, w := range p.wishesOn(cluster) {
+		for _, doubt := range w.unforeseen {
+			s.unforeseen.Insert(w.source.String() + ": " + doubt)
+		}
 		for _, fault := range w.faults {
 			s.faults.Insert(w.source.String() + ": " + fault)
 		}
@@ -114,7 +122,7 @@ func (f *Fleet) appliedGrants(cluster string, source Ref) sets.Set[Grant] {
 	if holding := f.holdings[cluster][source]; holding != nil {
 		for _, held := range holding.Objects() {
 			for _, access := range heldAccess(cluster, held) {
-				if held.State == work.Applied {
+				if held.State == work.Applied || held.Outdated {
 					applied.Insert(grantOf(access, source, held.Key))
 				}
 			}
@@ -158,13 +166,15 @@ func compare(before *Fleet, standingBefore func(cluster string) *standing, fault
 	if err != nil {
 		return Difference{}, err
 	}
-	difference, warnings := Difference{Changes: []Change{}}, p.tenantFaults().Difference(faultsBefore)
+	difference := Difference{Changes: []Change{}}
+	warnings, unforeseen := p.tenantFaults().Difference(faultsBefore).Insert(after.assumed...), sets.New(after.unforeseen...)
 	for _, cluster := range sets.List(sets.New(before.clusterNames()...).Insert(after.clusterNames()...)) {
 		from, to := standingBefore(cluster), p.wished(cluster)
 		difference.Changes = append(difference.Changes, from.changesTo(to)...)
 		maps.Copy(warnings, to.faults.Difference(from.faults))
+		maps.Copy(unforeseen, to.unforeseen.Difference(from.unforeseen))
 	}
-	difference.Warnings = sets.List(warnings)
+	difference.Warnings, difference.Unforeseen = sets.List(warnings), sets.List(unforeseen)
 	return difference, nil
 }
 

@@ -11,7 +11,6 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
@@ -83,6 +82,10 @@ type Fleet struct {
 	leases map[string]*coordinationv1.Lease
 	// holdings is by cluster.
 	holdings map[string]map[Ref]*work.Holding
+	// missing holds the sources that have works and are not on the hub.
+	missing sets.Set[Ref]
+	// unforeseen says what about the applied files cannot be known, and assumed what was taken for granted.
+	unforeseen, assumed []string
 }
 
 func (f *Fleet) refs(kind string) []Ref {
@@ -114,48 +117,4 @@ func (f *Fleet) holdingsOn(cluster string) []*work.Holding {
 
 func (f *Fleet) silenceOf(holding *work.Holding) *work.Problem {
 	return holding.Silence(f.clusters[holding.Cluster], f.leases[protocol.AgentNamespace(holding.Cluster)], f.now)
-}
-
-// With returns the fleet as it would be once some objects were applied. With prune, the
-// ClusterPermissions and Tenants that are not among them are deleted.
-func (f *Fleet) With(applied []*unstructured.Unstructured, prune bool) *Fleet {
-	after := *f
-	after.objects, after.namespaces = maps.Clone(f.objects), slices.Clone(f.namespaces)
-	if prune {
-		maps.DeleteFunc(after.objects, func(ref Ref, _ *unstructured.Unstructured) bool {
-			return ref.Kind == KindPermission || ref.Kind == KindTenant
-		})
-	}
-	for _, object := range applied {
-		if object.GetKind() == "Namespace" {
-			after.labelNamespace(object.GetName(), object.GetLabels())
-			continue
-		}
-		object = object.DeepCopy()
-		// What the hub noted on an exported object says nothing of this hub.
-		annotations := object.GetAnnotations()
-		maps.DeleteFunc(annotations, func(key, _ string) bool { return tenant.IsHubAnnotation(key) })
-		object.SetAnnotations(annotations)
-		if stored := f.objects[refOf(object)]; stored != nil {
-			object.SetCreationTimestamp(stored.GetCreationTimestamp())
-			object.SetDeletionTimestamp(stored.GetDeletionTimestamp())
-			for key, value := range stored.GetAnnotations() {
-				if tenant.IsHubAnnotation(key) {
-					protocol.SetAnnotation(object, key, value)
-				}
-			}
-		}
-		after.objects[refOf(object)] = object
-	}
-	return &after
-}
-
-// labelNamespace adds labels to a hub namespace, as an apply leaves those that others have set.
-func (f *Fleet) labelNamespace(name string, added map[string]string) {
-	at := slices.IndexFunc(f.namespaces, func(namespace corev1.Namespace) bool { return namespace.Name == name })
-	if at < 0 {
-		at, f.namespaces = len(f.namespaces), append(f.namespaces, corev1.Namespace{})
-	}
-	namespace := &f.namespaces[at]
-	namespace.Name, namespace.Labels = name, labels.Merge(labels.Merge(namespace.Labels, added), labels.Set{corev1.LabelMetadataName: name})
 }

@@ -14,12 +14,8 @@ import (
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
-const (
-	// projectRoleKind stands for a role of an Argo CD AppProject.
-	projectRoleKind = "AppProjectRole"
-	// unknownRole is bound where the klusterlet could not change a binding's role.
-	unknownRole = "(an earlier role)"
-)
+// projectRoleKind stands for a role of an Argo CD AppProject.
+const projectRoleKind = "AppProjectRole"
 
 // Subject is who has a role. A ServiceAccount's name is "<namespace>/<name>".
 type Subject struct {
@@ -27,7 +23,7 @@ type Subject struct {
 	Name string `json:"name"`
 }
 
-func (s Subject) String() string { return s.Kind + "/" + s.Name }
+func (s Subject) String() string { return strings.TrimPrefix(s.Kind+"/"+s.Name, "/") }
 
 // Access is one subject's role in one place.
 type Access struct {
@@ -87,13 +83,12 @@ func accessIn(cluster string, manifest *unstructured.Unstructured) []Access {
 	return found
 }
 
-// heldAccess returns what an object in a work grants.
+// heldAccess returns what an object in a work has granted, as far as its applier tells.
 func heldAccess(cluster string, held work.Held) []Access {
-	found := accessIn(cluster, held.Manifest)
-	for i := 0; held.OtherRole && i < len(found); i++ {
-		found[i].Role = unknownRole
+	if held.OtherRole {
+		return []Access{{cluster, held.Key.Namespace, Subject{Name: "(earlier subjects)"}, "(an earlier role)"}}
 	}
-	return found
+	return accessIn(cluster, held.Manifest)
 }
 
 // rightsIn spells out a role's rules, one verb and resource each, sorted.

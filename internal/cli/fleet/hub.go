@@ -187,11 +187,15 @@ func (s Scope) agentNamespace() string {
 func (f *Fleet) keep(object *unstructured.Unstructured) { f.objects[refOf(object)] = object }
 
 func (f *Fleet) hold(works []*workv1.ManifestWork) {
+	f.missing = sets.New[Ref]()
 	for _, holding := range work.HoldingsOf(works, sets.KeySet(f.clusters).UnsortedList()) {
 		if f.holdings[holding.Cluster] == nil {
 			f.holdings[holding.Cluster] = map[Ref]*work.Holding{}
 		}
 		f.holdings[holding.Cluster][sourceOf(holding)] = holding
+		if isSource(holding.Kind) && f.objects[sourceOf(holding)] == nil {
+			f.missing.Insert(sourceOf(holding))
+		}
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,10 +14,8 @@ import (
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
-	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/cli/input"
-	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/pkg/clusterpermission"
 	"github.com/fleetward/fleetward/pkg/tenant"
 	"github.com/fleetward/fleetward/pkg/work"
@@ -45,6 +42,8 @@ type Review struct {
 	documents map[Ref]*input.Document
 	// rendered holds the objects of each permission and tenant.
 	rendered map[Ref][]work.Object
+	// notes is what only a render needs said of tenants.
+	notes []input.Finding
 }
 
 // NewReview runs the hub's checks and renders on documents.
@@ -56,9 +55,12 @@ func NewReview(documents []*input.Document, assumed Assumptions) (*Review, error
 			r.documents[ref], objects = document, append(objects, document.Object)
 		}
 	}
-	var err error
 	empty := &Fleet{objects: map[Ref]*unstructured.Unstructured{}, options: tenant.Options{ConfigNamespace: assumed.ConfigNamespace}}
-	if r.plan, err = empty.With(objects, false).plan(); err != nil {
+	files, err := empty.With(objects, nil, false)
+	if err != nil {
+		return nil, err
+	}
+	if r.plan, err = files.plan(); err != nil {
 		return nil, err
 	}
 	for _, cluster := range r.Clusters() {
@@ -174,6 +176,18 @@ func (r *Review) checkTenant(ref Ref) {
 	for _, warning := range rendered.Warnings {
 		r.warn(ref, warning)
 	}
+	note := func(field, message string) {
+		r.notes = append(r.notes, r.documents[ref].Finding(input.Note, field, message))
+	}
+	switch placements := r.plan.tenants.Placements(ref.Name); {
+	case len(placements) > 0:
+		note("spec.placementRefs", "only the hub knows which clusters these select; this is what each of them gets")
+	case placements != nil:
+		r.add(ref, input.Warning, "spec.placementRefs", "an empty list selects no cluster, so the tenant leaves all of them and is not ready")
+	}
+	if len(rendered.UnknownGroups) > 0 {
+		note("spec.sandboxConfig", "only a cluster knows the members of groups, so their sandboxes are left out")
+	}
 }
 
 func (r *Review) specOf(tenantRef Ref) v1beta2.TenantSpec {
@@ -181,50 +195,4 @@ func (r *Review) specOf(tenantRef Ref) v1beta2.TenantSpec {
 	encoded, _ := json.Marshal(r.documents[tenantRef].Object.Object["spec"]) // it was decoded from JSON
 	_ = json.Unmarshal(encoded, &spec)                                       // what does not fit has its finding
 	return spec
-}
-
-// Objects returns what a cluster would get from its permissions and from every tenant, in the order in
-// which it is applied, and notes on what only that cluster or its hub can tell.
-func (r *Review) Objects(cluster string, withGuard bool) ([]*unstructured.Unstructured, []input.Finding) {
-	var objects []work.Object
-	var notes []input.Finding
-	for _, permission := range r.plan.permissions[cluster] {
-		objects = append(objects, r.rendered[Ref{KindPermission, cluster, permission.Name}]...)
-	}
-	tenants := r.plan.refs(KindTenant)
-	for _, ref := range tenants {
-		objects = append(objects, r.rendered[ref]...)
-		spec, document := r.specOf(ref), r.documents[ref]
-		if spec.PlacementRefs != nil {
-			notes = append(notes, document.Finding(input.Note, "spec.placementRefs", "only the hub knows which clusters these select; this is what each of them gets"))
-		}
-		if (spec.Sandbox || spec.SandboxConfig != nil && spec.SandboxConfig.Enabled) && len(spec.Owners.Groups)+len(spec.Editors.Groups) > 0 {
-			notes = append(notes, document.Finding(input.Note, "spec.sandboxConfig", "only a cluster knows the members of groups, so their sandboxes are left out"))
-		}
-	}
-	note := func(message string) { notes = append(notes, input.Finding{Severity: input.Note, Message: message}) }
-	if len(tenants) > 0 {
-		note("only a cluster knows which namespaces have joined a tenant by their label, and which labels others have set, so both are left out")
-		if r.documents[Ref{KindConfig, r.assumed.ConfigNamespace, v1beta1.IntegrationConfigName}] == nil && !r.assumed.Complete {
-			note("the files have no IntegrationConfig, so tenants get the default roles and metadata")
-		}
-		if withGuard {
-			objects = append(objects, slices.DeleteFunc(r.plan.tenants.Guard(r.assumed.AddonNamespace), func(object work.Object) bool {
-				return strings.HasSuffix(object.Key().Kind, "WebhookConfiguration")
-			})...)
-			note("the guard's webhook configurations are left out, since the agent fills in their address and certificate")
-		} else {
-			note("the guard, which all tenants of a cluster share, is left out; if the files hold all of them, add it with --guard")
-		}
-	}
-	slices.SortStableFunc(objects, func(a, b work.Object) int { return a.Key().Compare(b.Key()) })
-	manifests := []*unstructured.Unstructured{}
-	for _, object := range objects {
-		if !object.ReadOnly && object.Manifest.GetAnnotations()[protocol.RefusalAnnotation] == "" {
-			manifest := object.Manifest.DeepCopy()
-			protocol.SetAnnotation(manifest, protocol.MadeForAnnotation, "")
-			manifests = append(manifests, manifest)
-		}
-	}
-	return manifests, notes
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
@@ -26,6 +27,8 @@ type plan struct {
 	tenants *tenant.Preview
 	// permissions is by cluster.
 	permissions map[string][]*rbacv1alpha1.ClusterPermission
+	// namespaceLabels is made for the first permission that has a selector.
+	namespaceLabels map[string]labels.Set
 }
 
 func permissionOf(object *unstructured.Unstructured) (*rbacv1alpha1.ClusterPermission, error) {
@@ -58,6 +61,8 @@ type wish struct {
 	obstacle string
 	// faults are what grants less than the spec says.
 	faults []string
+	// unforeseen says what only the cluster, or time, can tell.
+	unforeseen []string
 	// blocked says why an object cannot be applied, as far as the hub can tell.
 	blocked map[work.Key]string
 }
@@ -68,7 +73,14 @@ func (p *plan) addon(cluster, name string) *addonv1alpha1.ManagedClusterAddOn {
 
 func (p *plan) inputOf(permission *rbacv1alpha1.ClusterPermission) clusterpermission.Input {
 	cluster := cmp.Or(p.clusters[permission.Namespace], &clusterv1.ManagedCluster{})
-	input := clusterpermission.NewInput(permission, cluster, p.namespaces, p.addon(permission.Namespace, clusterpermission.AccountAddon))
+	addon := p.addon(permission.Namespace, clusterpermission.AccountAddon)
+	input := clusterpermission.NewInput(permission, cluster, nil, addon)
+	if input.Namespaces != nil {
+		if p.namespaceLabels == nil {
+			p.namespaceLabels = clusterpermission.NewInput(permission, cluster, p.namespaces, addon).Namespaces
+		}
+		input.Namespaces = p.namespaceLabels
+	}
 	input.Accounts = p.accounts[permission.Namespace]
 	return input
 }
@@ -112,11 +124,17 @@ func (p *plan) tenantWish(name, cluster string) *wish {
 	if holding := p.holdings[cluster][w.source]; holding != nil {
 		at.Delivered = holding.Delivered()
 	}
-	if !p.tenants.Selects(name, at) {
+	chosen, kept := p.tenants.Selects(name, at)
+	if !chosen && !kept {
 		return nil
 	}
 	rendered := p.tenants.Render(name, at)
-	w.objects = rendered.Objects
+	if w.objects = rendered.Objects; kept {
+		w.unforeseen = append(w.unforeseen, "it is not selected for "+cluster+", and keeps its access there until that cluster is in reach and the Placements are sound")
+	}
+	for _, group := range rendered.UnknownGroups {
+		w.unforeseen = append(w.unforeseen, "only a cluster knows the members of the group "+group+", who each get a sandbox")
+	}
 	for _, refused := range rendered.Refused {
 		w.faults = append(w.faults, "on "+cluster+", "+refused.Described().Message)
 	}
@@ -144,7 +162,7 @@ func (p *plan) settle(cluster string, wishes []*wish) {
 		}
 	}
 	for _, w := range wishes {
-		w.blocked = map[work.Key]string{}
+		w.blocked = p.refusedAsForeign(cluster, w.source)
 		// Objects come in dependency order.
 		for _, object := range w.objects {
 			key := object.Key()
@@ -160,6 +178,19 @@ func (p *plan) settle(cluster string, wishes []*wish) {
 			}
 		}
 	}
+}
+
+// refusedAsForeign returns the names that the cluster has said are not Fleetward's to use.
+func (p *plan) refusedAsForeign(cluster string, source Ref) map[work.Key]string {
+	refused := map[work.Key]string{}
+	if holding := p.holdings[cluster][source]; holding != nil {
+		for _, held := range holding.Objects() {
+			if held.Reason == protocol.ReasonConflictWithLocalObject || held.Reason == protocol.ReasonNamespaceLeft {
+				refused[held.Key] = held.Message
+			}
+		}
+	}
+	return refused
 }
 
 func (p *plan) holderAmong(cluster string, key work.Key, rivals []*wish) *wish {

@@ -52,6 +52,9 @@ type SourceStatus struct {
 	// Faults are in the spec, and concern every cluster.
 	Faults   []v1beta2.InvalidEntry `json:"faults,omitempty"`
 	Clusters []ClusterStatus        `json:"clusters,omitempty"`
+
+	// listsAllUnready is set when a cluster that the stored status leaves out is ready, or is not the source's.
+	listsAllUnready bool
 }
 
 // ClusterStatus is a source's state on one cluster.
@@ -84,14 +87,14 @@ func (f *Fleet) Status() []SourceStatus {
 			continue
 		}
 		source := f.complete(storedStatus(object), holdings[ref])
-		if f.only == "" || len(source.Clusters) > 0 {
+		if f.only == "" || len(source.Clusters) > 0 || source.Kind == KindTenant && !source.listsAllUnready {
 			sources = append(sources, source)
 		}
 	}
 	for ref := range holdings {
 		if f.objects[ref] == nil && isSource(ref.Kind) {
 			missing := Readiness{metav1.ConditionFalse, ReasonSourceMissing, "it is not on the hub; what it granted stays until it is restored, or for the grace period"}
-			sources = append(sources, f.complete(SourceStatus{Ref: ref, Readiness: missing}, holdings[ref]))
+			sources = append(sources, f.complete(SourceStatus{Ref: ref, Readiness: missing, listsAllUnready: true}, holdings[ref]))
 		}
 	}
 	slices.SortFunc(sources, func(a, b SourceStatus) int { return cmp.Or(a.urgency()-b.urgency(), a.compare(b.Ref)) })
@@ -149,8 +152,9 @@ func (s *SourceStatus) addPermission(status rbacv1alpha1.ClusterPermissionStatus
 }
 
 func (s *SourceStatus) addTenant(status v1beta2.TenantStatus) {
-	s.Faults = status.InvalidEntries
+	s.Faults, s.listsAllUnready = status.InvalidEntries, s.Ready == metav1.ConditionTrue || status.Summary != nil && int(status.Summary.Total) == len(status.Clusters)
 	for _, listed := range status.Clusters {
+		s.listsAllUnready = s.listsAllUnready || listed.Ready == metav1.ConditionTrue // those come last
 		cluster := ClusterStatus{Name: listed.Name, Readiness: Readiness{listed.Ready, listed.Reason, listed.Message}}
 		for _, failed := range listed.Failures {
 			cluster.Manifests = append(cluster.Manifests, ManifestStatus{Ref{failed.Kind, failed.Namespace, failed.Name}, Failed, failed.Reason, failed.Message})
@@ -173,7 +177,7 @@ func (f *Fleet) complete(source SourceStatus, holdings []*work.Holding) SourceSt
 		at, found := listed[holding.Cluster]
 		if !found {
 			at, source.Clusters = len(source.Clusters), append(source.Clusters, ClusterStatus{Name: holding.Cluster, Readiness: Readiness{Ready: metav1.ConditionTrue}})
-			if source.Reason == ReasonNotObserved {
+			if !source.listsAllUnready {
 				source.Clusters[at].Readiness = source.Readiness
 			}
 		}

@@ -25,6 +25,8 @@ type Finding struct {
 	Object  string `json:"object,omitempty"`
 	Field   string `json:"field,omitempty"`
 	Message string `json:"message"`
+	// Skipped is the object that a Note on an unrelated kind is about, as the file has it.
+	Skipped *unstructured.Unstructured `json:"-"`
 }
 
 // Document is one object of a kind that people write for the hub, or a Namespace.

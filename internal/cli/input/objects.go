@@ -61,6 +61,7 @@ func (f *file) readOther(c *check) {
 		c.add(Note, "", notAnObject)
 	default:
 		c.add(Note, "", fmt.Sprintf("skipped: %s of %s is not a kind that Fleetward checks", kind, c.Object.GetAPIVersion()))
+		c.findings[len(c.findings)-1].Skipped = c.Object
 	}
 	// A repeated kind or items may hide an object of ours.
 	if isList || kind != "" {

@@ -1,0 +1,75 @@
+package fleet
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
+	"github.com/fleetward/fleetward/internal/cli/input"
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/pkg/work"
+)
+
+// Objects returns what a cluster would get from its permissions and from the tenants, in the order in
+// which it is applied, and notes on what only that cluster or its hub can tell. Of two sources that
+// want one object, the first has it.
+func (r *Review) Objects(cluster string, withGuard bool) ([]*unstructured.Unstructured, []input.Finding) {
+	var wishes []*wish
+	notes, tenants := slices.Clone(r.notes), r.plan.refs(KindTenant)
+	for _, ref := range tenants {
+		switch placements := r.plan.tenants.Placements(ref.Name); {
+		case placements == nil && cluster == hubCluster:
+			notes = append(notes, r.documents[ref].Finding(input.Note, "spec", "it is left out, since only placementRefs put a tenant on the hub"))
+		case placements == nil || len(placements) > 0:
+			wishes = append(wishes, &wish{source: ref, objects: r.rendered[ref]})
+		}
+	}
+	for _, permission := range r.plan.permissions[cluster] {
+		ref := Ref{KindPermission, cluster, permission.Name}
+		wishes = append(wishes, &wish{source: ref, objects: r.rendered[ref]})
+	}
+	r.plan.settle(cluster, wishes)
+	var objects []work.Object
+	for _, w := range wishes {
+		objects = append(objects, slices.DeleteFunc(slices.Clone(w.objects), func(object work.Object) bool { return w.blocked[object.Key()] != "" })...)
+	}
+	if len(tenants) > 0 {
+		notes = append(notes, r.tenancyNotes(withGuard)...)
+	}
+	if withGuard {
+		objects = append(objects, slices.DeleteFunc(r.plan.tenants.Guard(r.assumed.AddonNamespace), func(object work.Object) bool {
+			return strings.HasSuffix(object.Key().Kind, "WebhookConfiguration")
+		})...)
+	}
+	return manifestsOf(objects), notes
+}
+
+func (r *Review) tenancyNotes(withGuard bool) (notes []input.Finding) {
+	note := func(message string) { notes = append(notes, input.Finding{Severity: input.Note, Message: message}) }
+	note("only a cluster knows which namespaces have joined a tenant by their label, and which labels others have set, so both are left out")
+	if r.documents[Ref{KindConfig, r.assumed.ConfigNamespace, v1beta1.IntegrationConfigName}] == nil && !r.assumed.Complete {
+		note("the files have no IntegrationConfig, so tenants get the default roles and metadata")
+	}
+	if withGuard {
+		note("the guard's webhook configurations are left out, since the agent fills in their address and certificate")
+	} else {
+		note("the guard, which all tenants of a cluster share, is left out; if the files hold all of them, add it with --guard")
+	}
+	return notes
+}
+
+// manifestsOf leaves out what the agent would not write.
+func manifestsOf(objects []work.Object) []*unstructured.Unstructured {
+	slices.SortStableFunc(objects, func(a, b work.Object) int { return a.Key().Compare(b.Key()) })
+	manifests := []*unstructured.Unstructured{}
+	for _, object := range objects {
+		if !object.ReadOnly && object.Manifest.GetAnnotations()[protocol.RefusalAnnotation] == "" {
+			manifest := object.Manifest.DeepCopy()
+			protocol.SetAnnotation(manifest, protocol.MadeForAnnotation, "")
+			manifests = append(manifests, manifest)
+		}
+	}
+	return manifests
+}
