@@ -34,7 +34,7 @@ func main() {
 			if options.Namespace == "" {
 				options.Namespace = namespace
 			}
-			options.MetricsAddress, options.ProbeAddress = shared.MetricsAddress, shared.ProbeAddress
+			options.MetricsAddress, options.ProbeAddress, options.PprofAddress = shared.MetricsAddress, shared.ProbeAddress, shared.PprofAddress
 			return agent.Run(ctx, config, options)
 		},
 	}

@@ -27,7 +27,7 @@ func main() {
 			if err != nil {
 				return err
 			}
-			options.Namespace = namespace
+			options.Namespace, options.PprofAddress = namespace, shared.PprofAddress
 			options.MetricsAddress, options.ProbeAddress, options.Agent.LogLevel = shared.MetricsAddress, shared.ProbeAddress, shared.LogLevel
 			return hub.Run(ctx, config, options)
 		},

@@ -48,7 +48,7 @@ type Options struct {
 	GracePeriod, Heartbeat        time.Duration
 	ShowbackInterval              time.Duration
 	MetricsAddress, ProbeAddress  string
-	WebhookAddress                string
+	WebhookAddress, PprofAddress  string
 }
 
 type agent struct {
@@ -77,6 +77,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 		Scheme:                 a.scheme,
 		Metrics:                metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress: options.ProbeAddress,
+		PprofBindAddress:       options.PprofAddress,
 	})
 	if err != nil {
 		return err

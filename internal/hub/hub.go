@@ -35,7 +35,7 @@ import (
 
 // Options are the hub's flags.
 type Options struct {
-	MetricsAddress, ProbeAddress string
+	MetricsAddress, ProbeAddress, PprofAddress string
 	// Namespace is the pod's, else the kubeconfig's.
 	Namespace               string
 	LeaderElect             bool
@@ -86,6 +86,7 @@ func setUp(ctx context.Context, config *rest.Config, options Options) (manager.M
 		Cache:                         work.CacheOptions(),
 		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress:        options.ProbeAddress,
+		PprofBindAddress:              options.PprofAddress,
 		LeaderElection:                options.LeaderElect,
 		LeaderElectionID:              "fleetward-hub",
 		LeaderElectionNamespace:       cmp.Or(options.LeaderElectionNamespace, leaseNamespace(ctx, config, options.Namespace)),

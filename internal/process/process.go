@@ -28,6 +28,7 @@ type Flags struct {
 	LogLevel       string
 	MetricsAddress string
 	ProbeAddress   string
+	PprofAddress   string
 }
 
 // Add declares the flags on a root command.
@@ -36,6 +37,7 @@ func (f *Flags) Add(command *cobra.Command) {
 	command.PersistentFlags().StringVar(&f.LogLevel, "log-level", "info", "info or debug")
 	command.Flags().StringVar(&f.MetricsAddress, "metrics-bind-address", "0", "address that serves /metrics; 0 for none")
 	command.Flags().StringVar(&f.ProbeAddress, "health-probe-bind-address", "0", "address that serves /healthz and /readyz; 0 for none")
+	command.Flags().StringVar(&f.PprofAddress, "pprof-bind-address", "0", "address that serves Go's profiles, to anybody; 0 for none")
 }
 
 // Start sets up logging, and loads the kubeconfig and the namespace that the process runs in.

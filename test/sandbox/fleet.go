@@ -113,7 +113,7 @@ func (f *Fleet) prepare(ctx context.Context) error {
 		return err
 	}
 	// Only pods have ServiceAccount tokens here. The second group is the agents' on the hub.
-	f.site = &controlplane.Site{AuditGroups: []string{"system:serviceaccounts", "system:open-cluster-management:addon:" + product}}
+	f.site = &controlplane.Site{Env: f.options.ServerEnv, AuditGroups: []string{"system:serviceaccounts", "system:open-cluster-management:addon:" + product}}
 	f.site.Tools, err = tools.Find(ctx, f.options.Progress, tools.All...)
 	return err
 }

@@ -56,6 +56,10 @@ type Options struct {
 	SkipInstall bool
 	// ChartValues are passed with --set to every install of the chart.
 	ChartValues map[string]string
+	// Profile has hub and agents serve Go's profiles, each on a loopback port.
+	Profile bool
+	// ServerEnv overrides the environment of etcd and Kubernetes, which is set for many small fleets.
+	ServerEnv []string
 	// Progress receives a line for each step.
 	Progress io.Writer
 }

@@ -62,7 +62,7 @@ func (p *Plane) startAPIServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	server, err := p.site.Host.Start(process.Spec{Name: p.Name + "-kube-apiserver", Path: p.site.Tools[tools.APIServer], Args: p.apiServerArgs(), Env: serverEnv})
+	server, err := p.site.Host.Start(process.Spec{Name: p.Name + "-kube-apiserver", Path: p.site.Tools[tools.APIServer], Args: p.apiServerArgs(), Env: p.site.env()})
 	if err != nil {
 		return err
 	}

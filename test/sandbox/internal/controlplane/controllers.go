@@ -49,7 +49,7 @@ func (p *Plane) SyncControllers(ctx context.Context) error {
 	p.controllerManager, err = p.site.Host.Start(process.Spec{
 		Name: p.Name + "-kube-controller-manager",
 		Path: p.site.Tools[tools.ControllerManager],
-		Env:  serverEnv,
+		Env:  p.site.env(),
 		Args: []string{
 			"--kubeconfig=" + p.Kubeconfig,
 			"--controllers=" + strings.Join(controllers, ","),

@@ -5,6 +5,7 @@ import (
 	"net"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 
 	"github.com/fleetward/fleetward/test/sandbox/internal/process"
@@ -23,9 +24,13 @@ type Site struct {
 	Dir string
 	// AuditGroups are the groups whose requests are logged.
 	AuditGroups []string
+	// Env overrides serverEnv.
+	Env []string
 
 	etcdURL string
 }
+
+func (s *Site) env() []string { return slices.Concat(serverEnv, s.Env) }
 
 // StartEtcd starts the one etcd in which every plane has a prefix.
 func (s *Site) StartEtcd(ctx context.Context) error {
@@ -40,7 +45,7 @@ func (s *Site) StartEtcd(ctx context.Context) error {
 	s.etcdURL = "http://" + process.Address(clientPort)
 	peerURL := "http://" + process.Address(peerPort)
 
-	etcd, err := s.Host.Start(process.Spec{Name: "etcd", Path: s.Tools[tools.Etcd], Env: serverEnv, Args: []string{
+	etcd, err := s.Host.Start(process.Spec{Name: "etcd", Path: s.Tools[tools.Etcd], Env: s.env(), Args: []string{
 		"--data-dir=" + filepath.Join(s.Dir, "etcd"),
 		"--listen-client-urls=" + s.etcdURL,
 		"--advertise-client-urls=" + s.etcdURL,

@@ -55,7 +55,11 @@ func (p *pod) prepare(ctx context.Context) (process.Spec, error) {
 	}
 
 	spec := process.Spec{Name: p.name, Path: program}
-	for _, arg := range slices.Concat(container.Command[1:], container.Args) {
+	args := slices.Concat(container.Command[1:], container.Args)
+	if p.kubelet.Profile && slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--metrics-bind-address") }) {
+		args = append(args, "--pprof-bind-address=:6060")
+	}
+	for _, arg := range args {
 		arg, err := p.rebind(relocate(expand(arg, env), mounts))
 		if err != nil {
 			return process.Spec{}, err

@@ -32,6 +32,8 @@ type Options struct {
 	BinDir string
 	// Prefix selects, by name, the Deployments and Jobs to run.
 	Prefix string
+	// Profile adds the flag that serves Go's profiles to each container that serves metrics.
+	Profile bool
 	// Routes rewrites addresses in mounted files, which is how a pod's traffic is sent through a proxy.
 	Routes *strings.Replacer
 }

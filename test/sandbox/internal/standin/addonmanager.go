@@ -26,10 +26,14 @@ import (
 type addonManager struct{ hub client.Client }
 
 func (m addonManager) setup(mgr manager.Manager) error {
-	// A sandbox has few addons, so anything that one might depend on wakes them all.
-	all := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) (requests []reconcile.Request) {
+	// Anything but a cluster that an addon might depend on wakes them all.
+	concerned := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, changed client.Object) (requests []reconcile.Request) {
 		var addons addonv1beta1.ManagedClusterAddOnList
-		if err := mgr.GetClient().List(ctx, &addons); err != nil {
+		var namespace client.InNamespace
+		if _, isCluster := changed.(*clusterv1.ManagedCluster); isCluster {
+			namespace = client.InNamespace(changed.GetName())
+		}
+		if err := mgr.GetClient().List(ctx, &addons, namespace); err != nil {
 			logr.FromContextOrDiscard(ctx).Error(err, "Listing addons")
 		}
 		for i := range addons.Items {
@@ -38,9 +42,9 @@ func (m addonManager) setup(mgr manager.Manager) error {
 		return requests
 	})
 	return builder.ControllerManagedBy(mgr).For(&addonv1beta1.ManagedClusterAddOn{}).
-		Watches(&addonv1beta1.ClusterManagementAddOn{}, all).
-		Watches(&addonv1beta1.AddOnDeploymentConfig{}, all).
-		Watches(&clusterv1.ManagedCluster{}, all).
+		Watches(&addonv1beta1.ClusterManagementAddOn{}, concerned).
+		Watches(&addonv1beta1.AddOnDeploymentConfig{}, concerned).
+		Watches(&clusterv1.ManagedCluster{}, concerned).
 		WithOptions(kube.Workers(1)).Complete(reconcile.AsReconciler(m.hub, m))
 }
 

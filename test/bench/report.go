@@ -1,0 +1,79 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"text/tabwriter"
+	"time"
+)
+
+// row is one figure. Its verdict is empty if it has no target.
+type row struct{ measure, floor, figure, target, verdict string }
+
+type report struct{ rows []row }
+
+func (r *report) add(added row) {
+	progress("%s: %s %s", added.measure, added.figure, added.verdict)
+	r.rows = append(r.rows, added)
+}
+
+func (r *report) note(measure, format string, args ...any) {
+	r.add(row{measure: measure, figure: fmt.Sprintf(format, args...)})
+}
+
+func verdict(met bool) string {
+	if met {
+		return "met"
+	}
+	return "MISSED"
+}
+
+func (r *report) judge(measure, figure, target string, met bool) {
+	r.add(row{measure: measure, figure: figure, target: target, verdict: verdict(met)})
+}
+
+func (r *report) againstFloor(measure string, took, floor time.Duration, factor float64) {
+	ratio := took.Seconds() / floor.Seconds()
+	r.add(row{measure, rounded(floor), fmt.Sprintf("%s (%.2f × floor)", rounded(took), ratio), fmt.Sprintf("at most %g × floor", factor), verdict(ratio <= factor)})
+}
+
+func (r *report) under(measure string, took, limit time.Duration) {
+	r.judge(measure, rounded(took), "under "+rounded(limit), took < limit)
+}
+
+// linearSlack is how much more than its share a tenfold load may cost, and still count as linear.
+const linearSlack = 1.25
+
+// linear compares the cost of a load with that of a tenth of it.
+func (r *report) linear(measure, unit string, small, large float64) {
+	r.judge(measure, fmt.Sprintf("%.1f, %.1f %s (%.1f ×)", small, large, unit, large/small), fmt.Sprintf("at most %g ×", 10*linearSlack), large <= 10*linearSlack*small)
+}
+
+// print fails if a target was missed.
+func (r *report) print(out io.Writer) error {
+	table, missed := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), 0
+	for _, line := range append([]row{{"MEASURE", "FLOOR", "FLEETWARD", "TARGET", ""}}, r.rows...) {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", line.measure, line.floor, line.figure, line.target, line.verdict)
+		if line.verdict == verdict(false) {
+			missed++
+		}
+	}
+	if err := table.Flush(); err != nil || missed == 0 {
+		return err
+	}
+	return fmt.Errorf("%d targets were missed", missed)
+}
+
+func rounded(d time.Duration) string {
+	if d.Abs() >= time.Second {
+		return fmt.Sprintf("%.1f s", d.Seconds())
+	}
+	return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
+}
+
+// quantile goes by the nearest rank.
+func quantile(samples []time.Duration, q float64) time.Duration {
+	return slices.Sorted(slices.Values(samples))[int(math.Ceil(q*float64(len(samples))))-1]
+}
