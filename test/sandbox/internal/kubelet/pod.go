@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -21,7 +22,10 @@ const (
 	readyProbePeriod = 2 * time.Second
 )
 
-var errStarting = errors.New("starting")
+var (
+	errStarting  = errors.New("starting")
+	errSuspended = pendingError{errors.New("it is kept down")}
+)
 
 // pod is one supervised process.
 type pod struct {
@@ -36,6 +40,8 @@ type pod struct {
 	changed func()
 	cancel  context.CancelCauseFunc
 	done    chan struct{}
+	// suspended has the process killed, and not restarted, while the other replicas run on.
+	suspended atomic.Bool
 
 	mu    sync.Mutex
 	state podState
@@ -115,6 +121,9 @@ func (p *pod) supervise(ctx context.Context, again func(podState) bool) {
 
 // run takes the pod through one life of its process.
 func (p *pod) run(ctx context.Context) error {
+	if p.suspended.Load() {
+		return errSuspended
+	}
 	spec, err := p.prepare(ctx)
 	if err != nil {
 		return err
@@ -141,6 +150,9 @@ func (p *pod) run(ctx context.Context) error {
 			}
 			return nil
 		case now := <-ticker.C:
+			if p.suspended.Load() {
+				return errSuspended
+			}
 			// As on a node, a mount whose source is gone keeps its last content.
 			_ = p.syncVolumes(ctx)
 			if now.After(nextProbe) && p.observeReadiness(ctx) {

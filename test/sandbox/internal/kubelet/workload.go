@@ -45,6 +45,7 @@ func (w *Workload) Start(ctx context.Context) error {
 	// Crashes from before this call do not count: the test may just have removed their cause.
 	earlier := map[*pod]int{}
 	for _, p := range w.pods() {
+		p.suspended.Store(false)
 		earlier[p] = p.status().failures
 	}
 	var blamed *pod
