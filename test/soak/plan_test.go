@@ -1,0 +1,108 @@
+package soak
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	tenantv1beta2 "github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+)
+
+const (
+	faultsPerRound = 3
+	// shortRun is the number of rounds that deal each fault once.
+	shortRun = 3
+)
+
+// step is one action of a round. All its choices are made before the round begins, so that they depend on the seed alone.
+type step struct {
+	what string
+	do   func(context.Context, *runner) error
+	// lane orders the steps that act on one thing. Lanes overlap; a step with none holds up the round until it ends.
+	lane string
+	// writes is how far the fleet may get before the next step.
+	writes int
+}
+
+// planner makes up rounds, and keeps the model as it will be after them.
+type planner struct {
+	*rand.Rand
+	model model
+	steps []step
+	// deck is dealt without replacement, so that a short run has every kind of fault.
+	deck []func(*planner)
+	// outages are those that have begun and not been lifted.
+	outages []step
+	// backedUp is the model at the last backup.
+	backedUp  model
+	restoring bool
+	// rounds counts those planned so far.
+	rounds int
+}
+
+func newPlanner(seed uint64) *planner {
+	return &planner{Rand: rand.New(rand.NewPCG(seed, 0)), model: model{
+		permissions: map[client.ObjectKey]*rbacv1alpha1.ClusterPermission{},
+		tenants:     map[string]*tenantv1beta2.Tenant{},
+	}}
+}
+
+func (p *planner) round() []step {
+	p.steps = nil
+	if p.rounds++; p.rounds == 1 {
+		p.populate()
+	}
+	p.backUp()
+	for range faultsPerRound {
+		p.disturb(p.IntN(4))
+		if len(p.deck) == 0 {
+			p.deck = slices.Clone(faults)
+			p.Shuffle(len(p.deck), func(i, j int) { p.deck[i], p.deck[j] = p.deck[j], p.deck[i] })
+		}
+		fault := p.deck[0]
+		p.deck = p.deck[1:]
+		fault(p)
+		p.disturb(3 + p.IntN(8))
+		if len(p.outages) > 0 && p.oneIn(2) {
+			p.lift(p.IntN(len(p.outages)))
+		}
+	}
+	p.settle()
+	return p.steps
+}
+
+// settle lifts all faults, and waits until the fleet matches the model.
+func (p *planner) settle() {
+	p.liftAll()
+	want, sample := p.model.clone(), p.Uint64()
+	p.add(step{what: "settle", do: func(ctx context.Context, r *runner) error { return r.settle(ctx, want, sample) }})
+}
+
+// disturb makes so many edits, with some tampering among them.
+func (p *planner) disturb(edits int) {
+	for range edits {
+		if p.edit(); p.oneIn(3) {
+			p.tamper()
+		}
+	}
+}
+
+func (p *planner) add(s step) {
+	s.writes = pick(p, 0, 0, 2, 5, 10, 40)
+	p.steps = append(p.steps, s)
+}
+
+func (p *planner) oneIn(n int) bool { return p.IntN(n) == 0 }
+
+func pick[T any](p *planner, choices ...T) T { return choices[p.IntN(len(choices))] }
+
+// toggle adds an item to a list, or removes it.
+func toggle(list []string, item string) []string {
+	if at := slices.Index(list, item); at >= 0 {
+		return slices.Delete(list, at, at+1)
+	}
+	return append(list, item)
+}
