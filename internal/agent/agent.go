@@ -81,7 +81,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	if a.budgets, err = quota.New(cluster, a.usageChanged); err != nil {
+	if a.budgets, err = quota.New(cluster, a.usageChanged, a.reachChanged); err != nil {
 		return err
 	}
 	if a.meter, err = showback.New(cluster, showback.Options{ClusterName: a.ClusterName, Namespace: a.Namespace, Interval: a.ShowbackInterval}); err != nil {
@@ -109,6 +109,13 @@ func (a *agent) ready(*http.Request) error {
 		return applier.Enforcing()
 	}
 	return errors.New("still starting")
+}
+
+// reachChanged concerns every tenant, also one that has no quota on the cluster.
+func (a *agent) reachChanged() {
+	if reporter := a.reporter.Load(); reporter != nil {
+		reporter.AllChanged()
+	}
 }
 
 // usageChanged may find no reporter yet. A new one reports on every tenant.

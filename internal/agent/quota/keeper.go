@@ -45,16 +45,17 @@ type Keeper struct {
 	// reached is set once the webhook has been called, and unreachable says why it has not.
 	reached     atomic.Bool
 	unreachable atomic.Value
+	onReach     func()
 }
 
-// New returns a Keeper that is not yet running. It calls onUsage, which must not block, when the
-// answer of Usage may have changed.
-func New(cluster *rest.Config, onUsage func(tenant string)) (*Keeper, error) {
+// New returns a Keeper that is not yet running. It calls onUsage when the answer of Usage may have
+// changed, and onReach when that of Unreachable has. Neither may block.
+func New(cluster *rest.Config, onUsage func(tenant string), onReach func()) (*Keeper, error) {
 	client, err := corev1client.NewForConfig(cluster)
 	if err != nil {
 		return nil, err
 	}
-	k := &Keeper{client: client, ledger: newLedger(clock.RealClock{}, onUsage)}
+	k := &Keeper{client: client, ledger: newLedger(clock.RealClock{}, onUsage), onReach: onReach}
 	k.quotas = mirror.New(client.ResourceQuotas(metav1.NamespaceAll), mirror.Config[*corev1.ResourceQuota]{
 		Name:          "tenants' resourcequotas",
 		LabelSelector: protocol.ManagedLabel + "=true",

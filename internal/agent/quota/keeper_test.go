@@ -51,22 +51,31 @@ func TestANamespaceCountsUntilItHasBeenDeleted(t *testing.T) {
 	})
 }
 
-func TestAWebhookOutOfReachIsReportedUntilACallArrives(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		g, b, cluster := NewWithT(t), newBench("pods=10"), fake.NewClientset()
-		cluster.PrependReactor("patch", "resourcequotas", func(clienttesting.Action) (bool, runtime.Object, error) {
-			return true, nil, errors.New(`failed calling webhook "quota.fleetward.io": i/o timeout`)
-		})
-		k := &Keeper{ledger: b.ledger, client: cluster.CoreV1()}
-		k.quotas = mirror.New(k.client.ResourceQuotas(""), mirror.Config[*corev1.ResourceQuota]{})
-		quota := quotaIn("a", "pods=10", "")
-		k.quotas.Wrote(quota)
-		go k.checkReach(t.Context())
-		time.Sleep(time.Minute)
-		g.Expect(k.Unreachable()).To(ContainSubstring("i/o timeout"))
+func TestAWebhookOutOfReachIsAnnouncedForAsLongAsItMatters(t *testing.T) {
+	for name, end := range map[string]func(*Keeper, *corev1.ResourceQuota){
+		"a call arrives":      func(k *Keeper, quota *corev1.ResourceQuota) { k.Handle(t.Context(), requestFor(quota, "")) },
+		"the last quota goes": func(k *Keeper, quota *corev1.ResourceQuota) { k.quotas.Removed(quota) },
+	} {
+		t.Run("until "+name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				g, b, cluster := NewWithT(t), newBench("pods=10"), fake.NewClientset()
+				cluster.PrependReactor("patch", "resourcequotas", func(clienttesting.Action) (bool, runtime.Object, error) {
+					return true, nil, errors.New(`failed calling webhook "quota.fleetward.io": i/o timeout`)
+				})
+				k, announced := &Keeper{ledger: b.ledger, client: cluster.CoreV1()}, make(chan string, 10)
+				k.onReach = func() { announced <- k.Unreachable() }
+				k.quotas = mirror.New(k.client.ResourceQuotas(""), mirror.Config[*corev1.ResourceQuota]{})
+				quota := quotaIn("a", "pods=10", "")
+				k.quotas.Wrote(quota)
+				go k.checkReach(t.Context())
+				time.Sleep(time.Minute)
+				g.Expect(announced).To(Receive(ContainSubstring("i/o timeout")))
+				g.Expect(announced).NotTo(Receive())
 
-		k.Handle(t.Context(), requestFor(quota, ""))
-		time.Sleep(time.Minute)
-		g.Expect(k.Unreachable()).To(BeEmpty())
-	})
+				end(k, quota)
+				time.Sleep(time.Minute)
+				g.Expect(announced).To(Receive(BeEmpty()))
+			})
+		})
+	}
 }

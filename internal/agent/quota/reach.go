@@ -2,9 +2,11 @@ package quota
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -24,11 +26,13 @@ func (k *Keeper) checkReach(ctx context.Context) {
 	defer k.setUnreachable("")
 	failures := 0
 	for pause := firstReachCheck; !k.reached.Load(); {
-		for _, quota := range k.quotas.All() {
-			if tenantOf(quota) == "" {
-				continue
-			}
-			_, err := k.client.ResourceQuotas(quota.Namespace).Patch(ctx, quota.Name, types.MergePatchType, []byte("{}"),
+		quotas := k.quotas.All()
+		if at := slices.IndexFunc(quotas, func(quota *corev1.ResourceQuota) bool { return tenantOf(quota) != "" }); at < 0 {
+			// Nothing is refused, and no check could take an earlier finding back.
+			failures, pause = 0, firstReachCheck
+			k.setUnreachable("")
+		} else {
+			_, err := k.client.ResourceQuotas(quotas[at].Namespace).Patch(ctx, quotas[at].Name, types.MergePatchType, []byte("{}"),
 				metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}, "status")
 			if err != nil && strings.Contains(err.Error(), `failed calling webhook "quota.fleetward.io"`) {
 				if failures++; failures == failuresToReport {
@@ -36,7 +40,6 @@ func (k *Keeper) checkReach(ctx context.Context) {
 				}
 			}
 			pause = min(2*pause, longestReachCheck)
-			break
 		}
 		if k.reached.Load() {
 			return
@@ -50,13 +53,8 @@ func (k *Keeper) checkReach(ctx context.Context) {
 }
 
 func (k *Keeper) setUnreachable(why string) {
-	if before := k.unreachable.Swap(why); before == why || before == nil && why == "" {
-		return
-	}
-	for _, quota := range k.quotas.All() {
-		if tenant := tenantOf(quota); tenant != "" {
-			k.ledger.onUsage(tenant)
-		}
+	if before, _ := k.unreachable.Swap(why).(string); before != why {
+		k.onReach()
 	}
 }
 

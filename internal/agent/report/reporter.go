@@ -124,6 +124,9 @@ func (r *Reporter) Run(ctx context.Context) {
 // Changed has a tenant reported on again.
 func (r *Reporter) Changed(tenant string) { r.queue.Add(tenant) }
 
+// AllChanged has every tenant reported on again.
+func (r *Reporter) AllChanged() { r.wakeAll(nil) }
+
 // APIsChanged has the Reporter look again for a kind that the cluster did not serve.
 func (r *Reporter) APIsChanged() { r.groups.Wake() }
 
