@@ -55,16 +55,13 @@ func AddToManager(mgr manager.Manager, opts Options) error {
 	if err != nil {
 		return fmt.Errorf("creating the addon client: %w", err)
 	}
-	framework, err := addonmanager.New(cfg)
-	if err != nil {
-		return fmt.Errorf("creating the addon manager: %w", err)
-	}
+	framework := addonmanager.NewBaseAddonManagerImpl(cfg)
 	if err := framework.AddAgent(&agentAddon{opts: opts, configs: utils.NewAddOnDeploymentConfigGetter(addons)}); err != nil {
 		return fmt.Errorf("registering the addon: %w", err)
 	}
 	// A plain runnable starts only after the election is won.
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		if err := framework.Start(ctx); err != nil {
+		if err := start(ctx, framework, cfg); err != nil {
 			return fmt.Errorf("starting the addon manager: %w", err)
 		}
 		<-ctx.Done()

@@ -11,7 +11,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"open-cluster-management.io/addon-framework/pkg/addonfactory"
 	"open-cluster-management.io/addon-framework/pkg/utils"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 )
@@ -54,27 +53,49 @@ func (b *bundle) configure(config addonv1beta1.AddOnDeploymentConfigSpec) error 
 		pod := &b.deployment.Spec.Template.Spec
 		pod.NodeSelector, pod.Tolerations = placement.NodeSelector, placement.Tolerations
 	}
-	// The API says that an empty mirror is ignored; the framework would cut the source off the image.
-	mirrors := slices.DeleteFunc(slices.Clone(config.Registries), func(m addonv1beta1.ImageMirror) bool { return m.Mirror == "" })
-	b.container().Image = addonfactory.OverrideImage(mirrors, b.container().Image)
+	b.container().Image = mirrored(b.container().Image, config.Registries)
 	b.setProxy(config.ProxyConfig)
 	return b.setResources(config.ResourceRequirements)
 }
 
+// The framework's addonfactory has the two functions below, but links Helm into the hub.
+
+// mirrored applies the last mirror that changes an image. One with no source replaces all but the image's own name.
+func mirrored(image string, mirrors []addonv1beta1.ImageMirror) string {
+	for _, m := range slices.Backward(mirrors) {
+		source, mirror := strings.TrimSuffix(m.Source, "/"), strings.TrimSuffix(m.Mirror, "/")
+		rest, matches := strings.CutPrefix(image, source)
+		if source == "" {
+			rest = "/" + path.Base(image)
+		}
+		if matches && mirror != "" && mirror+rest != image {
+			return mirror + rest
+		}
+	}
+	return image
+}
+
 // setResources applies the last requirement that matches the agent's container.
 func (b *bundle) setResources(requirements []addonv1beta1.ContainerResourceRequirements) error {
-	patterns, err := addonfactory.GetRegexResourceRequirements(requirements)
-	if err != nil {
-		return fmt.Errorf("resourceRequirements: %w", err)
-	}
-	id := "deployments:" + b.deployment.Name + ":" + b.container().Name
-	for i, pattern := range patterns {
-		matches, err := regexp.MatchString(pattern.ContainerIDRegex, id)
-		if err != nil {
-			return fmt.Errorf("resourceRequirements[%d].containerID: %w", i, err)
+	ours := []string{"deployments", b.deployment.Name, b.container().Name}
+	for i, requirement := range requirements {
+		patterns := strings.Split(requirement.ContainerID, ":")
+		if len(patterns) != len(ours) {
+			return fmt.Errorf("resourceRequirements[%d].containerID is %q; want <resource>:<name>:<container>", i, requirement.ContainerID)
+		}
+		matches := true
+		for at, pattern := range patterns {
+			if pattern == "*" {
+				continue
+			}
+			fits, err := regexp.MatchString("^(?:"+pattern+")$", ours[at])
+			if err != nil {
+				return fmt.Errorf("resourceRequirements[%d].containerID: %w", i, err)
+			}
+			matches = matches && fits
 		}
 		if matches {
-			b.container().Resources = pattern.ResourcesRaw
+			b.container().Resources = requirement.Resources
 		}
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -13,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"open-cluster-management.io/addon-framework/pkg/addonfactory"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,7 +25,7 @@ import (
 )
 
 // defaultNamespace is created by the klusterlet's operator, and shared by all addons.
-const defaultNamespace = addonfactory.AddonDefaultInstallNamespace
+const defaultNamespace = "open-cluster-management-agent-addon"
 
 // Manifests implements agent.AgentAddon.
 func (a *agentAddon) Manifests(_ context.Context, cluster *clusterv1.ManagedCluster,
@@ -62,7 +62,22 @@ type bundle struct {
 	proxyCA            *corev1.ConfigMap
 }
 
+// embedded is parsed once, since a hub that starts renders for every cluster.
+var embedded = sync.OnceValues(parseBundle)
+
 func loadBundle() (*bundle, error) {
+	b, err := embedded()
+	if err != nil {
+		return nil, err
+	}
+	return &bundle{
+		crd: *b.crd.DeepCopy(), serviceAccount: *b.serviceAccount.DeepCopy(),
+		baseRole: *b.baseRole.DeepCopy(), clusterRole: *b.clusterRole.DeepCopy(), clusterRoleBinding: *b.clusterRoleBinding.DeepCopy(),
+		role: *b.role.DeepCopy(), roleBinding: *b.roleBinding.DeepCopy(), service: *b.service.DeepCopy(), deployment: *b.deployment.DeepCopy(),
+	}, nil
+}
+
+func parseBundle() (*bundle, error) {
 	b := &bundle{}
 	err := errors.Join(
 		yaml.UnmarshalStrict(crds.OwnershipRecord, &b.crd),

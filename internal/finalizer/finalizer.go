@@ -25,6 +25,15 @@ func (r *Recent) Added(name types.NamespacedName) {
 
 // Outrun reports whether an object that has vanished may have been deleted as it got the finalizer.
 func (r *Recent) Outrun(name types.NamespacedName) bool {
-	_, found := r.added.Load(name)
-	return found
+	_, recent := r.Age(name)
+	return recent
+}
+
+// Age returns how long ago an object got the finalizer, if that was recently.
+func (r *Recent) Age(name types.NamespacedName) (age time.Duration, recent bool) {
+	added, found := r.added.Load(name)
+	if !found {
+		return 0, false
+	}
+	return time.Since(added.(time.Time)), true
 }

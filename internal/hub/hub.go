@@ -83,7 +83,7 @@ func setUp(ctx context.Context, config *rest.Config, options Options) (manager.M
 	}
 	mgr, err := manager.New(config, manager.Options{
 		Scheme:                        scheme,
-		Cache:                         work.CacheOptions(),
+		Cache:                         cacheOptions(),
 		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress:        options.ProbeAddress,
 		PprofBindAddress:              options.PprofAddress,

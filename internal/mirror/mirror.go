@@ -52,6 +52,8 @@ type Config[T metav1.Object] struct {
 	GroupBy func(T) string
 	// OnChange gets the old and the new state of each object that somebody else changed.
 	OnChange func(T)
+	// OnUpdate is optional. It gets both states at once, after OnChange, if the watch saw the change itself.
+	OnUpdate func(before, after T)
 	// Ignore is optional. An update for which it is true is stored, and not passed to OnChange.
 	Ignore func(before, after T) bool
 	// OnState is called when the watch comes up (nil) or fails in a new way.
@@ -92,7 +94,11 @@ func New[T metav1.Object, L runtime.Object](client Client[L], config Config[T]) 
 			options.LabelSelector, options.FieldSelector = config.LabelSelector, config.FieldSelector
 			// A cached list could bring back a grant that was already revoked.
 			options.ResourceVersion = ""
-			return client.List(ctx, options)
+			page, err := client.List(ctx, options)
+			if err != nil {
+				return nil, err
+			}
+			return convertPage(page, config.Convert)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.LabelSelector, options.FieldSelector = config.LabelSelector, config.FieldSelector

@@ -5,8 +5,11 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -120,7 +123,30 @@ func (f feed[T]) Update(item any) error { return f.event(item, false) }
 func (f feed[T]) Delete(item any) error { return f.event(item, true) }
 func (f feed[T]) Resync() error         { return nil }
 
+// converted carries what is kept of a listed object through the reflector.
+type converted[T any] struct{ kept T }
+
+func (c *converted[T]) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+func (c *converted[T]) DeepCopyObject() runtime.Object   { return &converted[T]{c.kept} }
+
+// convertPage lets go of each page of a list before the next is read.
+func convertPage[T any](page runtime.Object, convert func(runtime.Object) (T, error)) (runtime.Object, error) {
+	list, err := meta.ListAccessor(page)
+	if err != nil {
+		return nil, err
+	}
+	result := &internalversion.List{ListMeta: metav1.ListMeta{ResourceVersion: list.GetResourceVersion(), Continue: list.GetContinue()}}
+	return result, meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
+		kept, err := convert(item)
+		result.Items = append(result.Items, &converted[T]{kept})
+		return err
+	})
+}
+
 func (f feed[T]) convert(item any) (T, error) {
+	if listed, isListed := item.(*converted[T]); isListed {
+		return listed.kept, nil
+	}
 	object, ok := item.(runtime.Object)
 	if !ok {
 		var none T
@@ -135,8 +161,12 @@ func (f feed[T]) event(item any, deleted bool) error {
 		return err
 	}
 	states := f.observe(object, deleted)
-	if deleted || len(states) < 2 || f.config.Ignore == nil || !f.config.Ignore(states[0], states[1]) {
-		f.notify(states)
+	updated := !deleted && len(states) == 2
+	if updated && f.config.Ignore != nil && f.config.Ignore(states[0], states[1]) {
+		return nil
+	}
+	if f.notify(states); updated && f.config.OnUpdate != nil {
+		f.config.OnUpdate(states[0], states[1])
 	}
 	return nil
 }

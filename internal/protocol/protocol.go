@@ -11,6 +11,8 @@ import (
 const (
 	// AddonName names the OCM addon, and the agent's Leases on both the hub and its own cluster.
 	AddonName = "fleetward"
+	// OpenShiftClaim is the ClusterClaim that only an OpenShift cluster has.
+	OpenShiftClaim = "id.openshift.io"
 	// FieldManager is the name under which hub and agent write.
 	FieldManager = "fleetward"
 	// Finalizer holds sources, addons and the agent's works until their effects are undone.

@@ -66,7 +66,7 @@ func accountNamespace(addon *addonv1alpha1.ManagedClusterAddOn) string {
 
 func isOpenShift(cluster *clusterv1.ManagedCluster) bool {
 	return cluster.Labels["vendor"] == "OpenShift" ||
-		slices.ContainsFunc(cluster.Status.ClusterClaims, func(claim clusterv1.ManagedClusterClaim) bool { return claim.Name == "id.openshift.io" })
+		slices.ContainsFunc(cluster.Status.ClusterClaims, func(claim clusterv1.ManagedClusterClaim) bool { return claim.Name == protocol.OpenShiftClaim })
 }
 
 func selectorsOf(spec *rbacv1alpha1.ClusterPermissionSpec) []*metav1.LabelSelector {

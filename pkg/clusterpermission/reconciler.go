@@ -30,6 +30,8 @@ const (
 	// applierAnnotation survives a backup, as status does not. It keeps a permission that is
 	// restored before its addon away from the klusterlet.
 	applierAnnotation = "fleetward.io/applier"
+	// firstStatusDelay saves a write. Most permissions are Ready before their first status could be read.
+	firstStatusDelay = time.Second
 )
 
 type reconciler struct {
@@ -105,7 +107,11 @@ func (r *reconciler) reconcile(ctx context.Context, permission *rbacv1alpha1.Clu
 			controllerutil.RemoveFinalizer(object, protocol.Finalizer)
 		}))
 	}
-	return result.RequeueAfter, errors.Join(holdErr, err, r.report(ctx, statusFold{permission, rendered, result, metav1.Now()}))
+	fold := statusFold{permission, rendered, result, metav1.Now()}
+	if age, recent := r.newlyHeld.Age(client.ObjectKeyFromObject(permission)); recent && age < firstStatusDelay && fold.onlyStarted() {
+		return firstStatusDelay - age, errors.Join(holdErr, err)
+	}
+	return result.RequeueAfter, errors.Join(holdErr, err, r.report(ctx, fold))
 }
 
 func isHeld(permission *rbacv1alpha1.ClusterPermission) bool {

@@ -29,6 +29,7 @@ import (
 	"github.com/fleetward/fleetward/internal/metrics"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/retry"
+	"github.com/fleetward/fleetward/internal/urgency"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -57,8 +58,9 @@ func AddController(ctx context.Context, mgr manager.Manager, deliverer *work.Del
 	}
 
 	watches := builder.ControllerManagedBy(mgr).
-		For(&rbacv1alpha1.ClusterPermission{}).
-		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(r.selecting), builder.WithPredicates(predicate.LabelChangedPredicate{})).
+		Named("clusterpermission").
+		Watches(&rbacv1alpha1.ClusterPermission{}, urgency.Ranked(&handler.EnqueueRequestForObject{}, urgencyOf)).
+		Watches(&corev1.Namespace{}, urgency.Ranked(handler.EnqueueRequestsFromMapFunc(r.selecting), urgency.AnyChange), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		Watches(&addonv1alpha1.ManagedClusterAddOn{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, addon client.Object) []reconcile.Request {
 			if addon.GetName() != AccountAddon {
 				return nil
@@ -70,9 +72,7 @@ func AddController(ctx context.Context, mgr manager.Manager, deliverer *work.Del
 		}), changeIn(isOpenShift)).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 			r.accounts.start(log.IntoContext(ctx, mgr.GetLogger()), func(namespace string) {
-				for _, request := range r.bindingAccounts(ctx, namespace) {
-					queue.Add(request)
-				}
+				urgency.Add(queue, urgency.Change, r.bindingAccounts(ctx, namespace)...)
 			})
 			return nil
 		}))

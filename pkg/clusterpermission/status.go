@@ -96,6 +96,11 @@ func (f statusFold) ready() metav1.Condition {
 	return condition(rbacv1alpha1.ConditionTypeReady, status, problem.Reason, problem.Message)
 }
 
+// onlyStarted reports whether a first status would say no more than that the permission is on its way.
+func (f statusFold) onlyStarted() bool {
+	return len(f.permission.Status.Conditions) == 0 && len(f.rendered.Warnings) == 0 && f.ready().Reason == work.ReasonProgressing
+}
+
 // written returns the objects that the permission creates, as against those that it checks.
 func (f statusFold) written() []work.ObjectStatus {
 	return slices.DeleteFunc(slices.Clone(f.result.Objects), func(object work.ObjectStatus) bool { return object.ReadOnly })

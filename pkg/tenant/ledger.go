@@ -98,6 +98,13 @@ func (l *ledger) plan(b *blueprint, versions string, clusters []string, next fun
 	return changed
 }
 
+// current returns the blueprint, which is nil before the first plan.
+func (l *ledger) current() *blueprint {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.blueprint
+}
+
 // reusable returns the blueprint if it was made from the given versions, else nil.
 func (l *ledger) reusable(versions string) *blueprint {
 	l.mu.Lock()

@@ -26,6 +26,7 @@ import (
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/retry"
+	"github.com/fleetward/fleetward/internal/urgency"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -43,7 +44,7 @@ func (c *controllers) reconcileTenant(ctx context.Context, request reconcile.Req
 	if tenant == nil {
 		c.metrics.Forget(request.NamespacedName)
 		known, err := c.clustersOf(ctx, request.Name)
-		c.deliverTo(request.Name, append(known, c.ledgers.close(request.Name)...))
+		c.deliverTo(request.Name, append(known, c.ledgers.close(request.Name)...), urgency.Routine)
 		return reconcile.Result{}, err
 	}
 	c.metrics.Seen(request.NamespacedName, tenant.Generation, tenant.value.Status.ObservedGeneration)
@@ -83,8 +84,9 @@ func (c *controllers) reconcile(ctx context.Context, tenant *storedTenant) (time
 	}
 
 	var requeueAfter time.Duration
-	now := time.Now()
-	c.deliverTo(tenant.Name, book.plan(b, versions, append(known, inherited...), func(cluster string, last tenure) tenure {
+	var leaving []string
+	now, rank := time.Now(), b.urgencyAfter(book.current())
+	changed := book.plan(b, versions, append(known, inherited...), func(cluster string, last tenure) tenure {
 		next, left := last.next(chosen, cluster, clusters[cluster], min(returnDelay, c.options.GracePeriod), now)
 		if left > 0 {
 			requeueAfter = min(cmp.Or(requeueAfter, left), left)
@@ -92,8 +94,13 @@ func (c *controllers) reconcile(ctx context.Context, tenant *storedTenant) (time
 		if b.deleting() && next.standing == deselected && last.standing != deselected {
 			next.standing = held // a Placement that is emptied along with the Tenant spares no cluster its purge
 		}
+		if next.standing == deselected && last.standing != deselected {
+			leaving = append(leaving, cluster)
+		}
 		return next
-	}))
+	})
+	c.deliverTo(tenant.Name, leaving, urgency.Revocation)
+	c.deliverTo(tenant.Name, changed, rank)
 
 	outcomes, complete := book.outcomes()
 	switch {

@@ -40,6 +40,7 @@ import (
 	"github.com/fleetward/fleetward/internal/ownkinds"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/retry"
+	"github.com/fleetward/fleetward/internal/urgency"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -183,7 +184,7 @@ func (c *controllers) openStores(objects dynamic.Interface, reports client.WithW
 
 	c.reports.Mirror = mirror.New(mirror.Typed[fleetwardv1alpha1.TenantReportList, *fleetwardv1alpha1.TenantReportList]{Client: reports}, mirror.Config[*report]{
 		Name: "tenantreports", Optional: true, Convert: mirror.Whole[*report],
-		GroupBy: func(r *report) string { return r.Name },
+		GroupBy: func(r *report) string { return r.Name }, OnUpdate: c.reportEdited,
 		OnChange: func(r *report) {
 			if cluster := clusterOf(r); cluster != "" {
 				c.clusterQueue.Add(named(cluster, r.Name))
@@ -216,9 +217,9 @@ func (c *controllers) wake(picks func(*storedTenant) bool) {
 	}
 }
 
-func (c *controllers) deliverTo(tenant string, clusters []string) {
+func (c *controllers) deliverTo(tenant string, clusters []string, rank int) {
 	for _, cluster := range clusters {
-		c.clusterQueue.Add(named(cluster, tenant))
+		urgency.Add(c.clusterQueue, rank, named(cluster, tenant))
 	}
 }
 
@@ -231,7 +232,7 @@ func (c *controllers) ordersOn(_ context.Context, cluster string) []reconcile.Re
 }
 
 func (c *controllers) tenantChanged(tenant *storedTenant) {
-	c.tenantQueue.Add(named("", tenant.Name))
+	urgency.Add(c.tenantQueue, urgencyOf(tenant.value), named("", tenant.Name))
 	c.quotaQueue.Add(named("", tenant.value.Spec.Quota))
 	c.configQueue.Add(c.configName())
 	for _, instance := range tenant.value.Spec.TemplateInstances {

@@ -65,13 +65,13 @@ func (d *Deliverer) stateOf(cluster string) *clusterState {
 	return d.clusters[cluster]
 }
 
-// find reads an object from the cache, and returns nil if there is none.
+// find reads an object from the cache, and returns nil if there is none. The caller must not change it.
 func find[T any, P interface {
 	*T
 	client.Object
 }](ctx context.Context, reader client.Reader, namespace, name string, errs *[]error) P {
 	object := P(new(T))
-	if err := reader.Get(ctx, types.NamespacedName{Namespace: namespace, Name: name}, object); err != nil {
+	if err := reader.Get(ctx, types.NamespacedName{Namespace: namespace, Name: name}, object, client.UnsafeDisableDeepCopy); err != nil {
 		*errs = append(*errs, client.IgnoreNotFound(err))
 		return nil
 	}

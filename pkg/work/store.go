@@ -15,6 +15,7 @@ import (
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fleetward/fleetward/internal/lean"
 	"github.com/fleetward/fleetward/internal/mirror"
 	"github.com/fleetward/fleetward/internal/protocol"
 )
@@ -71,10 +72,10 @@ func trimWork(item any) (any, error) {
 	if !isWork {
 		return item, nil
 	}
-	work.ManagedFields = nil
 	if stemOf(work) == "" {
 		work.Annotations, work.Spec, work.Status = nil, workv1.ManifestWorkSpec{}, workv1.ManifestWorkStatus{}
 	}
+	lean.Work(work)
 	return work, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/urgency"
 )
 
 // Subscription tells a Deliverer how to reach the controller of one kind of source.
@@ -42,11 +43,19 @@ func (d *Deliverer) Subscribe(subscription Subscription) []source.Source {
 		s.queue = queue
 		return nil
 	})
-	works := source.Kind(d.cache, &workv1.ManifestWork{}, handler.TypedEnqueueRequestsFromMapFunc(
+	works := source.Kind(d.cache, &workv1.ManifestWork{}, urgency.Ranked(handler.TypedEnqueueRequestsFromMapFunc(
 		func(_ context.Context, work *workv1.ManifestWork) []reconcile.Request {
 			return s.requests(d.concernedBy(work))
-		}))
+		}), urgencyOf))
 	return []source.Source{clusters, works}
+}
+
+// urgencyOf hurries news of a deleted work, and of a klusterlet's edited one, whose revocations take several steps.
+func urgencyOf(before, after *workv1.ManifestWork) int {
+	if after.DeletionTimestamp != nil || after.Generation > 1 && after.Namespace == after.Labels[protocol.ClusterLabel] && before.ResourceVersion != after.ResourceVersion {
+		return urgency.Change
+	}
+	return urgency.Routine
 }
 
 func (s *subscriber) requests(sources []identity) []reconcile.Request {

@@ -23,55 +23,72 @@ const (
 )
 
 func measureAdmission(ctx context.Context, b *bench) error {
-	return b.onFleet(ctx, []string{realCluster}, func(ctx context.Context, r *rig) error {
-		if err := r.prepareAdmission(ctx); err != nil {
-			return err
-		}
-		taken := map[string][]time.Duration{}
-		_, err := r.measure(ctx, "admission", func() error {
-			pace := time.NewTicker(podPace)
-			defer pace.Stop()
-			for i := range warmUp + pods {
-				for _, prefix := range []string{plainPrefix, tenantName(0)} {
-					<-pace.C
-					pod, start := newPod(prefix+"-"+tenantNamespace(i%tenantNamespaces), i), time.Now()
-					if err := r.cluster.Create(ctx, pod); err != nil {
-						return err
-					}
-					taken[prefix] = append(taken[prefix], time.Since(start))
-					if overridden := !pod.Spec.Containers[0].Resources.Limits.Cpu().IsZero(); overridden != (prefix != plainPrefix) {
-						return fmt.Errorf("the pod in %s has the resources %v", pod.Namespace, pod.Spec.Containers[0].Resources)
-					}
-				}
+	for _, overrides := range []bool{false, true} {
+		err := b.onFleet(ctx, []string{realCluster}, func(ctx context.Context, r *rig) error {
+			if err := r.prepareAdmission(ctx, overrides); err != nil {
+				return err
 			}
-			return nil
+			return r.admitPods(ctx, overrides)
 		})
 		if err != nil {
 			return err
 		}
-		for _, q := range []float64{0.5, 0.99} {
-			plain, tenant := quantile(taken[plainPrefix][warmUp:], q), quantile(taken[tenantName(0)][warmUp:], q)
-			added := row{measure: fmt.Sprintf("Time added to admit a tenant's pod, p%g", 100*q), floor: rounded(plain), figure: "+" + rounded(tenant-plain)}
-			if q == 0.99 {
-				added.target, added.verdict = "under 10 ms", verdict(tenant-plain < 10*time.Millisecond)
+	}
+	return nil
+}
+
+// admitPods creates pods in the tenant's namespaces and in plain ones, by turns.
+func (r *rig) admitPods(ctx context.Context, overrides bool) error {
+	taken := map[string][]time.Duration{}
+	_, err := r.measure(ctx, fmt.Sprintf("admission-overrides-%t", overrides), func() error {
+		pace := time.NewTicker(podPace)
+		defer pace.Stop()
+		for i := range warmUp + pods {
+			for _, prefix := range []string{plainPrefix, tenantName(0)} {
+				<-pace.C
+				pod, start := newPod(prefix+"-"+tenantNamespace(i%tenantNamespaces), i), time.Now()
+				if err := r.cluster.Create(ctx, pod); err != nil {
+					return err
+				}
+				taken[prefix] = append(taken[prefix], time.Since(start))
+				if overridden := !pod.Spec.Containers[0].Resources.Limits.Cpu().IsZero(); overridden != (overrides && prefix != plainPrefix) {
+					return fmt.Errorf("the pod in %s has the resources %v", pod.Namespace, pod.Spec.Containers[0].Resources)
+				}
 			}
-			b.add(added)
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	measure := "Time added to admit a tenant's pod"
+	if overrides {
+		measure = "  with pod overrides too"
+	}
+	for _, q := range []float64{0.5, 0.99} {
+		plain, tenant := quantile(taken[plainPrefix][warmUp:], q), quantile(taken[tenantName(0)][warmUp:], q)
+		added := row{measure: fmt.Sprintf("%s, p%g", measure, 100*q), floor: rounded(plain), figure: fmt.Sprintf("%+.1f ms", (tenant-plain).Seconds()*1000)}
+		if q == 0.99 {
+			added.target, added.verdict = "under 10 ms", verdict(tenant-plain < 10*time.Millisecond)
+		}
+		r.add(added)
+	}
+	return nil
 }
 
 func newPod(namespace string, i int) *corev1.Pod {
 	return &corev1.Pod{ObjectMeta: named(namespace, fmt.Sprintf("pod-%d", i)), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "example.com/app"}}}}
 }
 
-// prepareAdmission has both webhooks judge a tenant's pods.
-func (r *rig) prepareAdmission(ctx context.Context) error {
+// prepareAdmission lands a tenant, and makes as many plain namespaces.
+func (r *rig) prepareAdmission(ctx context.Context, overrides bool) error {
 	config := &v1beta1.IntegrationConfig{ObjectMeta: named(configNamespace, v1beta1.IntegrationConfigName)}
 	var plugin v1beta1.PluginConfig
 	plugin.Configuration.MemoryRequestToLimitPercent, plugin.Configuration.LimitCPUToMemoryPercent = 75, 100
-	config.Spec.Admission.EnabledPlugins = []string{v1beta1.PluginClusterResourceOverride}
-	config.Spec.Admission.PluginConfig = map[string]v1beta1.PluginConfig{v1beta1.PluginClusterResourceOverride: plugin}
+	if overrides {
+		config.Spec.Admission.EnabledPlugins = []string{v1beta1.PluginClusterResourceOverride}
+		config.Spec.Admission.PluginConfig = map[string]v1beta1.PluginConfig{v1beta1.PluginClusterResourceOverride: plugin}
+	}
 	if err := errors.Join(createNamespace(ctx, r.hub, configNamespace), r.hub.Create(ctx, config)); err != nil {
 		return err
 	}

@@ -26,25 +26,9 @@ const (
 )
 
 func measureBurst(ctx context.Context, b *bench) error {
-	var floor cost
-	err := b.withoutFleetward(ctx, func(ctx context.Context, r *rig) error {
-		permissions, permissionsErr := r.watchPermissions(ctx)
-		_, bindingsErr := r.watchBindings(ctx) // the same watchers as Fleetward has
-		err := errors.Join(permissionsErr, bindingsErr)
-		if err == nil {
-			floor, err = r.measure(ctx, "burst-floor", func() error {
-				err := inParallel(ctx, b.permissions, func(ctx context.Context, i int) error {
-					return r.writeFloor(ctx, newPermission(floorNamespace, "burst", i))
-				})
-				if err != nil {
-					return err
-				}
-				return permissions.awaitCount(ctx, b.permissions)
-			})
-		}
-		return err
-	})
-	if err != nil {
+	floor, floorErr := b.burstFloor(ctx, 1)
+	parallelFloor, err := b.burstFloor(ctx, clients)
+	if err := errors.Join(floorErr, err); err != nil {
 		return err
 	}
 	return b.onFleet(ctx, []string{realCluster}, func(ctx context.Context, r *rig) error {
@@ -53,7 +37,7 @@ func measureBurst(ctx context.Context, b *bench) error {
 		if err := errors.Join(permissionsErr, bindingsErr, r.createTeamNamespaces(ctx)); err != nil {
 			return err
 		}
-		s := &burst{r, permissions, onCluster, floor}
+		s := &burst{r, permissions, onCluster, floor, parallelFloor}
 		for _, step := range []func(context.Context) error{s.create, s.weigh, s.countAtRest, s.tamper} {
 			if err := step(ctx); err != nil {
 				return err
@@ -63,12 +47,34 @@ func measureBurst(ctx context.Context, b *bench) error {
 	})
 }
 
+// burstFloor writes the whole burst, so many permissions at a time.
+func (b *bench) burstFloor(ctx context.Context, atOnce int) (floor cost, err error) {
+	err = b.withoutFleetward(ctx, func(ctx context.Context, r *rig) error {
+		permissions, permissionsErr := r.watchPermissions(ctx)
+		_, bindingsErr := r.watchBindings(ctx) // the same watchers as Fleetward has
+		if err := errors.Join(permissionsErr, bindingsErr); err != nil {
+			return err
+		}
+		floor, err = r.measure(ctx, "burst-floor", func() error {
+			err := atMost(ctx, atOnce, b.permissions, func(ctx context.Context, i int) error {
+				return r.writeFloor(ctx, newPermission(floorNamespace, "burst", i))
+			})
+			if err != nil {
+				return err
+			}
+			return permissions.awaitCount(ctx, b.permissions)
+		})
+		return err
+	})
+	return floor, err
+}
+
 // burst is many permissions on one cluster.
 type burst struct {
 	*rig
-	onHub     *view[*permission]
-	onCluster *bindings
-	floor     cost
+	onHub                *view[*permission]
+	onCluster            *bindings
+	floor, parallelFloor cost
 }
 
 func (s *burst) create(ctx context.Context) error {
@@ -103,7 +109,8 @@ func (s *burst) create(ctx context.Context) error {
 		return err
 	}
 	s.againstFloor(fmt.Sprintf("%d permissions on one cluster, created to all Ready", s.permissions), taken.wall, s.floor.wall, 1.5)
-	s.add(row{measure: "  processor time", floor: s.floor.processors(), figure: taken.processors()})
+	s.add(row{measure: fmt.Sprintf("  against %d bare clients at once", clients), floor: rounded(s.parallelFloor.wall), figure: timesFloor(taken.wall, s.parallelFloor.wall)})
+	s.add(row{measure: "  processor time", floor: s.parallelFloor.processors(), figure: taken.processors()})
 	s.under(fmt.Sprintf("A revocation during that burst, slowest of %d", victims), slowest, time.Second)
 	return s.countRequests(start)
 }

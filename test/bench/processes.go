@@ -28,7 +28,7 @@ const (
 func (r *rig) procFile(process, name string) (string, error) {
 	pid := "self"
 	if process != "bench" {
-		recorded, err := os.ReadFile(filepath.Join(r.dir, "pids", process))
+		recorded, err := os.ReadFile(filepath.Join(r.dir, "pids", process+".pid"))
 		if err != nil {
 			return "", err
 		}
@@ -60,7 +60,7 @@ func (r *rig) cpuTimes() (map[string]time.Duration, error) {
 	}
 	names, times := []string{"bench"}, map[string]time.Duration{}
 	for _, file := range files {
-		names = append(names, file.Name())
+		names = append(names, strings.TrimSuffix(file.Name(), ".pid"))
 	}
 	for _, name := range names {
 		stat, err := r.procFile(name, "stat")

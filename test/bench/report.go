@@ -35,8 +35,11 @@ func (r *report) judge(measure, figure, target string, met bool) {
 }
 
 func (r *report) againstFloor(measure string, took, floor time.Duration, factor float64) {
-	ratio := took.Seconds() / floor.Seconds()
-	r.add(row{measure, rounded(floor), fmt.Sprintf("%s (%.2f × floor)", rounded(took), ratio), fmt.Sprintf("at most %g × floor", factor), verdict(ratio <= factor)})
+	r.add(row{measure, rounded(floor), timesFloor(took, floor), fmt.Sprintf("at most %g × floor", factor), verdict(took.Seconds() <= factor*floor.Seconds())})
+}
+
+func timesFloor(took, floor time.Duration) string {
+	return fmt.Sprintf("%s (%.2f × floor)", rounded(took), took.Seconds()/floor.Seconds())
 }
 
 func (r *report) under(measure string, took, limit time.Duration) {

@@ -29,7 +29,7 @@ import (
 )
 
 const (
-	// clients is how many requests the load, and the floor, have in flight.
+	// clients is how many requests the load has in flight.
 	clients = 8
 	// patience bounds every wait.
 	patience = 20 * time.Minute
@@ -91,8 +91,12 @@ func newClient(config *rest.Config) (client.WithWatch, error) {
 
 // inParallel makes count calls, with clients at a time.
 func inParallel(ctx context.Context, count int, call func(context.Context, int) error) error {
+	return atMost(ctx, clients, count, call)
+}
+
+func atMost(ctx context.Context, atOnce, count int, call func(context.Context, int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(clients)
+	group.SetLimit(atOnce)
 	for i := 0; i < count && ctx.Err() == nil; i++ {
 		group.Go(func() error { return call(ctx, i) })
 	}

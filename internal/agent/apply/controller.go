@@ -23,7 +23,6 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	events "k8s.io/client-go/tools/record"
-	"k8s.io/client-go/util/workqueue"
 	workclient "open-cluster-management.io/api/client/work/clientset/versioned/typed/work/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,16 +33,11 @@ import (
 )
 
 const (
-	// A pass that is not quick gives up its slot, so that one source's hanging requests, as to a
-	// dead webhook, hold up no other source's revocation.
-	quickPasses     = 8
-	quickPassLength = 500 * time.Millisecond
 	// hubPatience is how long a starting agent waits for the hub before it enforces its records,
 	// which may hold a grant that has been revoked since.
 	hubPatience = 5 * time.Second
 	// passLimit keeps a request that is never answered from holding a source for good.
-	passLimit    = 10 * time.Minute
-	longestRetry = 20 * time.Second
+	passLimit = 10 * time.Minute
 )
 
 // Options are a Controller's connections and settings.
@@ -69,7 +63,7 @@ type Options struct {
 // Controller applies works, one source at a time.
 type Controller struct {
 	options  Options
-	queue    workqueue.TypedRateLimitingInterface[string]
+	queue    *dispatcher
 	watches  *watches
 	hubWorks *mirror.Mirror[*workv1.ManifestWork]
 	records  *mirror.Mirror[*record]
@@ -97,12 +91,12 @@ func New(options Options) (*Controller, error) {
 	}
 	c := &Controller{
 		options:  options,
-		queue:    workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, longestRetry)),
+		queue:    newDispatcher(),
 		memories: map[string]*memory{},
 		changed:  sets.New[string](),
 		shared:   sets.New[protocol.Key](),
 	}
-	c.watches = &watches{kinds: &kinds{config: options.Cluster, client: httpClient}, wake: c.queue.Add}
+	c.watches = &watches{kinds: &kinds{config: options.Cluster, client: httpClient}, wake: c.queue.add}
 	if c.watches.dynamic, err = dynamic.NewForConfigAndClient(options.Cluster, httpClient); err != nil {
 		return nil, err
 	}
@@ -114,6 +108,7 @@ func New(options Options) (*Controller, error) {
 		Convert:  mirror.Whole[*workv1.ManifestWork],
 		GroupBy:  sourceOf,
 		OnChange: c.workChanged,
+		OnUpdate: c.workEdited,
 		OnState:  c.hubStateChanged,
 	})
 	recordSource := func(stored *record) string { return stored.Spec.Source }
@@ -152,21 +147,7 @@ func (c *Controller) Run(ctx context.Context) {
 	<-hubArrival.Done()
 
 	c.running.Store(true)
-	context.AfterFunc(ctx, c.queue.ShutDown)
-	slots := make(chan struct{}, quickPasses)
-	for {
-		slots <- struct{}{}
-		source, stopped := c.queue.Get()
-		if stopped || ctx.Err() != nil {
-			return
-		}
-		group.Go(func() {
-			free := sync.OnceFunc(func() { <-slots })
-			defer free()
-			defer time.AfterFunc(quickPassLength, free).Stop()
-			c.sync(ctx, source)
-		})
-	}
+	c.queue.run(ctx, func(next turn) { c.sync(ctx, next) })
 }
 
 // Enforcing returns nil while drift on the cluster would be seen, with or without a hub.
@@ -195,7 +176,7 @@ func (c *Controller) workChanged(work *workv1.ManifestWork) {
 	c.mu.Lock()
 	c.changed.Insert(source)
 	c.mu.Unlock()
-	c.queue.Add(source)
+	c.queue.add(source, urgencyOf(work))
 }
 
 func (c *Controller) superseded(source string) bool {
@@ -225,26 +206,26 @@ func (c *Controller) wakeAll() {
 	}
 }
 
-func (c *Controller) sync(ctx context.Context, source string) {
-	defer c.queue.Done(source)
+func (c *Controller) sync(ctx context.Context, current turn) {
+	source := current.source
 	ctx, cancel := context.WithTimeout(ctx, passLimit)
 	defer cancel()
 	// A hub that turns us away may have given the objects to the klusterlet, and revoked some since.
 	if apierrors.IsForbidden(c.hubWorks.Err()) {
 		if protocol.TenantOf(source) != "" {
-			c.newPass(logr.FromContextOrDiscard(ctx), source).holdSyncsOnly(ctx)
+			c.newPass(logr.FromContextOrDiscard(ctx), current).holdSyncsOnly(ctx)
 		}
 		return
 	}
 
-	p := c.newPass(logr.FromContextOrDiscard(ctx), source)
+	p := c.newPass(logr.FromContextOrDiscard(ctx), current)
 	connected := !p.offline && c.hubWorks.Err() == nil
 	if connected {
 		p.claimWorks(ctx)
 	}
 	p.run(ctx)
 	if p.abandoned {
-		c.queue.Add(source)
+		c.queue.add(source, current.rank)
 		return
 	}
 	if source == guardSource {
@@ -256,7 +237,8 @@ func (c *Controller) sync(ctx context.Context, source string) {
 	c.finish(p, connected)
 }
 
-func (c *Controller) newPass(log logr.Logger, source string) *pass {
+func (c *Controller) newPass(log logr.Logger, current turn) *pass {
+	source := current.source
 	c.mu.Lock()
 	c.changed.Delete(source)
 	if c.memories[source] == nil {
@@ -268,7 +250,7 @@ func (c *Controller) newPass(log logr.Logger, source string) *pass {
 	p := &pass{
 		Controller:   c,
 		log:          log.WithValues("source", source),
-		source:       source,
+		turn:         current,
 		tenant:       protocol.TenantOf(source),
 		terms:        map[types.UID]protocol.Terms{},
 		rechecked:    map[string]*fault{},
@@ -315,7 +297,7 @@ func (c *Controller) finish(p *pass, connected bool) {
 
 func (p *pass) requeue() {
 	if p.retry {
-		p.queue.AddRateLimited(p.source)
+		p.queue.retry(p.turn)
 	} else {
 		p.queue.Forget(p.source)
 	}

@@ -32,8 +32,8 @@ type memory struct {
 // pass is one attempt to bring the cluster in line with all works of one source.
 type pass struct {
 	*Controller
-	log    logr.Logger
-	source string
+	turn
+	log logr.Logger
 	// tenant is the source's name if it is a Tenant.
 	tenant       string
 	memory       *memory
@@ -204,6 +204,7 @@ func (p *pass) await(r resource, live *unstructured.Unstructured) {
 // interrupted reports whether to stop early. A newer work may hold a revocation, which must not
 // wait for thousands of older grants.
 func (p *pass) interrupted(ctx context.Context) bool {
+	p.stepped()
 	p.abandoned = p.abandoned || ctx.Err() != nil || p.superseded(p.source)
 	return p.abandoned
 }

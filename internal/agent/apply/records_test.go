@@ -49,7 +49,7 @@ func wantRecalled(t *testing.T, stored ...*record) {
 	for _, r := range stored {
 		records.Wrote(r)
 	}
-	p := &pass{Controller: &Controller{records: records}, log: logr.Discard(), source: supportSource}
+	p := &pass{Controller: &Controller{records: records}, log: logr.Discard(), turn: turn{source: supportSource}}
 	if diff := cmp.Diff([]*workv1.ManifestWork{supportWork(t, supportManifests)}, p.recallWorks()); diff != "" {
 		t.Errorf("recalled works (-want +got):\n%s", diff)
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/fleetward/fleetward/internal/mirror"
 	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/urgency"
 )
 
 // watchStartLimit bounds how long a pass waits for a new watch before it reads directly.
@@ -47,7 +48,7 @@ type watches struct {
 	dynamic       dynamic.Interface
 	metadata      metadata.Interface
 	kinds         *kinds
-	wake          func(source string)
+	wake          func(source string, rank int)
 	onAPIsChanged func()
 	onOwnedChange func(protocol.Key, *unstructured.Unstructured)
 
@@ -97,7 +98,7 @@ func (w *watches) publish(topic any) {
 	w.mu.Unlock()
 	for _, source := range sources {
 		if source != theAgent {
-			w.wake(source)
+			w.wake(source, urgency.Routine)
 		}
 	}
 }
@@ -140,7 +141,13 @@ func (w *watches) newOwnedMirror(r resource) *ownedMirror {
 			w.onOwnedChange(r.keyOf(object), object)
 			w.publish(r.keyOf(object))
 			if source := owner(object); source != "" {
-				w.wake(source)
+				w.wake(source, urgency.Routine)
+			}
+		},
+		OnUpdate: func(before, after *unstructured.Unstructured) {
+			// Somebody else may have given access.
+			if source := owner(before); source != "" && r.keyOf(after).IsRBAC() {
+				w.wake(source, urgency.Change)
 			}
 		},
 	})

@@ -1,0 +1,103 @@
+package addon
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/dynamic/dynamicinformer"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"open-cluster-management.io/addon-framework/pkg/addonmanager"
+	"open-cluster-management.io/addon-framework/pkg/index"
+	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	addonclient "open-cluster-management.io/api/client/addon/clientset/versioned"
+	addoninformers "open-cluster-management.io/api/client/addon/informers/externalversions"
+	clusterclient "open-cluster-management.io/api/client/cluster/clientset/versioned"
+	clusterinformers "open-cluster-management.io/api/client/cluster/informers/externalversions"
+	workclient "open-cluster-management.io/api/client/work/clientset/versioned"
+	workinformers "open-cluster-management.io/api/client/work/informers/externalversions"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"github.com/fleetward/fleetward/internal/lean"
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// resync is the framework's own.
+const resync = 10 * time.Minute
+
+func namedOurs(options *metav1.ListOptions) {
+	options.FieldSelector = "metadata.name=" + protocol.AddonName
+}
+
+func labelledOurs(options *metav1.ListOptions) {
+	options.LabelSelector = addonv1beta1.AddonLabelKey + "=" + protocol.AddonName
+}
+
+var trim = lean.Transform(func(item runtime.Object) {
+	switch object := item.(type) {
+	case *workv1.ManifestWork:
+		lean.Work(object)
+	case *clusterv1.ManagedCluster:
+		object.ManagedFields, object.Spec.ManagedClusterClientConfigs = nil, nil
+		object.Status = clusterv1.ManagedClusterStatus{Conditions: lean.Conditions(object.Status.Conditions, nil)}
+	case metav1.Object:
+		object.SetManagedFields(nil)
+	}
+})
+
+// paged returns an informer's constructor, for a factory whose clients are of type C.
+func paged[C any](client rest.Interface, resource string, example runtime.Object, narrow func(*metav1.ListOptions)) func(C, time.Duration) cache.SharedIndexInformer {
+	return func(C, time.Duration) cache.SharedIndexInformer {
+		source := lean.ByPage(cache.NewFilteredListWatchFromClient(client, resource, metav1.NamespaceAll, narrow), trim)
+		return cache.NewSharedIndexInformer(source, example, resync, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
+	}
+}
+
+// start runs the framework on informers of ours. Its own would hold every addon of every cluster, whole.
+func start(ctx context.Context, framework addonmanager.BaseAddonManager, config *rest.Config) error {
+	core, coreErr := kubernetes.NewForConfig(config)
+	untyped, untypedErr := dynamic.NewForConfig(config)
+	addons, addonsErr := addonclient.NewForConfig(config)
+	clusters, clustersErr := clusterclient.NewForConfig(config)
+	works, worksErr := workclient.NewForConfig(config)
+	if err := errors.Join(coreErr, untypedErr, addonsErr, clustersErr, worksErr); err != nil {
+		return err
+	}
+	ofRequests := informers.NewSharedInformerFactoryWithOptions(core, resync, informers.WithTweakListOptions(labelledOurs), informers.WithTransform(trim))
+	ofConfigs := dynamicinformer.NewDynamicSharedInformerFactory(untyped, resync)
+	ofAddons := addoninformers.NewSharedInformerFactoryWithOptions(addons, resync, addoninformers.WithTweakListOptions(namedOurs), addoninformers.WithTransform(trim))
+	ofClusters := clusterinformers.NewSharedInformerFactoryWithOptions(clusters, resync, clusterinformers.WithTransform(trim))
+	ofWorks := workinformers.NewSharedInformerFactoryWithOptions(works, resync, workinformers.WithTransform(trim))
+
+	cluster, addon, work := &clusterv1.ManagedCluster{}, &addonv1beta1.ManagedClusterAddOn{}, &workv1.ManifestWork{}
+	ofClusters.InformerFor(cluster, paged[clusterclient.Interface](clusters.ClusterV1().RESTClient(), "managedclusters", cluster, func(*metav1.ListOptions) {}))
+	err := errors.Join(
+		ofAddons.InformerFor(addon, paged[addonclient.Interface](addons.AddonV1beta1().RESTClient(), "managedclusteraddons", addon, namedOurs)).AddIndexers(cache.Indexers{
+			index.AddonByConfig: index.IndexAddonByConfig, index.ManagedClusterAddonByNamespace: index.IndexManagedClusterAddonByNamespace,
+		}),
+		ofAddons.Addon().V1beta1().ClusterManagementAddOns().Informer().AddIndexers(cache.Indexers{
+			index.ClusterManagementAddonByConfig: index.IndexClusterManagementAddonByConfig,
+		}),
+		ofWorks.InformerFor(work, paged[workclient.Interface](works.WorkV1().RESTClient(), "manifestworks", work, labelledOurs)).AddIndexers(cache.Indexers{
+			index.ManifestWorkByAddon: index.IndexManifestWorkByAddon, index.ManifestWorkByHostedAddon: index.IndexManifestWorkByHostedAddon,
+			index.ManifestWorkHookByHostedAddon: index.IndexManifestWorkHookByHostedAddon,
+		}),
+	)
+	if err == nil {
+		err = framework.StartWithInformers(ctx, works, ofWorks.Work().V1().ManifestWorks(), ofRequests, ofAddons, ofClusters, ofConfigs)
+	}
+	if err != nil {
+		return err
+	}
+	for _, factory := range []interface{ Start(<-chan struct{}) }{ofRequests, ofConfigs, ofAddons, ofClusters, ofWorks} {
+		factory.Start(ctx.Done())
+	}
+	return nil
+}

@@ -1,0 +1,76 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/fleetward/fleetward/internal/urgency"
+)
+
+// backlogOf runs a dispatcher with more routine sources than it has slots, whose passes never end and take
+// steps of one length. The result says when a source's pass began, by a fake clock, or -1.
+func backlogOf(t *testing.T, step time.Duration) (*dispatcher, func(source string) time.Duration) {
+	s, start := newDispatcher(), time.Now()
+	for i := range 5 * slots {
+		s.add(fmt.Sprint(i), urgency.Routine)
+	}
+	var began sync.Map
+	ctx, stop := context.WithCancel(t.Context())
+	t.Cleanup(stop)
+	go s.run(ctx, func(current turn) {
+		for began.Store(current.source, time.Since(start)); ; current.stepped() {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(step):
+			}
+		}
+	})
+	return s, func(source string) time.Duration {
+		synctest.Wait()
+		if at, found := began.Load(source); found {
+			return at.(time.Duration)
+		}
+		return -1
+	}
+}
+
+func TestARevocationStartsAtOnceWhileLongPassesFillEverySlot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewWithT(t)
+		s, began := backlogOf(t, 10*time.Millisecond)
+		time.Sleep(time.Second)
+		g.Expect(began(fmt.Sprint(slots))).To(BeNumerically("<", 0), "passes that get on keep their slots")
+		s.add("revoked", urgency.Revocation)
+		g.Expect(began("revoked")).To(Equal(time.Second))
+		time.Sleep(turnLimit)
+		g.Expect(began(fmt.Sprint(slots+2))).To(BeNumerically("~", turnLimit, stepLimit), "but not for ever")
+	})
+}
+
+func TestARevocationGoesBeforeManyEdits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, began := backlogOf(t, 10*time.Millisecond)
+		for i := range 100 {
+			s.add(fmt.Sprint("edited", i), urgency.Change)
+		}
+		time.Sleep(2 * time.Second)
+		s.add("revoked", urgency.Revocation)
+		time.Sleep(time.Second)
+		NewWithT(t).Expect(began("revoked")).To(BeNumerically("~", 2*time.Second, stepLimit))
+	})
+}
+
+func TestPassesThatHangMakeWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, began := backlogOf(t, time.Hour)
+		time.Sleep(time.Minute)
+		NewWithT(t).Expect(began(fmt.Sprint(slots))).To(Equal(stepLimit))
+	})
+}

@@ -1,0 +1,80 @@
+package lean
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	workv1 "open-cluster-management.io/api/work/v1"
+	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+func workOf(manifest string, reasons ...string) *workv1.ManifestWork {
+	work := &workv1.ManifestWork{}
+	work.Spec.Workload.Manifests = []workv1.Manifest{{RawExtension: runtime.RawExtension{Raw: []byte(manifest)}}}
+	for _, reason := range reasons {
+		work.Status.ResourceStatus.Manifests = append(work.Status.ResourceStatus.Manifests,
+			workv1.ManifestCondition{Conditions: []metav1.Condition{{Type: workv1.ManifestApplied, Reason: reason}}})
+	}
+	return work
+}
+
+func TestAWorkSharesWhatRepeatsAndSaysTheSame(t *testing.T) {
+	g := NewWithT(t)
+	first, second, other := workOf(`{"a":1}`, "Fine", "Fine", "Forbidden", "Fine"), workOf(`{"a":1}`), workOf(`{"a":2}`)
+	for _, work := range []*workv1.ManifestWork{first, second, other} {
+		before := work.DeepCopy()
+		Work(work)
+		g.Expect(work).To(Equal(before))
+	}
+	g.Expect(&second.Spec.Workload.Manifests[0].Raw[0]).To(BeIdenticalTo(&first.Spec.Workload.Manifests[0].Raw[0]))
+	entries := first.Status.ResourceStatus.Manifests
+	g.Expect(&entries[1].Conditions[0]).To(BeIdenticalTo(&entries[0].Conditions[0]))
+}
+
+func TestOldManifestsAreLetGo(t *testing.T) {
+	for i := range 100 {
+		Work(workOf(fmt.Sprint(i, strings.Repeat(" ", recentBytes/10))))
+	}
+	NewWithT(t).Expect(len(recent.byHash)).To(BeNumerically("<", 10))
+}
+
+func TestAnInformerTrimsEachPageBeforeItAsksForTheNext(t *testing.T) {
+	const stored = 2*pageSize + 1
+	g, trimmed, trimmedAtRequest := NewWithT(t), 0, []int{}
+	options := ctrlcache.Options{ByObject: map[client.Object]ctrlcache.ByObject{&workv1.ManifestWork{}: {Transform: Transform(func(runtime.Object) { trimmed++ })}}}
+	informer := Paged(options).NewInformer(&cache.ListWatch{
+		ListWithContextFunc: func(_ context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			trimmedAtRequest = append(trimmedAtRequest, trimmed)
+			page, end := &workv1.ManifestWorkList{}, stored
+			start, _ := strconv.Atoi(options.Continue)
+			if options.ResourceVersion != "0" && start+int(options.Limit) < stored {
+				end = start + int(options.Limit)
+				page.Continue = strconv.Itoa(end)
+			}
+			for i := start; i < end; i++ {
+				page.Items = append(page.Items, workv1.ManifestWork{ObjectMeta: metav1.ObjectMeta{Name: strconv.Itoa(i)}})
+			}
+			return page, nil
+		},
+		WatchFuncWithContext: func(_ context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			if options.SendInitialEvents != nil {
+				return nil, errors.New("this server does not stream lists")
+			}
+			return watch.NewFake(), nil
+		},
+	}, &workv1.ManifestWork{}, 0, nil)
+	go informer.RunWithContext(t.Context())
+	g.Eventually(informer.HasSynced, "1m").Should(BeTrue())
+	g.Expect(informer.GetStore().List()).To(HaveLen(stored))
+	g.Expect(trimmedAtRequest).To(Equal([]int{0, pageSize, 2 * pageSize}))
+}

@@ -1,0 +1,40 @@
+package tenant
+
+import (
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/internal/urgency"
+)
+
+// urgencyOf ranks a tenant by its state alone, which is all there is after a restart.
+func urgencyOf(tenant *v1beta2.Tenant) int {
+	switch {
+	case tenant.DeletionTimestamp != nil:
+		return urgency.Revocation
+	case tenant.Generation > 1 && tenant.Status.ObservedGeneration != tenant.Generation:
+		return urgency.Change
+	}
+	return urgency.Routine
+}
+
+// urgencyAfter ranks the deliveries of a blueprint that follows another, or nil. An edit of what many
+// tenants share is routine, so that one tenant's revocation goes before it.
+func (b *blueprint) urgencyAfter(last *blueprint) int {
+	switch {
+	case last == nil || b.deleting():
+		return urgencyOf(b.tenant)
+	case last.tenant.Generation == b.tenant.Generation:
+		return urgency.Routine
+	}
+	return urgency.OfEdit(&last.tenant.Spec, &b.tenant.Spec)
+}
+
+// reportEdited hurries a cluster whose report has lost a namespace, a label or a group's member.
+func (c *controllers) reportEdited(before, after *report) {
+	basis := func(r *report) *fleetwardv1alpha1.TenantReportStatus {
+		return &fleetwardv1alpha1.TenantReportStatus{Namespaces: r.Status.Namespaces, Groups: r.Status.Groups}
+	}
+	if cluster := clusterOf(after); cluster != "" && urgency.OfEdit(basis(before), basis(after)) == urgency.Revocation {
+		urgency.Add(c.clusterQueue, urgency.Revocation, named(cluster, after.Name))
+	}
+}
