@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -33,6 +34,9 @@ import (
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
+// gcPercent trades processor time, of which the hub uses little, for memory, nearly all of which is its caches.
+const gcPercent = 30
+
 // Options are the hub's flags.
 type Options struct {
 	MetricsAddress, ProbeAddress, PprofAddress string
@@ -51,6 +55,9 @@ type Options struct {
 
 // Run runs the hub until ctx ends.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	mgr, err := setUp(ctx, config, options)
 	if meta.IsNoMatchError(err) {
 		return fmt.Errorf("%w; the cluster must be an Open Cluster Management hub with Fleetward's CRDs", err)

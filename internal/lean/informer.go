@@ -2,9 +2,11 @@ package lean
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -33,6 +35,10 @@ func ByPage(source toolscache.ListerWatcher, trim toolscache.TransformFunc) tool
 			// An API server ignores the limit of a list that any cached version may answer.
 			options.Limit, options.ResourceVersion, options.ResourceVersionMatch = pageSize, "", ""
 			page, err := whole.ListWithContext(ctx, options)
+			if apierrors.IsResourceExpired(err) {
+				// The informer would answer that error by taking one more page for the whole list.
+				return nil, errors.New("the list must begin again: " + err.Error())
+			}
 			if err != nil {
 				return nil, err
 			}

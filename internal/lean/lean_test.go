@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
@@ -48,13 +49,14 @@ func TestOldManifestsAreLetGo(t *testing.T) {
 	NewWithT(t).Expect(len(recent.byHash)).To(BeNumerically("<", 10))
 }
 
-func TestAnInformerTrimsEachPageBeforeItAsksForTheNext(t *testing.T) {
-	const stored = 2*pageSize + 1
-	g, trimmed, trimmedAtRequest := NewWithT(t), 0, []int{}
-	options := ctrlcache.Options{ByObject: map[client.Object]ctrlcache.ByObject{&workv1.ManifestWork{}: {Transform: Transform(func(runtime.Object) { trimmed++ })}}}
+const stored = 2*pageSize + 1
+
+// expectAllListed syncs an informer with a server that may refuse a request for a page.
+func expectAllListed(t *testing.T, trim func(runtime.Object), refuse func(metav1.ListOptions) error) {
+	t.Helper()
+	options := ctrlcache.Options{ByObject: map[client.Object]ctrlcache.ByObject{&workv1.ManifestWork{}: {Transform: Transform(trim)}}}
 	informer := Paged(options).NewInformer(&cache.ListWatch{
 		ListWithContextFunc: func(_ context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			trimmedAtRequest = append(trimmedAtRequest, trimmed)
 			page, end := &workv1.ManifestWorkList{}, stored
 			start, _ := strconv.Atoi(options.Continue)
 			if options.ResourceVersion != "0" && start+int(options.Limit) < stored {
@@ -64,7 +66,7 @@ func TestAnInformerTrimsEachPageBeforeItAsksForTheNext(t *testing.T) {
 			for i := start; i < end; i++ {
 				page.Items = append(page.Items, workv1.ManifestWork{ObjectMeta: metav1.ObjectMeta{Name: strconv.Itoa(i)}})
 			}
-			return page, nil
+			return page, refuse(options)
 		},
 		WatchFuncWithContext: func(_ context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			if options.SendInitialEvents != nil {
@@ -74,7 +76,26 @@ func TestAnInformerTrimsEachPageBeforeItAsksForTheNext(t *testing.T) {
 		},
 	}, &workv1.ManifestWork{}, 0, nil)
 	go informer.RunWithContext(t.Context())
-	g.Eventually(informer.HasSynced, "1m").Should(BeTrue())
-	g.Expect(informer.GetStore().List()).To(HaveLen(stored))
-	g.Expect(trimmedAtRequest).To(Equal([]int{0, pageSize, 2 * pageSize}))
+	NewWithT(t).Eventually(informer.HasSynced, "1m").Should(BeTrue())
+	NewWithT(t).Expect(informer.GetStore().ListKeys()).To(HaveLen(stored))
+}
+
+func TestAnInformerTrimsEachPageBeforeItAsksForTheNext(t *testing.T) {
+	trimmed, trimmedAtRequest := 0, []int{}
+	expectAllListed(t, func(runtime.Object) { trimmed++ }, func(metav1.ListOptions) error {
+		trimmedAtRequest = append(trimmedAtRequest, trimmed)
+		return nil
+	})
+	NewWithT(t).Expect(trimmedAtRequest).To(Equal([]int{0, pageSize, 2 * pageSize}))
+}
+
+func TestAListThatExpiresHalfwayLosesNothing(t *testing.T) {
+	expired := false
+	expectAllListed(t, func(runtime.Object) {}, func(options metav1.ListOptions) error {
+		if options.Continue == "" || expired {
+			return nil
+		}
+		expired = true
+		return apierrors.NewResourceExpired("compacted")
+	})
 }

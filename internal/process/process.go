@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -22,9 +21,6 @@ import (
 
 	"github.com/fleetward/fleetward/internal/version"
 )
-
-// gcPercent spends processor time, of which hub and agent use little, to keep their caches' garbage small.
-const gcPercent = 50
 
 // Flags are the flags that both commands take.
 type Flags struct {
@@ -92,9 +88,6 @@ func RequirePositive(flags *pflag.FlagSet) error {
 
 // Main runs a root command until it ends or is signalled, and exits 1 if it fails.
 func Main(command *cobra.Command) {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
 	command.Version = version.String()
 	command.SilenceUsage = true
 	command.CompletionOptions.DisableDefaultCmd = true

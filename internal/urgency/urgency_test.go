@@ -1,6 +1,8 @@
 package urgency
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"testing"
 
@@ -75,5 +77,26 @@ func TestEventsAreServedByRank(t *testing.T) {
 	}
 	if want := []string{"revoked while down", "new, then revoked", "gone", "new", "listed"}; !slices.Equal(served, want) {
 		t.Errorf("got %q, want %q", served, want)
+	}
+}
+
+func TestOnlyARunOfFailuresCostsARequestItsRank(t *testing.T) {
+	var failure error
+	reconciler := Demoting(reconcile.Func(func(context.Context, reconcile.Request) (reconcile.Result, error) { return reconcile.Result{}, failure }))
+	var demoted []int
+	for attempt, fails := range []bool{true, true, true, true, true, false, true} {
+		if failure = nil; fails {
+			failure = errors.New("refused")
+		}
+		result, err := reconciler.Reconcile(t.Context(), reconcile.Request{})
+		if !errors.Is(err, failure) {
+			t.Errorf("attempt %d: got %v, want %v", attempt, err, failure)
+		}
+		if result.Priority != nil && *result.Priority == Routine {
+			demoted = append(demoted, attempt)
+		}
+	}
+	if want := []int{3, 4}; !slices.Equal(demoted, want) {
+		t.Errorf("demoted after attempts %v, want %v", demoted, want)
 	}
 }

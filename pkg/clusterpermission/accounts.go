@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/fleetward/fleetward/internal/mirror"
+	"github.com/fleetward/fleetward/internal/urgency"
 )
 
 // AccountResource is that of ManagedServiceAccounts.
@@ -23,7 +24,7 @@ type accounts struct {
 	mirror, crd *mirror.Mirror[*metav1.ObjectMeta]
 	// known is set once the hub has said which accounts there are, or that there can be none.
 	known   atomic.Bool
-	changed func(namespace string)
+	changed func(namespace string, rank int)
 }
 
 func newAccounts(client metadata.Interface) *accounts {
@@ -33,7 +34,13 @@ func newAccounts(client metadata.Interface) *accounts {
 		Optional: true,
 		Convert:  mirror.Identity,
 		GroupBy:  func(account *metav1.ObjectMeta) string { return account.Namespace },
-		OnChange: func(account *metav1.ObjectMeta) { a.changed(account.Namespace) },
+		OnChange: func(account *metav1.ObjectMeta) {
+			rank := urgency.Routine
+			if current, found := a.mirror.Get(account.Namespace, account.Name); !found || current.DeletionTimestamp != nil {
+				rank = urgency.Revocation
+			}
+			a.changed(account.Namespace, rank)
+		},
 	})
 	a.crd = mirror.New(client.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")), mirror.Config[*metav1.ObjectMeta]{
 		Name:          "customresourcedefinitions",
@@ -45,7 +52,7 @@ func newAccounts(client metadata.Interface) *accounts {
 }
 
 // start watches until ctx ends, and calls changed with the namespace of each account that changes.
-func (a *accounts) start(ctx context.Context, changed func(namespace string)) {
+func (a *accounts) start(ctx context.Context, changed func(namespace string, rank int)) {
 	a.changed = changed
 	go a.mirror.Run(ctx)
 	go a.crd.Run(ctx)

@@ -60,7 +60,8 @@ func AddController(ctx context.Context, mgr manager.Manager, deliverer *work.Del
 	watches := builder.ControllerManagedBy(mgr).
 		Named("clusterpermission").
 		Watches(&rbacv1alpha1.ClusterPermission{}, urgency.Ranked(&handler.EnqueueRequestForObject{}, urgencyOf)).
-		Watches(&corev1.Namespace{}, urgency.Ranked(handler.EnqueueRequestsFromMapFunc(r.selecting), urgency.AnyChange), builder.WithPredicates(predicate.LabelChangedPredicate{})).
+		Watches(&corev1.Namespace{}, urgency.Ranked(handler.EnqueueRequestsFromMapFunc(r.selecting), urgency.AnyChange),
+			builder.WithPredicates(predicate.LabelChangedPredicate{}, afterStart)).
 		Watches(&addonv1alpha1.ManagedClusterAddOn{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, addon client.Object) []reconcile.Request {
 			if addon.GetName() != AccountAddon {
 				return nil
@@ -71,8 +72,8 @@ func AddController(ctx context.Context, mgr manager.Manager, deliverer *work.Del
 			return r.requests(ctx, nil, client.InNamespace(cluster.GetName()))
 		}), changeIn(isOpenShift)).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-			r.accounts.start(log.IntoContext(ctx, mgr.GetLogger()), func(namespace string) {
-				urgency.Add(queue, urgency.Change, r.bindingAccounts(ctx, namespace)...)
+			r.accounts.start(log.IntoContext(ctx, mgr.GetLogger()), func(namespace string, rank int) {
+				urgency.Add(queue, rank, r.bindingAccounts(ctx, namespace)...)
 			})
 			return nil
 		}))
@@ -87,7 +88,7 @@ func AddController(ctx context.Context, mgr manager.Manager, deliverer *work.Del
 	}) {
 		watches = watches.WatchesRawSource(delivery)
 	}
-	return watches.WithOptions(controller.Options{MaxConcurrentReconciles: 8, RateLimiter: retry.Limiter()}).Complete(r)
+	return watches.WithOptions(controller.Options{MaxConcurrentReconciles: 8, RateLimiter: retry.Limiter()}).Complete(urgency.Demoting(r))
 }
 
 func dependencies(object client.Object) []string {
@@ -101,6 +102,9 @@ func dependencies(object client.Object) []string {
 	}
 	return found
 }
+
+// afterStart leaves out a first list, when every permission is queued anyway.
+var afterStart = predicate.Funcs{CreateFunc: func(created event.CreateEvent) bool { return !created.IsInInitialList }}
 
 // changeIn lets an update through only if it changes the value that a render reads.
 func changeIn[T client.Object, V comparable](read func(T) V) builder.Predicates {

@@ -134,7 +134,7 @@ func AddControllers(ctx context.Context, mgr manager.Manager, deliverer *work.De
 func addController(mgr manager.Manager, name string, workers int, into *queue, step reconcile.Func, watches ...source.Source) error {
 	*into = priorityqueue.New(name, func(options *priorityqueue.Opts[reconcile.Request]) { options.RateLimiter = retry.Limiter() })
 	added, err := controller.New(name, mgr, controller.Options{
-		Reconciler: step, MaxConcurrentReconciles: workers,
+		Reconciler: urgency.Demoting(step), MaxConcurrentReconciles: workers,
 		NewQueue: func(string, workqueue.TypedRateLimiter[reconcile.Request]) queue { return *into },
 	})
 	for _, watch := range watches {

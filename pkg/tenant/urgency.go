@@ -18,13 +18,15 @@ func urgencyOf(tenant *v1beta2.Tenant) int {
 }
 
 // urgencyAfter ranks the deliveries of a blueprint that follows another, or nil. An edit of what many
-// tenants share is routine, so that one tenant's revocation goes before it.
+// tenants share is no more than a Change, so that one tenant's revocation goes before it.
 func (b *blueprint) urgencyAfter(last *blueprint) int {
 	switch {
 	case last == nil || b.deleting():
 		return urgencyOf(b.tenant)
-	case last.tenant.Generation == b.tenant.Generation:
+	case last == b:
 		return urgency.Routine
+	case last.tenant.Generation == b.tenant.Generation:
+		return urgency.Change
 	}
 	return urgency.OfEdit(&last.tenant.Spec, &b.tenant.Spec)
 }

@@ -26,6 +26,7 @@ import (
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/retry"
 	"github.com/fleetward/fleetward/internal/text"
+	"github.com/fleetward/fleetward/internal/urgency"
 )
 
 // addClusterController runs each cluster's timers, and opens and closes its agent's namespace.
@@ -45,15 +46,15 @@ func (d *Deliverer) addClusterController(mgr manager.Manager) error {
 		return []string{d.clusterOfNamespace(ctx, object.GetNamespace())}
 	})
 	return builder.ControllerManagedBy(mgr).Named("cluster").
-		Watches(&clusterv1.ManagedCluster{}, concerning(func(ctx context.Context, cluster client.Object) []string {
+		Watches(&clusterv1.ManagedCluster{}, urgency.Ranked(concerning(func(ctx context.Context, cluster client.Object) []string {
 			return []string{cluster.GetName(), d.clusterOfNamespace(ctx, cluster.GetName())}
-		})).
-		Watches(&addonv1alpha1.ManagedClusterAddOn{}, concerning(func(_ context.Context, addon client.Object) []string {
+		}), urgencyOfLeaving)).
+		Watches(&addonv1alpha1.ManagedClusterAddOn{}, urgency.Ranked(concerning(func(_ context.Context, addon client.Object) []string {
 			if addon.GetName() != protocol.AddonName {
 				return nil
 			}
 			return []string{addon.GetNamespace()}
-		})).
+		}), urgencyOfLeaving)).
 		Watches(&corev1.Namespace{}, concerning(func(ctx context.Context, namespace client.Object) []string {
 			return []string{namespace.GetLabels()[protocol.ClusterLabel], d.clusterOfNamespace(ctx, namespace.GetName())}
 		})).
@@ -67,7 +68,7 @@ func (d *Deliverer) addClusterController(mgr manager.Manager) error {
 		Watches(&rbacv1.Role{}, inAgentNamespace).
 		Watches(&rbacv1.RoleBinding{}, inAgentNamespace).
 		WithOptions(controller.Options{MaxConcurrentReconciles: 4, RateLimiter: retry.Limiter()}).
-		Complete(reconcile.Func(d.reconcileCluster))
+		Complete(urgency.Demoting(reconcile.Func(d.reconcileCluster)))
 }
 
 // clusterOfNamespace returns the cluster whose agent would use a namespace, or "".

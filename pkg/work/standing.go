@@ -110,8 +110,9 @@ func (d *Deliverer) observe(ctx context.Context, cluster string) (view, error) {
 
 	if v.standing != state.last {
 		metrics.SilentAgents.Add(v.silentAgents() - state.last.silentAgents())
-		if state.last.name != "" {
-			d.wakeCluster(ctx, cluster)
+		// A hub that starts has queued every source, but in no order.
+		if state.last.name != "" || v.detaching() {
+			d.wakeCluster(ctx, cluster, v.urgency())
 		}
 		state.last = v.standing
 	}

@@ -50,14 +50,6 @@ func (d *Deliverer) Subscribe(subscription Subscription) []source.Source {
 	return []source.Source{clusters, works}
 }
 
-// urgencyOf hurries news of a deleted work, and of a klusterlet's edited one, whose revocations take several steps.
-func urgencyOf(before, after *workv1.ManifestWork) int {
-	if after.DeletionTimestamp != nil || after.Generation > 1 && after.Namespace == after.Labels[protocol.ClusterLabel] && before.ResourceVersion != after.ResourceVersion {
-		return urgency.Change
-	}
-	return urgency.Routine
-}
-
 func (s *subscriber) requests(sources []identity) []reconcile.Request {
 	var requests []reconcile.Request
 	for _, id := range sources {
@@ -90,7 +82,7 @@ func (d *Deliverer) serves(kind string) bool {
 }
 
 // wakeCluster has every source that aims at a cluster, or still has works there, delivered again.
-func (d *Deliverer) wakeCluster(ctx context.Context, cluster string) {
+func (d *Deliverer) wakeCluster(ctx context.Context, cluster string, rank int) {
 	var sources []identity
 	for _, namespace := range []string{cluster, protocol.AgentNamespace(cluster)} {
 		var works workv1.ManifestWorkList
@@ -112,8 +104,6 @@ func (d *Deliverer) wakeCluster(ctx context.Context, cluster string) {
 	}
 	d.mu.Unlock()
 	for _, s := range started {
-		for _, request := range append(s.Targeting(ctx, cluster), s.requests(sources)...) {
-			s.queue.Add(request)
-		}
+		urgency.Add(s.queue, rank, append(s.Targeting(ctx, cluster), s.requests(sources)...)...)
 	}
 }

@@ -40,7 +40,7 @@ func measureAdmission(ctx context.Context, b *bench) error {
 // admitPods creates pods in the tenant's namespaces and in plain ones, by turns.
 func (r *rig) admitPods(ctx context.Context, overrides bool) error {
 	taken := map[string][]time.Duration{}
-	_, err := r.measure(ctx, fmt.Sprintf("admission-overrides-%t", overrides), func() error {
+	used, err := r.measure(ctx, fmt.Sprintf("admission-overrides-%t", overrides), func() error {
 		pace := time.NewTicker(podPace)
 		defer pace.Stop()
 		for i := range warmUp + pods {
@@ -73,6 +73,7 @@ func (r *rig) admitPods(ctx context.Context, overrides bool) error {
 		}
 		r.add(added)
 	}
+	r.note("  the agent's processor time for each", "%s", rounded(used.cpu[agentProcess]/(warmUp+pods)))
 	return nil
 }
 
@@ -92,7 +93,7 @@ func (r *rig) prepareAdmission(ctx context.Context, overrides bool) error {
 	if err := errors.Join(createNamespace(ctx, r.hub, configNamespace), r.hub.Create(ctx, config)); err != nil {
 		return err
 	}
-	if _, err := r.landTenants(ctx, "admission-tenant", 1); err != nil {
+	if _, err := r.landTenants(ctx, "admission-tenant", 1, nil); err != nil {
 		return err
 	}
 	return inParallel(ctx, tenantNamespaces, func(ctx context.Context, i int) error {

@@ -191,7 +191,7 @@ func (s *burst) countAtRest(ctx context.Context) error {
 		return request == "patch leases" || strings.HasPrefix(request, "watch ")
 	})
 	s.judge(fmt.Sprintf("Requests to the cluster in %s at rest, with %d bindings", s.rest, len(roles)*s.permissions),
-		fmt.Sprintf("%d, and %d Lease renewals", total(counts), renewals), "0", total(counts) == 0)
+		fmt.Sprintf("%d, and %d Lease renewals", total(counts), renewals), "0", total(counts) == 0 && (renewals > 0 || s.rest < heartbeat))
 	return err
 }
 

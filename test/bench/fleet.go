@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
@@ -18,11 +20,12 @@ const permissionsEach = 10
 
 // fleetRun is what one size of simulated fleet gave.
 type fleetRun struct {
-	clusters              int
-	permissions, tenant   cost
-	peakMiB, restartedMiB float64
-	restart               time.Duration
-	writesAfterRestart    int
+	clusters            int
+	permissions, tenant cost
+	// These are the hub's peaks by the end of each step.
+	idleMiB, peakMiB, tenantMiB, restartedMiB float64
+	restart, revocation                       time.Duration
+	writesAfterRestart                        int
 	// renders and worksWritten follow from one cluster's report.
 	renders, worksWritten int
 }
@@ -31,7 +34,7 @@ func measureFleet(ctx context.Context, b *bench) error {
 	small, large := &fleetRun{clusters: b.clusters / 10}, &fleetRun{clusters: b.clusters}
 	for _, run := range []*fleetRun{small, large} {
 		err := b.onFleet(ctx, []string{}, func(ctx context.Context, r *rig) error {
-			for _, step := range []func(context.Context, *rig) error{run.join, run.grant, run.land, run.report, run.restartHub} {
+			for _, step := range []func(context.Context, *rig) error{run.join, run.grant, run.land, run.report, run.restartHub, run.revokeWhileDown} {
 				if err := step(ctx, r); err != nil {
 					return err
 				}
@@ -45,19 +48,24 @@ func measureFleet(ctx context.Context, b *bench) error {
 	sizes := fmt.Sprintf("%d and %d clusters", small.clusters, large.clusters)
 	b.linear(fmt.Sprintf("%s × %d permissions, created to all Ready", sizes, permissionsEach), "s", small.permissions.wall.Seconds(), large.permissions.wall.Seconds())
 	b.linear("  the hub's processor time", "s", small.permissions.cpu[hubProcess].Seconds(), large.permissions.cpu[hubProcess].Seconds())
-	b.linear("  the hub's peak memory", "MiB", small.peakMiB, large.peakMiB)
-	b.judge(fmt.Sprintf("  at %d clusters", large.clusters), fmt.Sprintf("%.0f MiB", large.peakMiB), "under 300 MiB", large.peakMiB < 300)
+	b.linear("  the hub's peak memory, above its idle one", "MiB", small.peakMiB-small.idleMiB, large.peakMiB-large.idleMiB)
+	b.judge(fmt.Sprintf("  in all, at %d clusters", large.clusters), fmt.Sprintf("%.0f MiB", large.peakMiB), "under 300 MiB", large.peakMiB < 300)
 	b.linear(fmt.Sprintf("One Tenant of %d namespaces on %s, created to Ready", tenantNamespaces, sizes), "s", small.tenant.wall.Seconds(), large.tenant.wall.Seconds())
 	b.linear("  the hub's processor time", "s", small.tenant.cpu[hubProcess].Seconds(), large.tenant.cpu[hubProcess].Seconds())
+	b.note("  the hub's peak memory, with the permissions", "%.0f, %.0f MiB", small.tenantMiB, large.tenantMiB)
 	b.judge("A namespace joins it on one cluster", fmt.Sprintf("%d renders, %d works written", large.renders, large.worksWritten), "that cluster alone",
 		large.renders < 10 && large.worksWritten == 1)
 	b.judge("Writes after a restart of the hub, with all of that", fmt.Sprint(large.writesAfterRestart), "0", large.writesAfterRestart+small.writesAfterRestart == 0)
 	b.note("  until it has looked at everything", "%s, %s", rounded(small.restart), rounded(large.restart))
+	b.note("  until it has passed on a revocation that was waiting", "%s, %s", rounded(small.revocation), rounded(large.revocation))
 	b.note("  its peak memory", "%.0f, %.0f MiB", small.restartedMiB, large.restartedMiB)
 	return nil
 }
 
-func (run *fleetRun) join(ctx context.Context, r *rig) error {
+func (run *fleetRun) join(ctx context.Context, r *rig) (err error) {
+	if run.idleMiB, err = r.peakMiB(hubProcess); err != nil {
+		return err
+	}
 	progress("Joining %d clusters", run.clusters)
 	return r.simulate(ctx, run.clusters)
 }
@@ -86,7 +94,10 @@ func (run *fleetRun) grant(ctx context.Context, r *rig) error {
 }
 
 func (run *fleetRun) land(ctx context.Context, r *rig) (err error) {
-	run.tenant, err = r.landTenants(ctx, fmt.Sprintf("fleet-tenant-%d", run.clusters), 1)
+	run.tenant, err = r.landTenants(ctx, fmt.Sprintf("fleet-tenant-%d", run.clusters), 1, nil)
+	if err == nil {
+		run.tenantMiB, err = r.peakMiB(hubProcess)
+	}
 	return err
 }
 
@@ -136,4 +147,25 @@ func (run *fleetRun) restartHub(ctx context.Context, r *rig) error {
 	}
 	run.restartedMiB, err = r.peakMiB(hubProcess)
 	return errors.Join(auditErr, err, r.profile(ctx, fmt.Sprintf("fleet-restarted-%d", run.clusters), "heap", "heap"))
+}
+
+// revokeWhileDown deletes the permission that a hub, going by names, would come to last.
+func (run *fleetRun) revokeWhileDown(ctx context.Context, r *rig) error {
+	victim := newPermission(simulatedCluster(run.clusters-1), "fleet", permissionsEach-1)
+	if err := errors.Join(r.HubWorkload().Stop(ctx), r.hub.Delete(ctx, victim)); err != nil {
+		return err
+	}
+	since := time.Now()
+	if err := r.HubWorkload().Start(ctx); err != nil {
+		return err
+	}
+	err := poll(ctx, "the revocation to be passed on", func(ctx context.Context) (bool, error) {
+		var works workv1.ManifestWorkList
+		err := r.hub.List(ctx, &works, client.InNamespace(protocol.AgentNamespace(victim.Namespace)))
+		return !slices.ContainsFunc(works.Items, func(work workv1.ManifestWork) bool {
+			return work.Annotations[protocol.SourceAnnotation] == "ClusterPermission/"+victim.Name && work.DeletionTimestamp == nil
+		}), err
+	})
+	run.revocation = time.Since(since)
+	return err
 }

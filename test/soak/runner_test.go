@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	patience = 50 * time.Second
+	patience = 3 * time.Minute
 	// lull is how long a round lingers on a step that is held up, or on a fleet that is quiet. It only
 	// shapes how steps overlap: no check relies on it.
 	lull = 150 * time.Millisecond

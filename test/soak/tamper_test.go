@@ -70,7 +70,7 @@ func (r *runner) tamper(ctx context.Context, cluster string, how tampering, choi
 	}
 	w.logf("tampering: %s %s: %v", how, key, err)
 	// A request that the API server died on may have been stored.
-	perhaps := err != nil && apierrors.ReasonForError(err) == "" && !utilnet.IsConnectionRefused(err)
+	perhaps := err != nil && apierrors.ReasonForError(err) == "" && !utilnet.IsConnectionRefused(err) || apierrors.IsInternalError(err) || apierrors.IsTimeout(err)
 	if perhaps || err == nil && (how == deleteObject || object.GetResourceVersion() != version) {
 		w.tamperedWith[cluster][key] = version
 	}

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
@@ -20,15 +21,24 @@ const (
 	// requests, as to a dead webhook, hold up no other source.
 	stepLimit = 500 * time.Millisecond
 	// turnLimit does the same for a pass that is merely long.
-	turnLimit    = 10 * time.Second
+	turnLimit = 10 * time.Second
+	// courtesy is how long in all a pass pauses for others' revocations, which so meet an idle API server.
+	courtesy     = 500 * time.Millisecond
 	longestRetry = 20 * time.Second
 )
 
 // dispatcher decides which source has a pass next.
 type dispatcher struct {
 	priorityqueue.PriorityQueue[string]
-	// urgent says that the queue may hold a source that is more than routine.
-	urgent chan struct{}
+	backoff workqueue.TypedRateLimiter[string]
+	// revoking is closed when the latest revocation's pass ends.
+	revoking atomic.Pointer[chan struct{}]
+
+	mu sync.Mutex
+	// urgent holds the queued sources that are more than routine, and running those that have a pass.
+	urgent, running sets.Set[string]
+	// stirred says that an urgent source may have become free to run.
+	stirred chan struct{}
 }
 
 // turn is one source's pass, as the dispatcher sees it.
@@ -40,27 +50,45 @@ type turn struct {
 }
 
 func newDispatcher() *dispatcher {
-	return &dispatcher{urgent: make(chan struct{}, 1), PriorityQueue: priorityqueue.New("", func(options *priorityqueue.Opts[string]) {
-		options.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, longestRetry)
-	})}
+	d := &dispatcher{
+		backoff: workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, longestRetry),
+		urgent:  sets.New[string](), running: sets.New[string](), stirred: make(chan struct{}, 1),
+	}
+	d.PriorityQueue = priorityqueue.New("", func(options *priorityqueue.Opts[string]) { options.RateLimiter = d.backoff })
+	return d
 }
 
 func (d *dispatcher) add(source string, rank int) {
-	if urgency.Add(d.PriorityQueue, rank, source); rank > urgency.Routine {
-		d.hurry()
-	}
+	d.update(func() {
+		if urgency.Add(d.PriorityQueue, rank, source); rank > urgency.Routine {
+			d.urgent.Insert(source)
+		}
+	})
 }
 
-func (d *dispatcher) hurry() {
+func (d *dispatcher) update(change func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	change()
 	select {
-	case d.urgent <- struct{}{}:
+	case d.stirred <- struct{}{}:
 	default:
 	}
 }
 
-// retry keeps a source ahead of routine work, but not of a revocation that has yet to fail.
+func (d *dispatcher) hurried() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return !d.running.IsSuperset(d.urgent)
+}
+
+// retry lets a source keep its rank for the first few failures. After that it would starve routine work.
 func (d *dispatcher) retry(failed turn) {
-	d.AddWithOpts(priorityqueue.AddOpts{RateLimited: true, Priority: new(min(failed.rank, urgency.Change))}, failed.source)
+	if failed.rank == urgency.Routine || d.NumRequeues(failed.source) >= urgency.UrgentRetries {
+		d.AddRateLimited(failed.source)
+		return
+	}
+	time.AfterFunc(d.backoff.When(failed.source), func() { d.add(failed.source, failed.rank) })
 }
 
 // run makes passes until ctx ends, and waits for the last.
@@ -71,57 +99,67 @@ func (d *dispatcher) run(ctx context.Context, pass func(turn)) {
 	var group sync.WaitGroup
 	defer group.Wait()
 	ordinary, express := make(chan struct{}, slots), make(chan struct{}, expressSlots)
-	for hurried := false; ; {
-		lane := d.awaitSlot(ordinary, express, hurried)
+	for {
+		lane := d.awaitSlot(ordinary, express)
 		source, rank, _ := d.GetWithPriority()
 		if ctx.Err() != nil {
 			return
 		}
-		hurried = rank > urgency.Routine // and so may be the next
+		d.update(func() { d.urgent.Delete(source); d.running.Insert(source) })
 		group.Go(func() { d.take(turn{source: source, rank: rank}, lane, lane == ordinary, pass) })
 	}
 }
 
 // take makes one pass, which holds a slot of a lane. Only one that may stay keeps that beyond a first step's time.
 func (d *dispatcher) take(current turn, lane chan struct{}, mayStay bool, pass func(turn)) {
-	var freed atomic.Bool
-	free := func() (held bool) {
-		if held = !freed.Swap(true); held {
-			<-lane
-		}
-		return held
+	free := sync.OnceFunc(func() { <-lane })
+	defer free()
+	defer d.update(func() { d.Done(current.source); d.running.Delete(current.source) })
+	began, stalled, patience := time.Now(), time.AfterFunc(stepLimit, free), courtesy
+	defer stalled.Stop()
+	if current.rank == urgency.Revocation {
+		ended := make(chan struct{})
+		defer close(ended)
+		d.revoking.Store(&ended)
+		patience = 0
 	}
-	began, stalled := time.Now(), time.AfterFunc(stepLimit, func() { free() })
 	current.stepped = func() {
 		if mayStay && time.Since(began) < turnLimit {
+			stalled.Stop()
+			patience -= d.giveWay(patience)
 			stalled.Reset(stepLimit)
 		}
 	}
 	pass(current)
-	stalled.Stop()
-	if d.Done(current.source); !free() {
-		d.hurry() // the source may have become urgent meanwhile, and has no slot to pass on
-	}
 }
 
-// awaitSlot takes an express slot only if something is urgent, and there is no other.
-func (d *dispatcher) awaitSlot(ordinary, express chan struct{}, hurried bool) chan struct{} {
-	select {
-	case ordinary <- struct{}{}:
-		return ordinary
-	default:
+// giveWay waits, up to a limit, for a revocation that is under way. It returns how long that was.
+func (d *dispatcher) giveWay(limit time.Duration) time.Duration {
+	ended, start := d.revoking.Load(), time.Now()
+	if ended == nil || limit <= 0 {
+		return 0
 	}
-	if !hurried {
+	select {
+	case <-*ended:
+		d.revoking.CompareAndSwap(ended, nil)
+	case <-time.After(limit):
+	}
+	return time.Since(start)
+}
+
+// awaitSlot takes an express slot only while something urgent waits.
+func (d *dispatcher) awaitSlot(ordinary, express chan struct{}) chan struct{} {
+	for {
+		var offered chan struct{}
+		if len(ordinary) == cap(ordinary) && d.hurried() {
+			offered = express
+		}
 		select {
 		case ordinary <- struct{}{}:
 			return ordinary
-		case <-d.urgent:
+		case offered <- struct{}{}:
+			return express
+		case <-d.stirred:
 		}
-	}
-	select {
-	case ordinary <- struct{}{}:
-		return ordinary
-	case express <- struct{}{}:
-		return express
 	}
 }

@@ -74,3 +74,38 @@ func TestPassesThatHangMakeWay(t *testing.T) {
 		NewWithT(t).Expect(began(fmt.Sprint(slots))).To(Equal(stepLimit))
 	})
 }
+
+func TestOtherPassesPauseForARevocationButNotForLong(t *testing.T) {
+	for revocation, want := range map[time.Duration]time.Duration{courtesy / 2: courtesy / 2, time.Minute: courtesy} {
+		synctest.Test(t, func(t *testing.T) {
+			d, paused := newDispatcher(), make(chan time.Duration, 1)
+			d.add("revoked", urgency.Revocation)
+			go d.run(t.Context(), func(current turn) {
+				if start := time.Now(); current.source == "revoked" {
+					d.add("routine", urgency.Routine)
+					time.Sleep(revocation)
+				} else {
+					current.stepped()
+					current.stepped()
+					paused <- time.Since(start)
+				}
+			})
+			time.Sleep(time.Hour)
+			NewWithT(t).Expect(paused).To(Receive(Equal(want)))
+		})
+	}
+}
+
+func TestARevocationThatFailsIsUrgentOnlyAtFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d, began := backlogOf(t, 10*time.Millisecond)
+		time.Sleep(time.Second)
+		for range urgency.UrgentRetries {
+			d.backoff.When("hopeless")
+		}
+		d.retry(turn{source: "hopeless", rank: urgency.Revocation})
+		d.retry(turn{source: "unlucky", rank: urgency.Revocation})
+		time.Sleep(5 * time.Second)
+		NewWithT(t).Expect([]time.Duration{began("unlucky"), began("hopeless"), began(fmt.Sprint(slots))}).To(Equal([]time.Duration{1050 * time.Millisecond, -1, -1}))
+	})
+}

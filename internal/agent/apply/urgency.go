@@ -1,9 +1,14 @@
 package apply
 
 import (
+	"encoding/json"
+	"slices"
+
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
 
+	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/urgency"
 )
 
@@ -21,6 +26,18 @@ func urgencyOf(work *workv1.ManifestWork) int {
 
 func (c *Controller) workEdited(before, after *workv1.ManifestWork) {
 	if before.Generation != after.Generation {
-		c.queue.add(sourceOf(after), urgency.OfEdit(&before.Spec, &after.Spec))
+		c.queue.add(sourceOf(after), urgency.OfEdit(accessIn(before), accessIn(after)))
 	}
+}
+
+// accessIn returns the manifests that give access. A new quota for every tenant is no revocation.
+func accessIn(work *workv1.ManifestWork) *workv1.ManifestsTemplate {
+	return &workv1.ManifestsTemplate{Manifests: slices.DeleteFunc(slices.Clone(work.Spec.Workload.Manifests), func(m workv1.Manifest) bool {
+		var object metav1.PartialObjectMetadata
+		if json.Unmarshal(m.Raw, &object) != nil {
+			return true
+		}
+		key := protocol.Key{Group: object.GroupVersionKind().Group, Kind: object.Kind, Name: object.Name}
+		return key == protocol.Placeholder || !key.IsRBAC() && !key.IsProject()
+	})}
 }

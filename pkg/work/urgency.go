@@ -1,0 +1,37 @@
+package work
+
+import (
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/urgency"
+)
+
+// urgencyOf hurries news of a deleted work, and of a klusterlet's edited one, whose revocations take several steps.
+func urgencyOf(before, after *workv1.ManifestWork) int {
+	if after.DeletionTimestamp != nil || after.Generation > 1 && after.Namespace == after.Labels[protocol.ClusterLabel] && before.ResourceVersion != after.ResourceVersion {
+		return urgency.Change
+	}
+	return urgency.Routine
+}
+
+// urgencyOfLeaving hurries a cluster or addon that is deleted, and a cluster that is denied.
+func urgencyOfLeaving(_, after client.Object) int {
+	if cluster, isCluster := after.(*clusterv1.ManagedCluster); after.GetDeletionTimestamp() != nil || isCluster && !cluster.Spec.HubAcceptsClient {
+		return urgency.Revocation
+	}
+	return urgency.Routine
+}
+
+// urgency ranks the deliveries to a cluster whose standing has changed to this one.
+func (s standing) urgency() int {
+	switch {
+	case s.agentLeaving() || s.namespace == namespaceTaken: // and the wait for it has a limit
+		return urgency.Revocation
+	case s.unreachable != "" || s.addon == present && s.agentSilent: // Ready must not stand
+		return urgency.Change
+	}
+	return urgency.Routine
+}
