@@ -11,8 +11,9 @@ help: ## List these targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sort | awk -F':.*## ' '{printf "  %-10s %s\n", $$1, $$2}'
 
 .PHONY: build
-build: ## Build hub, agent and the kubectl plugin into bin/
+build: ## Build hub, agent and the kubectl plugin into bin/ (RACE=1: hub and agent with the race detector)
 	@echo "==> Building hub, agent and the kubectl plugin (a first build takes a few minutes)"
-	@go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+	@go build -ldflags '$(LDFLAGS)' -o bin/ $(if $(RACE),./cmd/kubectl-fleetward,./cmd/...)
+	@$(if $(RACE),go build -race -ldflags '$(LDFLAGS)' -o bin/ ./cmd/hub ./cmd/agent)
 
 include $(wildcard hack/make/*.mk)

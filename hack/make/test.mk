@@ -21,7 +21,7 @@ test-unit: build ## Run all tests but the e2e suite
 PROCS ?= $(if $(FOCUS)$(FLEETWARD_HUB_KUBECONFIG),1,3)
 
 .PHONY: test-e2e
-test-e2e: build $(TOOLS)/ginkgo ## Run the e2e suite on temporary fleets (FOCUS=regexp, PROCS=n, OCM_BIN=dir)
+test-e2e: build $(TOOLS)/ginkgo ## Run the e2e suite on temporary fleets (FOCUS=regexp, PROCS=n, RACE=1, OCM_BIN=dir)
 	@$(ISOLATE) '$(TOOLS)/ginkgo' --procs='$(PROCS)' --timeout=40m -v $(if $(FOCUS),--silence-skips --focus="$$FOCUS") ./test/e2e
 
 # A shared cache replays findings under another checkout's paths, where no nolint can be read.

@@ -70,14 +70,14 @@ func TestDiffOfTenantsFollowsClustersConfigAndQuota(t *testing.T) {
 func TestTakeoverComparesWithWhatTheIncumbentGotApplied(t *testing.T) {
 	const refusal = `RoleBinding "x" is invalid: roleRef: cannot change roleRef`
 	hub := hubWith(managedCluster("east"),
-		permission("east", "fine", binds(entry("", "a", "view", "ana"))), incumbentWork("east", "fine", binding{"fine", "a", "view", "ana", ""}),
-		permission("east", "waiting", binds(entry("", "b", "view", "ana"))), incumbentWork("east", "waiting", binding{"waiting", "b", "view", "ana", `namespaces "b" not found`}),
+		permission("east", "fine", binds(entry("", "a", "view", "ana"))), incumbentWork("fine", binding{"fine", "a", "view", "ana", ""}),
+		permission("east", "waiting", binds(entry("", "b", "view", "ana"))), incumbentWork("waiting", binding{"waiting", "b", "view", "ana", `namespaces "b" not found`}),
 		permission("east", "roles", binds(entry("", "c", "view", "ana"), entry("", "c", "edit", "ben"))),
-		incumbentWork("east", "roles", binding{"roles", "c", "view", "ana", refusal}, binding{"roles", "c", "edit", "ben", ""}),
+		incumbentWork("roles", binding{"roles", "c", "view", "ana", refusal}, binding{"roles", "c", "edit", "ben", ""}),
 		permission("east", "subjects", binds(entry("", "d", "view", "ana"), entry("", "d", "view", "ben"))),
-		incumbentWork("east", "subjects", binding{"subjects", "d", "view", "ana", ""}, binding{"subjects", "d", "view", "ben", ""}),
-		permission("east", "demoted", binds(entry("", "e", "view", "ana"))), incumbentWork("east", "demoted", binding{"demoted", "e", "view", "ana", refusal}),
-		permission("east", "emptied", binds()), incumbentWork("east", "emptied", binding{"emptied", "f", "admin", "ana", ""}),
+		incumbentWork("subjects", binding{"subjects", "d", "view", "ana", ""}, binding{"subjects", "d", "view", "ben", ""}),
+		permission("east", "demoted", binds(entry("", "e", "view", "ana"))), incumbentWork("demoted", binding{"demoted", "e", "view", "ana", refusal}),
+		permission("east", "emptied", binds()), incumbentWork("emptied", binding{"emptied", "f", "admin", "ana", ""}),
 		permission("east", "unbuilt", binds(entry("", "g", "view", "ana"))),
 		workOf("name: unrelated, namespace: east", binding{"other", "h", "admin", "eve", ""}))
 	NewWithT(t).Expect(hub.run(t, "diff --takeover")).To(exit(1, lines(diffHeader,

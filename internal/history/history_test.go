@@ -113,7 +113,8 @@ func TestWhatAnAgentCanStoreIsBounded(t *testing.T) {
 		spoil(&s)
 		status := r.upload(s)
 		r.Expect(status.Refusal).To(ContainSubstring(refusal))
-		r.Expect(status.Received == "").To(Equal(refusal == "future" || refusal == "format 2"), "the agent keeps only what may yet be stored")
+		kept := status.Received == ""
+		r.Expect(kept).To(Equal(refusal == "future" || refusal == "format 2"), "the agent keeps only what may yet be stored")
 	}
 	r.Expect(r.daysAfterPruning(0, 0)).To(BeEmpty())
 	for epoch := range 20 {

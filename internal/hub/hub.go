@@ -21,6 +21,7 @@ import (
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
+	controllerconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -36,6 +37,9 @@ import (
 
 // gcPercent trades processor time, of which the hub uses little, for memory, nearly all of which is its caches.
 const gcPercent = 30
+
+// cacheSyncTimeout outlasts the first lists of a large fleet. A hub that gave up would only begin them again.
+const cacheSyncTimeout = 15 * time.Minute
 
 // Options are the hub's flags.
 type Options struct {
@@ -91,6 +95,7 @@ func setUp(ctx context.Context, config *rest.Config, options Options) (manager.M
 	mgr, err := manager.New(config, manager.Options{
 		Scheme:                        scheme,
 		Cache:                         cacheOptions(),
+		Controller:                    controllerconfig.Controller{CacheSyncTimeout: cacheSyncTimeout},
 		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress:        options.ProbeAddress,
 		PprofBindAddress:              options.PprofAddress,

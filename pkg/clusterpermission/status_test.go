@@ -168,3 +168,28 @@ func TestTransitionTimesMoveOnlyWithTheStatus(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAFirstStatusWithNoNewsMayWait(t *testing.T) {
+	hadStatus := func(f statusFold) { f.permission.Status = f.status() }
+	for name, c := range map[string]struct {
+		spec    string
+		changes []foldChange
+		want    bool
+	}{
+		"on its way":       {twoBindings, []foldChange{firstPends}, true},
+		"ready":            {twoBindings, nil, false},
+		"failed":           {twoBindings, []foldChange{firstIsForbidden, removalLasts}, false},
+		"invalid":          {badEntry + twoBindings, []foldChange{firstPends}, false},
+		"a silent cluster": {twoBindings, []foldChange{firstPends, fallsSilent}, false},
+		"once Ready":       {twoBindings, []foldChange{hadStatus, firstPends}, false},
+		"deleted":          {twoBindings, []foldChange{isDeleted, isRevoking, removalLasts}, false},
+	} {
+		f := appliedFold(parseInput(t, c.spec))
+		for _, change := range c.changes {
+			change(f)
+		}
+		if got := f.onlyStarted(); got != c.want {
+			t.Errorf("%s: got %t, want %t", name, got, c.want)
+		}
+	}
+}

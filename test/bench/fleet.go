@@ -46,12 +46,12 @@ func measureFleet(ctx context.Context, b *bench) error {
 		}
 	}
 	sizes := fmt.Sprintf("%d and %d clusters", small.clusters, large.clusters)
-	b.linear(fmt.Sprintf("%s × %d permissions, created to all Ready", sizes, permissionsEach), "s", small.permissions.wall.Seconds(), large.permissions.wall.Seconds())
-	b.linear("  the hub's processor time", "s", small.permissions.cpu[hubProcess].Seconds(), large.permissions.cpu[hubProcess].Seconds())
-	b.linear("  the hub's peak memory, above its idle one", "MiB", small.peakMiB-small.idleMiB, large.peakMiB-large.idleMiB)
+	b.linearTime(fmt.Sprintf("%s × %d permissions, created to all Ready", sizes, permissionsEach), "", small.permissions, large.permissions)
+	b.linearTime("  the hub's processor time", hubProcess, small.permissions, large.permissions)
+	b.linearMemory("  the hub's peak memory, above its idle one", small.peakMiB-small.idleMiB, large.peakMiB-large.idleMiB)
 	b.judge(fmt.Sprintf("  in all, at %d clusters", large.clusters), fmt.Sprintf("%.0f MiB", large.peakMiB), "under 300 MiB", large.peakMiB < 300)
-	b.linear(fmt.Sprintf("One Tenant of %d namespaces on %s, created to Ready", tenantNamespaces, sizes), "s", small.tenant.wall.Seconds(), large.tenant.wall.Seconds())
-	b.linear("  the hub's processor time", "s", small.tenant.cpu[hubProcess].Seconds(), large.tenant.cpu[hubProcess].Seconds())
+	b.linearTime(fmt.Sprintf("One Tenant of %d namespaces on %s, created to Ready", tenantNamespaces, sizes), "", small.tenant, large.tenant)
+	b.linearTime("  the hub's processor time", hubProcess, small.tenant, large.tenant)
 	b.note("  the hub's peak memory, with the permissions", "%.0f, %.0f MiB", small.tenantMiB, large.tenantMiB)
 	b.judge("A namespace joins it on one cluster", fmt.Sprintf("%d renders, %d works written", large.renders, large.worksWritten), "that cluster alone",
 		large.renders < 10 && large.worksWritten == 1)

@@ -83,18 +83,20 @@ func (r *rig) cpuTimes() (map[string]time.Duration, error) {
 type cost struct {
 	wall time.Duration
 	cpu  map[string]time.Duration
+	// gauge is how long a fixed piece of work took meanwhile.
+	gauge time.Duration
 }
 
 // processors says who used the processor time.
 func (c cost) processors() string {
 	groups := map[string]time.Duration{}
 	for name, used := range c.cpu {
-		switch {
-		case name == hubProcess:
+		switch name {
+		case hubProcess:
 			groups["hub"] += used
-		case name == agentProcess:
+		case agentProcess:
 			groups["agent"] += used
-		case name == "bench":
+		case "bench":
 			groups["clients"] += used
 		default:
 			groups["Kubernetes"] += used
@@ -118,9 +120,9 @@ func (r *rig) measure(ctx context.Context, name string, work func() error) (cost
 	}
 	var profiles errgroup.Group
 	profiles.Go(func() error { return r.profile(ctx, name, "profile?seconds=10", "cpu") })
-	start := time.Now()
+	start, gauged := time.Now(), gaugeSpeed()
 	err = work()
-	taken := cost{wall: time.Since(start)}
+	taken := cost{wall: time.Since(start), gauge: gauged()}
 	var cpuErr error
 	taken.cpu, cpuErr = r.cpuTimes()
 	for process := range taken.cpu {

@@ -49,9 +49,23 @@ func (r *report) under(measure string, took, limit time.Duration) {
 // linearSlack is how much more than its share a tenfold load may cost, and still count as linear.
 const linearSlack = 1.25
 
-// linear compares the cost of a load with that of a tenth of it.
-func (r *report) linear(measure, unit string, small, large float64) {
-	r.judge(measure, fmt.Sprintf("%.1f, %.1f %s (%.1f ×)", small, large, unit, large/small), fmt.Sprintf("at most %g ×", 10*linearSlack), large <= 10*linearSlack*small)
+func (r *report) linear(measure, figure string, growth float64) {
+	r.judge(measure, figure, fmt.Sprintf("at most %g ×", 10*linearSlack), growth <= 10*linearSlack)
+}
+
+// linearMemory compares the memory of a load with that of a tenth of it.
+func (r *report) linearMemory(measure string, small, large float64) {
+	r.linear(measure, fmt.Sprintf("%.0f, %.0f MiB (%.1f ×)", small, large, large/small), large/small)
+}
+
+// linearTime does the same for the time on the clock, or with a process for its processor time.
+func (r *report) linearTime(measure, process string, small, large cost) {
+	few, many := small.wall.Seconds(), large.wall.Seconds()
+	if process != "" {
+		few, many = small.cpu[process].Seconds(), large.cpu[process].Seconds()
+	}
+	corrected := many / few * small.gauge.Seconds() / large.gauge.Seconds()
+	r.linear(measure, fmt.Sprintf("%.1f, %.1f s (%.1f ×; %.1f × at one speed)", few, many, many/few, corrected), corrected)
 }
 
 // print fails if a target was missed.

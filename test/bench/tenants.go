@@ -81,12 +81,12 @@ func measureTenants(ctx context.Context, b *bench) error {
 			return err
 		}
 	}
-	b.linear(fmt.Sprintf("%d and %d Tenants of %d namespaces on one cluster, created to all Ready", small.count, large.count, tenantNamespaces),
-		"s", small.taken.wall.Seconds(), large.taken.wall.Seconds())
+	b.linearTime(fmt.Sprintf("%d and %d Tenants of %d namespaces on one cluster, created to all Ready", small.count, large.count, tenantNamespaces),
+		"", small.taken, large.taken)
 	for _, program := range [][2]string{{"hub", hubProcess}, {"agent", agentProcess}} {
 		name, process := program[0], program[1]
-		b.linear("  the "+name+"'s processor time", "s", small.taken.cpu[process].Seconds(), large.taken.cpu[process].Seconds())
-		b.linear("  its peak memory, above its idle one", "MiB", small.peakMiB[process]-small.idleMiB[process], large.peakMiB[process]-large.idleMiB[process])
+		b.linearTime("  the "+name+"'s processor time", process, small.taken, large.taken)
+		b.linearMemory("  its peak memory, above its idle one", small.peakMiB[process]-small.idleMiB[process], large.peakMiB[process]-large.idleMiB[process])
 		b.note("  in all", "%.0f, %.0f MiB", small.peakMiB[process], large.peakMiB[process])
 	}
 	b.note("  a member taken out of a Tenant meanwhile", "%s, %s", rounded(small.revocation), rounded(large.revocation))

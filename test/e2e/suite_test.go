@@ -105,6 +105,7 @@ var _ = SynchronizedBeforeSuite(func() []byte {
 		"agent.showbackInterval": "1s",
 	}})
 	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(fleet.Crashes)
 	DeferCleanup(fleet.Stop)
 	hub, cluster1, cluster2 = inSandbox(fleet.Hub), inSandbox(fleet.Cluster("cluster1")), inSandbox(fleet.Cluster("cluster2"))
 })

@@ -4,6 +4,7 @@ package soak
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"math/rand/v2"
 	"os"
@@ -69,7 +70,7 @@ func start(ctx context.Context, t *testing.T, fail context.CancelCauseFunc) *run
 	})
 	fleet, err := sandbox.Start(ctx, sandbox.Options{Dir: dir, Clusters: clusters, ChartValues: chartValues})
 	must(err)
-	t.Cleanup(func() { must(fleet.Stop()) })
+	t.Cleanup(func() { must(errors.Join(fleet.Stop(), fleet.Crashes())) })
 	history, err := os.Create(filepath.Join(dir, "logs", "history.log"))
 	must(err)
 	t.Cleanup(func() { must(history.Close()) })

@@ -44,7 +44,7 @@ func TestNoFormatWritesAControlCharacter(t *testing.T) {
 func TestFormulasStayText(t *testing.T) {
 	g := NewWithT(t)
 	for value, want := range map[string]string{
-		"=1+1": "'=1+1", "+1": "'+1", "-cmd": "'-cmd", "@SUM(A1)": "'@SUM(A1)", " =1": "' =1", "\t=1": `\t=1`, "a;=1": "a;'=1",
+		"=1+1": "'=1+1", "+1": "'+1", "-cmd": "'-cmd", "@SUM(A1)": "'@SUM(A1)", "  =1": "'  =1", "\t=1": `\t=1`, "a;=1": "a;'=1",
 		"dana@example.com": "dana@example.com", `a,"b"`: `a,"b"`, "a-b": "a-b",
 	} {
 		records, err := csv.NewReader(strings.NewReader(written(func(w *Writer) { w.CSV([][]string{{value, ""}}) }))).ReadAll()

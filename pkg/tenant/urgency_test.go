@@ -1,0 +1,31 @@
+package tenant
+
+import (
+	"testing"
+
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/internal/urgency"
+)
+
+func TestDeliveriesAreRankedByWhatChanged(t *testing.T) {
+	of := func(fields string) *blueprint { return &blueprint{tenant: flow[v1beta2.Tenant](t, fields)} }
+	const first = `metadata: {generation: 1}, spec: {viewers: {users: [ana]}}`
+	same := of(first)
+	for name, c := range map[string]struct {
+		last, next *blueprint
+		want       int
+	}{
+		"a new tenant":             {nil, same, urgency.Routine},
+		"a further cluster":        {same, same, urgency.Routine},
+		"its Quota edited":         {same, of(first), urgency.Change},
+		"a member added":           {same, of(`metadata: {generation: 2}, spec: {viewers: {users: [ana, ben]}}`), urgency.Change},
+		"a member removed":         {same, of(`metadata: {generation: 2}`), urgency.Revocation},
+		"edited with the hub down": {nil, of(`metadata: {generation: 3}, status: {observedGeneration: 2}`), urgency.Change},
+		"found as it was":          {nil, of(`metadata: {generation: 3}, status: {observedGeneration: 3}`), urgency.Routine},
+		"deleted":                  {same, of(`metadata: {generation: 2, deletionTimestamp: "2030-01-02T03:04:05Z"}`), urgency.Revocation},
+	} {
+		if got := c.next.urgencyAfter(c.last); got != c.want {
+			t.Errorf("%s: got rank %d, want %d", name, got, c.want)
+		}
+	}
+}

@@ -1,0 +1,25 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+)
+
+// controller-runtime recovers from a reconciler's panic, and logs it.
+var crash = regexp.MustCompile(`(?m)^(WARNING: DATA RACE|panic: |fatal error: ).*|Observed a panic`)
+
+// Crashes returns an error if a hub's or an agent's log shows a panic or a data race. Restarts and
+// retries hide both from every other check.
+func (f *Fleet) Crashes() error {
+	logs, err := filepath.Glob(f.site.Host.LogFile("*-" + product + "-*"))
+	for _, log := range logs {
+		content, readErr := os.ReadFile(log)
+		if err = errors.Join(err, readErr); crash.Match(content) {
+			err = errors.Join(err, fmt.Errorf("%s has %q", log, crash.Find(content)))
+		}
+	}
+	return err
+}
