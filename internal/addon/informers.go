@@ -5,11 +5,13 @@ import (
 	"errors"
 	"time"
 
+	certificatesv1 "k8s.io/api/certificates/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/informers"
+	certificateinformers "k8s.io/client-go/informers/certificates/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
@@ -60,6 +62,24 @@ func paged[C any](client rest.Interface, resource string, example runtime.Object
 	}
 }
 
+// copying is an informer whose lister gets copies. The framework marks a request as approved in the
+// object that it got, so a cache's own would never be approved again after one failed write.
+type copying struct{ cache.SharedIndexInformer }
+
+func (c copying) GetIndexer() cache.Indexer {
+	return copyingIndexer{c.SharedIndexInformer.GetIndexer()}
+}
+
+type copyingIndexer struct{ cache.Indexer }
+
+func (c copyingIndexer) GetByKey(key string) (item any, exists bool, err error) {
+	item, exists, err = c.Indexer.GetByKey(key)
+	if object, isObject := item.(runtime.Object); isObject {
+		item = object.DeepCopyObject()
+	}
+	return item, exists, err
+}
+
 // start runs the framework on informers of ours. Its own would hold every addon of every cluster, whole.
 func start(ctx context.Context, framework addonmanager.BaseAddonManager, config *rest.Config) error {
 	core, coreErr := kubernetes.NewForConfig(config)
@@ -70,12 +90,15 @@ func start(ctx context.Context, framework addonmanager.BaseAddonManager, config 
 	if err := errors.Join(coreErr, untypedErr, addonsErr, clustersErr, worksErr); err != nil {
 		return err
 	}
-	ofRequests := informers.NewSharedInformerFactoryWithOptions(core, resync, informers.WithTweakListOptions(labelledOurs), informers.WithTransform(trim))
+	ofRequests := informers.NewSharedInformerFactoryWithOptions(core, resync, informers.WithTransform(trim))
 	ofConfigs := dynamicinformer.NewDynamicSharedInformerFactory(untyped, resync)
 	ofAddons := addoninformers.NewSharedInformerFactoryWithOptions(addons, resync, addoninformers.WithTweakListOptions(namedOurs), addoninformers.WithTransform(trim))
 	ofClusters := clusterinformers.NewSharedInformerFactoryWithOptions(clusters, resync, clusterinformers.WithTransform(trim))
 	ofWorks := workinformers.NewSharedInformerFactoryWithOptions(works, resync, workinformers.WithTransform(trim))
 
+	ofRequests.InformerFor(&certificatesv1.CertificateSigningRequest{}, func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer {
+		return copying{certificateinformers.NewFilteredCertificateSigningRequestInformer(core, resync, cache.Indexers{}, labelledOurs)}
+	})
 	cluster, addon, work := &clusterv1.ManagedCluster{}, &addonv1beta1.ManagedClusterAddOn{}, &workv1.ManifestWork{}
 	ofClusters.InformerFor(cluster, paged[clusterclient.Interface](clusters.ClusterV1().RESTClient(), "managedclusters", cluster, func(*metav1.ListOptions) {}))
 	err := errors.Join(

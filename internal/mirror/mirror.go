@@ -52,7 +52,7 @@ type Config[T metav1.Object] struct {
 	GroupBy func(T) string
 	// OnChange gets the old and the new state of each object that somebody else changed.
 	OnChange func(T)
-	// OnUpdate is optional. It gets both states at once, after OnChange, if the watch saw the change itself.
+	// OnUpdate is optional. It gets both states of a changed object at once, before OnChange does.
 	OnUpdate func(before, after T)
 	// Ignore is optional. An update for which it is true is stored, and not passed to OnChange.
 	Ignore func(before, after T) bool

@@ -165,9 +165,10 @@ func (f feed[T]) event(item any, deleted bool) error {
 	if updated && f.config.Ignore != nil && f.config.Ignore(states[0], states[1]) {
 		return nil
 	}
-	if f.notify(states); updated && f.config.OnUpdate != nil {
-		f.config.OnUpdate(states[0], states[1])
+	if updated {
+		f.notifyUpdates(states)
 	}
+	f.notify(states)
 	return nil
 }
 
@@ -207,7 +208,9 @@ func (f feed[T]) Replace(items []any, version string) error {
 		}
 		listed[nameOf(object)] = object
 	}
-	f.notify(f.replace(listed, version))
+	changed := f.replace(listed, version)
+	f.notifyUpdates(changed)
+	f.notify(changed)
 	return nil
 }
 
@@ -240,6 +243,20 @@ func (f feed[T]) replace(listed map[types.NamespacedName]T, version string) (cha
 		changed = append(changed, object)
 	}
 	return changed
+}
+
+// notifyUpdates pairs each object's earlier state with its later one.
+func (m *Mirror[T]) notifyUpdates(states []T) {
+	if m.config.OnUpdate == nil {
+		return
+	}
+	earlier := map[types.NamespacedName]T{}
+	for _, state := range states {
+		if before, found := earlier[nameOf(state)]; found {
+			m.config.OnUpdate(before, state)
+		}
+		earlier[nameOf(state)] = state
+	}
 }
 
 func (m *Mirror[T]) notify(objects []T) {

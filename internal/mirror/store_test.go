@@ -1,8 +1,11 @@
 package mirror
 
 import (
+	"errors"
+	"slices"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 )
 
@@ -97,4 +100,16 @@ func TestARestoredServerIsBelieved(t *testing.T) {
 		r.Wrote(itemOf("a@3"))
 		r.want("a@3", "")
 	})
+}
+
+func TestUpdatesArePairedInAWatchAndAfterARelist(t *testing.T) {
+	var pairs []string
+	f := feed[*item]{New(Client[runtime.Object](nil), Config[*item]{Convert: Whole[*item], OnUpdate: func(before, after *item) {
+		pairs = append(pairs, after.Name+" "+before.ResourceVersion+">"+after.ResourceVersion)
+	}})}
+	err := errors.Join(f.Add(itemOf("a@1")), f.Add(itemOf("b@2")), f.Update(itemOf("a@3")), f.Add(itemOf("c@4")), f.Delete(itemOf("c@5")),
+		f.Replace([]any{itemOf("a@3"), itemOf("b@6"), itemOf("d@7")}, "7"))
+	if want := []string{"a 1>3", "b 2>6"}; err != nil || !slices.Equal(pairs, want) {
+		t.Errorf("got %q and %v, want %q", pairs, err, want)
+	}
 }

@@ -2,7 +2,6 @@ package urgency
 
 import (
 	"context"
-	"sync"
 
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -58,18 +57,3 @@ type atRank struct {
 }
 
 func (q atRank) Add(request reconcile.Request) { Add(q.queue, q.rank, request) }
-
-// Demoting has a request that keeps failing take its turn with routine ones, which it would otherwise starve.
-func Demoting(inner reconcile.Reconciler) reconcile.Reconciler {
-	var failures sync.Map
-	return reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-		result, err := inner.Reconcile(ctx, request)
-		earlier, _ := failures.LoadAndDelete(request)
-		if count, _ := earlier.(int); err != nil {
-			if failures.Store(request, count+1); count >= UrgentRetries {
-				result.Priority = new(Routine)
-			}
-		}
-		return result, err
-	})
-}

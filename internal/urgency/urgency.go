@@ -18,9 +18,6 @@ const (
 	Revocation
 )
 
-// UrgentRetries is how often a failure is tried again ahead of routine work.
-const UrgentRetries = 3
-
 // OfEdit ranks an edit, given pointers to a struct as it was and as it is.
 func OfEdit[T any](before, after *T) int {
 	was, beforeErr := runtime.DefaultUnstructuredConverter.ToUnstructured(before)

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -80,23 +82,33 @@ func TestEventsAreServedByRank(t *testing.T) {
 	}
 }
 
-func TestOnlyARunOfFailuresCostsARequestItsRank(t *testing.T) {
-	var failure error
-	reconciler := Demoting(reconcile.Func(func(context.Context, reconcile.Request) (reconcile.Result, error) { return reconcile.Result{}, failure }))
-	var demoted []int
-	for attempt, fails := range []bool{true, true, true, true, true, false, true} {
-		if failure = nil; fails {
-			failure = errors.New("refused")
+func TestOnlyALongRunOfFailuresOrATimerCostsARequestItsRank(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		refused := errors.New("refused")
+		var requeueAfter time.Duration
+		var failure error
+		reconciler := Demoting(reconcile.Func(func(context.Context, reconcile.Request) (reconcile.Result, error) {
+			return reconcile.Result{RequeueAfter: requeueAfter}, failure
+		}))
+		for _, step := range []struct {
+			what                string
+			later, requeueAfter time.Duration
+			failure             error
+			demoted             bool
+		}{
+			{"a first failure", 0, 0, refused, false},
+			{"one at the limit", Patience, 0, refused, false},
+			{"one past it", time.Second, 0, refused, true},
+			{"a lost race", 0, time.Millisecond, nil, false},
+			{"a failure after that", time.Hour, 0, refused, false},
+			{"a timer", 0, time.Minute, nil, true},
+		} {
+			time.Sleep(step.later) // the clock is fake
+			requeueAfter, failure = step.requeueAfter, step.failure
+			result, err := reconciler.Reconcile(t.Context(), reconcile.Request{})
+			if demoted := result.Priority != nil && *result.Priority == Routine; demoted != step.demoted || !errors.Is(err, failure) {
+				t.Errorf("%s: got %v, and demoted is %t", step.what, err, demoted)
+			}
 		}
-		result, err := reconciler.Reconcile(t.Context(), reconcile.Request{})
-		if !errors.Is(err, failure) {
-			t.Errorf("attempt %d: got %v, want %v", attempt, err, failure)
-		}
-		if result.Priority != nil && *result.Priority == Routine {
-			demoted = append(demoted, attempt)
-		}
-	}
-	if want := []int{3, 4}; !slices.Equal(demoted, want) {
-		t.Errorf("demoted after attempts %v, want %v", demoted, want)
-	}
+	})
 }

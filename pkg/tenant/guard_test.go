@@ -126,6 +126,7 @@ func TestGuardIsTheSameWhateverTheOrder(t *testing.T) {
 			tenants = append(tenants, from)
 		}
 		for _, object := range guardOf(tenants...).objects() {
+			object.Manifest.SetAnnotations(nil) // they identify the specs, order included
 			manifests = append(manifests, encode(object.Manifest))
 		}
 		return manifests

@@ -156,20 +156,20 @@ func (c *controllers) configName() reconcile.Request {
 func everyTenant(*storedTenant) bool { return true }
 
 func (c *controllers) openStores(objects dynamic.Interface, reports client.WithWatch) {
-	wakeAll := func(error) { c.wake(everyTenant) }
-	c.tenants = newStore(objects, tenantResource, mirror.Config[*storedTenant]{OnChange: c.tenantChanged})
+	wakeAll := func(error) { c.wake(everyTenant, urgency.Routine) }
+	c.tenants = newStore(objects, tenantResource, mirror.Config[*storedTenant]{OnChange: c.tenantChanged, OnUpdate: c.tenantEdited})
 	c.quotas = newStore(objects, v1beta1.GroupVersion.WithResource("quotas"), mirror.Config[*storedQuota]{OnChange: func(quota *storedQuota) {
 		c.quotaQueue.Add(named("", quota.Name))
-		c.wake(usesQuota(quota.Name))
+		c.wake(usesQuota(quota.Name), urgency.Change)
 	}})
 	c.templates = newStore(objects, v1alpha1.GroupVersion.WithResource("templates"), mirror.Config[*storedTemplate]{OnChange: func(source *storedTemplate) {
 		c.templateQueue.Add(named("", source.Name))
-		c.wake(usesTemplate(source.Name))
+		c.wake(usesTemplate(source.Name), urgency.Change)
 	}})
 	c.configs = newStore(objects, v1beta1.GroupVersion.WithResource("integrationconfigs"), mirror.Config[*storedConfig]{OnChange: func(source *storedConfig) {
 		c.configQueue.Add(named(source.Namespace, source.Name))
 		c.pruneQueue.Add(c.configName())
-		c.wake(everyTenant)
+		c.wake(everyTenant, urgency.Change)
 	}})
 
 	type decision = stored[clusterv1beta1.PlacementDecision]
@@ -211,9 +211,9 @@ func (c *controllers) runStores(ctx context.Context) {
 	}}).Run(ctx)
 }
 
-func (c *controllers) wake(picks func(*storedTenant) bool) {
+func (c *controllers) wake(picks func(*storedTenant) bool, rank int) {
 	for _, name := range c.tenantsThat(picks) {
-		c.tenantQueue.Add(named("", name))
+		urgency.Add(c.tenantQueue, rank, named("", name))
 	}
 }
 
@@ -243,7 +243,7 @@ func (c *controllers) tenantChanged(tenant *storedTenant) {
 func (c *controllers) placementChanged(name types.NamespacedName) {
 	c.wake(func(tenant *storedTenant) bool {
 		return slices.ContainsFunc(tenant.value.Spec.PlacementRefs, func(ref v1beta2.PlacementRef) bool { return c.options.placementName(ref) == name })
-	})
+	}, urgency.Change)
 }
 
 // clusterChanged also renders again where a cluster's name is reserved, or may have become so.
@@ -256,14 +256,14 @@ func (c *controllers) clusterChanged(ctx context.Context, cluster *clusterv1.Man
 		c.redeliver(ctx, hubs.Items[i].Name)
 	}
 	c.redeliver(ctx, cluster.Name)
-	c.wake(everyTenant)
+	c.wake(everyTenant, urgency.Routine)
 	return nil
 }
 
 func (c *controllers) addonChanged(ctx context.Context, addon *addonv1alpha1.ManagedClusterAddOn) []reconcile.Request {
 	if addon.Name == protocol.AddonName {
 		c.redeliver(ctx, addon.Namespace)
-		c.wake(everyTenant)
+		c.wake(everyTenant, urgency.Routine)
 	}
 	return nil
 }

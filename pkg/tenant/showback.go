@@ -22,6 +22,7 @@ import (
 	"github.com/fleetward/fleetward/internal/metrics"
 	"github.com/fleetward/fleetward/internal/retry"
 	"github.com/fleetward/fleetward/internal/text"
+	"github.com/fleetward/fleetward/internal/urgency"
 	"github.com/fleetward/fleetward/pkg/showback"
 )
 
@@ -77,7 +78,7 @@ func (c *controllers) reconcileRetention(ctx context.Context, _ reconcile.Reques
 	}
 	if month := c.history.Month(); month != c.month {
 		c.month = month
-		c.wake(everyTenant)
+		c.wake(everyTenant, urgency.Routine)
 	}
 	days := 0
 	if settings := c.showbackSettings(); settings.Enabled && c.configs.Err() == nil {

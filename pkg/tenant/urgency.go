@@ -31,6 +31,12 @@ func (b *blueprint) urgencyAfter(last *blueprint) int {
 	return urgency.OfEdit(&last.tenant.Spec, &b.tenant.Spec)
 }
 
+func (c *controllers) tenantEdited(before, after *storedTenant) {
+	if before.Generation != after.Generation {
+		urgency.Add(c.tenantQueue, urgency.OfEdit(&before.value.Spec, &after.value.Spec), named("", after.Name))
+	}
+}
+
 // reportEdited hurries a cluster whose report has lost a namespace, a label or a group's member.
 func (c *controllers) reportEdited(before, after *report) {
 	basis := func(r *report) *fleetwardv1alpha1.TenantReportStatus {

@@ -28,7 +28,7 @@ func urgencyOfLeaving(_, after client.Object) int {
 // urgency ranks the deliveries to a cluster whose standing has changed to this one.
 func (s standing) urgency() int {
 	switch {
-	case s.agentLeaving() || s.namespace == namespaceTaken: // and the wait for it has a limit
+	case s.detaching(), s.namespace == namespaceTaken, s.agentLeaving() && s.namespace == namespaceReady: // the wait for these has a limit
 		return urgency.Revocation
 	case s.unreachable != "" || s.addon == present && s.agentSilent: // Ready must not stand
 		return urgency.Change

@@ -58,7 +58,7 @@ func measureFleet(ctx context.Context, b *bench) error {
 	b.judge("Writes after a restart of the hub, with all of that", fmt.Sprint(large.writesAfterRestart), "0", large.writesAfterRestart+small.writesAfterRestart == 0)
 	b.note("  until it has looked at everything", "%s, %s", rounded(small.restart), rounded(large.restart))
 	b.note("  until it has passed on a revocation that was waiting", "%s, %s", rounded(small.revocation), rounded(large.revocation))
-	b.note("  its peak memory", "%.0f, %.0f MiB", small.restartedMiB, large.restartedMiB)
+	b.judge("  its peak memory", fmt.Sprintf("%.0f, %.0f MiB", small.restartedMiB, large.restartedMiB), "under 300 MiB", large.restartedMiB < 300)
 	return nil
 }
 

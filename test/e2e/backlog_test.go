@@ -12,41 +12,57 @@ import (
 )
 
 var _ = Describe("A backlog of new permissions", func() {
-	const backlog = 60
+	// Taken in no order, all the revocations would come before the last half once in some 150 runs.
+	const backlog, revocations = 60, 8
 
-	// The program is stopped while the backlog builds up, so that the order does not depend on speed.
-	DescribeTable("is passed by a revocation that came after it", func(program string) {
+	// The program is held while the backlog builds up, so that the order does not depend on speed.
+	DescribeTable("is passed by revocations that came after it", func(program string) {
 		needsSandbox()
 		namespace := cluster1.newNamespace()
-		victim := cluster1.permit(unique("zz-last-by-name"), spec{RoleBindings: manyBindings(namespace, 1)}).expectReady()
-		workload, server, user, resource := fleet.HubWorkload(), fleet.Hub, sandbox.HubUser, "manifestworks"
-		if program == "agent" {
-			workload, server, user, resource = cluster1.sandbox.Agent(), cluster1.sandbox, sandbox.AgentUser, "rolebindings"
+		grantMany := func(count int) (granted []permission) {
+			for range count {
+				granted = append(granted, cluster1.grant(bind(namespace, "view", "ana")))
+			}
+			return granted
 		}
-		resume := stop(workload)
-		var waiting []permission
-		for range backlog {
-			waiting = append(waiting, cluster1.grant(bind(namespace, "view", "ana")))
+		victims := grantMany(revocations)
+		for _, p := range victims {
+			p.expectReady()
 		}
+		server, user, resource, resume := cluster1.sandbox, sandbox.AgentUser, "rolebindings", cluster1.sandbox.RestoreAgentLink
+		if program == "hub" {
+			server, user, resource, resume = fleet.Hub, sandbox.HubUser, "manifestworks", stop(fleet.HubWorkload())
+		} else {
+			cluster1.sandbox.CutAgentLink()
+		}
+		waiting := grantMany(backlog)
 		DeferCleanup(resume)
-		Expect(hub.Delete(ctx, victim.ClusterPermission)).To(Succeed())
+		for _, p := range victims {
+			Expect(hub.Delete(ctx, p.ClusterPermission)).To(Succeed())
+		}
 		if program == "agent" {
 			for _, p := range waiting {
 				Eventually(p.agentWorks).ShouldNot(BeEmpty())
 			}
-			Eventually(victim.agentWorks).Should(HaveExactElements(HaveField("DeletionTimestamp", Not(BeNil()))))
+			for _, p := range victims {
+				Eventually(p.agentWorks).Should(HaveExactElements(HaveField("DeletionTimestamp", Not(BeNil()))))
+			}
 		}
 
 		since := time.Now()
 		resume()
+		for _, p := range victims {
+			Eventually(hub.has(p.ClusterPermission)).Should(BeFalse())
+		}
 		Eventually(func() []rbacv1.RoleBinding { return cluster1.bindingsIn(namespace) }, patience, unhurried).Should(HaveLen(backlog))
-		Eventually(hub.has(victim.ClusterPermission)).Should(BeFalse())
 		requests, err := server.Requests(user)
 		Expect(err).NotTo(HaveOccurred())
 		writes := slices.DeleteFunc(requests, func(r sandbox.Request) bool {
 			return r.Time.Before(since) || r.Resource != resource || !slices.Contains([]string{"create", "patch", "delete"}, r.Verb)
 		})
-		Expect(slices.IndexFunc(writes, func(r sandbox.Request) bool { return r.Verb == "delete" })).To(And(BeNumerically(">=", 0), BeNumerically("<", backlog*2/3)))
+		isDeletion := HaveField("Verb", "delete")
+		Expect(writes).To(ContainElement(isDeletion))
+		Expect(writes[len(writes)-backlog/2:]).NotTo(ContainElement(isDeletion))
 		for _, p := range waiting {
 			Expect(hub.Delete(ctx, p.ClusterPermission)).To(Succeed()) // together, which is quicker than their own clean-ups
 		}

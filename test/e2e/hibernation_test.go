@@ -120,9 +120,12 @@ var _ = Describe("Hibernation", slow, func() {
 		Eventually(cluster1.sizesIn).WithArguments(dev).Should(HaveKeyWithValue("late", 0))
 
 		// On a slow machine the agent may wake the tenant before it is killed. The rest holds all the same.
-		morning := time.Now().Add(70 * time.Second).Truncate(time.Minute)
+		morning := time.Now().Add(85 * time.Second).Truncate(time.Minute)
 		t.edit(func(s *tenantSpec) { s.Hibernation = sleepingUntil(morning) }).expectReady()
 		resume := kill(cluster1.sandbox.Agent())
+		if time.Now().Before(morning) {
+			Expect(cluster1.sizesIn(dev)).To(HaveKeyWithValue("web", 0))
+		}
 		cluster1.sandbox.CutAgentLink()
 		DeferCleanup(cluster1.sandbox.RestoreAgentLink)
 		Eventually(time.Now).WithPolling(unhurried).Should(BeTemporally(">", morning))

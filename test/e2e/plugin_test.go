@@ -11,6 +11,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -202,6 +203,15 @@ var _ = Describe("The kubectl plugin", func() {
 			grant(cluster1, namespace, ana, "admin", p.source())+" Applied", grant(cluster1, absent, ana, "view", p.source())+" Failed",
 			grant(cluster1, t.ns("dev"), ana, "view", "Tenant/"+t.Name)+" Applied", grant(cluster2, t.ns("dev"), ana, "view", "Tenant/"+t.Name)+" Applied"))
 		Expect(plugin("", "access", "--user", ana, "--cluster", cluster2.name, "-o", "csv").raw).To(MatchRegexp(`^cluster,[^\n]+\n%s,%s,User,%s,[^\n]+,Applied,\n$`, cluster2.name, t.ns("dev"), ana))
+
+		By("an auditor, who has the example's role and no more")
+		auditor := unique("auditor")
+		Expect(hub.kubectl("", "apply", "-f", "../../examples/auditor.yaml")).Error().NotTo(HaveOccurred())
+		DeferCleanup(hub.delete, &rbacv1.ClusterRole{ObjectMeta: named("", "fleetward-auditor")})
+		hub.create(&rbacv1.ClusterRoleBinding{ObjectMeta: named("", auditor), RoleRef: clusterRoleRef("fleetward-auditor"), Subjects: users(auditor)})
+		for _, command := range [][]string{{"status", "tenant/" + t.Name}, {"access", "--user", ana}, {"cost"}, {"diff", "-f", "-"}} {
+			Eventually(func() answer { return plugin(asYAML(t.DeepCopy()), append(command, "--as", auditor)...) }).WithPolling(unhurried).Should(exitWith(0), command[0])
+		}
 
 		By("diff")
 		exported, err := hub.kubectl("", "get", "-n", p.Namespace, "-o", "yaml", "--show-managed-fields", "tenant/"+t.Name, "clusterpermission/"+p.Name)

@@ -299,7 +299,7 @@ func (p *pass) requeue() {
 	if p.retry {
 		p.queue.retry(p.turn)
 	} else {
-		p.queue.Forget(p.source)
+		p.queue.forgive(p.source)
 	}
 	if p.wakeIn > 0 {
 		p.queue.AddAfter(p.source, p.wakeIn)

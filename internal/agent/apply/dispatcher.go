@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// More passes at once would only make every request slower. What is urgent has slots of its
-	// own, so that it never waits for a long pass.
+	// More passes at once would only make every request slower. Revocations have slots of their
+	// own, so that they never wait for a long pass.
 	slots, expressSlots = 8, 4
 	// A pass gives up its slot when one step takes this long, so that one source's hanging
 	// requests, as to a dead webhook, hold up no other source.
@@ -30,12 +30,13 @@ const (
 // dispatcher decides which source has a pass next.
 type dispatcher struct {
 	priorityqueue.PriorityQueue[string]
-	backoff workqueue.TypedRateLimiter[string]
+	backoff  workqueue.TypedRateLimiter[string]
+	failures urgency.Failures
 	// revoking is closed when the latest revocation's pass ends.
 	revoking atomic.Pointer[chan struct{}]
 
 	mu sync.Mutex
-	// urgent holds the queued sources that are more than routine, and running those that have a pass.
+	// urgent holds the sources that are queued as revocations, and running those that have a pass.
 	urgent, running sets.Set[string]
 	// stirred says that an urgent source may have become free to run.
 	stirred chan struct{}
@@ -60,7 +61,7 @@ func newDispatcher() *dispatcher {
 
 func (d *dispatcher) add(source string, rank int) {
 	d.update(func() {
-		if urgency.Add(d.PriorityQueue, rank, source); rank > urgency.Routine {
+		if urgency.Add(d.PriorityQueue, rank, source); rank == urgency.Revocation {
 			d.urgent.Insert(source)
 		}
 	})
@@ -82,13 +83,19 @@ func (d *dispatcher) hurried() bool {
 	return !d.running.IsSuperset(d.urgent)
 }
 
-// retry lets a source keep its rank for the first few failures. After that it would starve routine work.
+// retry lets a source keep its rank, unless it has been failing for long.
 func (d *dispatcher) retry(failed turn) {
-	if failed.rank == urgency.Routine || d.NumRequeues(failed.source) >= urgency.UrgentRetries {
+	if d.failures.Chronic(failed.source) || failed.rank == urgency.Routine {
 		d.AddRateLimited(failed.source)
 		return
 	}
 	time.AfterFunc(d.backoff.When(failed.source), func() { d.add(failed.source, failed.rank) })
+}
+
+// forgive forgets a source's failures.
+func (d *dispatcher) forgive(source string) {
+	d.Forget(source)
+	d.failures.End(source)
 }
 
 // run makes passes until ctx ends, and waits for the last.
@@ -105,7 +112,11 @@ func (d *dispatcher) run(ctx context.Context, pass func(turn)) {
 		if ctx.Err() != nil {
 			return
 		}
-		d.update(func() { d.urgent.Delete(source); d.running.Insert(source) })
+		d.update(func() {
+			if d.running.Insert(source); rank == urgency.Revocation {
+				d.urgent.Delete(source)
+			}
+		})
 		group.Go(func() { d.take(turn{source: source, rank: rank}, lane, lane == ordinary, pass) })
 	}
 }
@@ -147,7 +158,7 @@ func (d *dispatcher) giveWay(limit time.Duration) time.Duration {
 	return time.Since(start)
 }
 
-// awaitSlot takes an express slot only while something urgent waits.
+// awaitSlot takes an express slot only while a revocation waits.
 func (d *dispatcher) awaitSlot(ordinary, express chan struct{}) chan struct{} {
 	for {
 		var offered chan struct{}

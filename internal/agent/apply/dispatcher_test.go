@@ -50,7 +50,7 @@ func TestARevocationStartsAtOnceWhileLongPassesFillEverySlot(t *testing.T) {
 		s.add("revoked", urgency.Revocation)
 		g.Expect(began("revoked")).To(Equal(time.Second))
 		time.Sleep(turnLimit)
-		g.Expect(began(fmt.Sprint(slots+2))).To(BeNumerically("~", turnLimit, stepLimit), "but not for ever")
+		g.Expect(began(fmt.Sprint(slots))).To(BeNumerically("~", turnLimit, stepLimit), "but not for ever")
 	})
 }
 
@@ -63,7 +63,7 @@ func TestARevocationGoesBeforeManyEdits(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		s.add("revoked", urgency.Revocation)
 		time.Sleep(time.Second)
-		NewWithT(t).Expect(began("revoked")).To(BeNumerically("~", 2*time.Second, stepLimit))
+		NewWithT(t).Expect(began("revoked")).To(Equal(2 * time.Second))
 	})
 }
 
@@ -99,13 +99,12 @@ func TestOtherPassesPauseForARevocationButNotForLong(t *testing.T) {
 func TestARevocationThatFailsIsUrgentOnlyAtFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		d, began := backlogOf(t, 10*time.Millisecond)
-		time.Sleep(time.Second)
-		for range urgency.UrgentRetries {
-			d.backoff.When("hopeless")
-		}
+		d.failures.Chronic("hopeless")
+		const later = urgency.Patience + 5*time.Second
+		time.Sleep(later)
 		d.retry(turn{source: "hopeless", rank: urgency.Revocation})
 		d.retry(turn{source: "unlucky", rank: urgency.Revocation})
-		time.Sleep(5 * time.Second)
-		NewWithT(t).Expect([]time.Duration{began("unlucky"), began("hopeless"), began(fmt.Sprint(slots))}).To(Equal([]time.Duration{1050 * time.Millisecond, -1, -1}))
+		time.Sleep(time.Second)
+		NewWithT(t).Expect([]time.Duration{began("unlucky"), began("hopeless")}).To(Equal([]time.Duration{later + 50*time.Millisecond, -1}))
 	})
 }

@@ -26,6 +26,7 @@ func urgencyOf(work *workv1.ManifestWork) int {
 
 func (c *Controller) workEdited(before, after *workv1.ManifestWork) {
 	if before.Generation != after.Generation {
+		c.queue.forgive(sourceOf(after))
 		c.queue.add(sourceOf(after), urgency.OfEdit(accessIn(before), accessIn(after)))
 	}
 }

@@ -3,6 +3,7 @@ package apply
 import (
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	workv1 "open-cluster-management.io/api/work/v1"
 
@@ -23,4 +24,22 @@ func TestOnlyLostAccessMakesAnEditARevocation(t *testing.T) {
 			t.Errorf("%s: got rank %d, want %d", kind, got, want)
 		}
 	}
+}
+
+func TestAWorkIsRankedByItsState(t *testing.T) {
+	work := &workv1.ManifestWork{}
+	expect := func(state string, want int) {
+		t.Helper()
+		if got := urgencyOf(work); got != want {
+			t.Errorf("%s: got rank %d, want %d", state, got, want)
+		}
+	}
+	work.Generation = 1
+	expect("new", urgency.Routine)
+	work.Generation, work.Status.Conditions = 3, []metav1.Condition{{Type: workv1.WorkApplied, ObservedGeneration: 3}}
+	expect("applied", urgency.Routine)
+	work.Generation++
+	expect("edited", urgency.Change)
+	work.DeletionTimestamp = new(metav1.Now())
+	expect("deleted", urgency.Revocation)
 }
