@@ -11,7 +11,7 @@ import (
 	"github.com/fleetward/fleetward/test/sandbox"
 )
 
-var _ = Describe("A backlog of new permissions", func() {
+var _ = Describe("A backlog of new grants", func() {
 	// Taken in no order, all the revocations would come before the last half once in some 150 runs.
 	const backlog, revocations = 60, 8
 
@@ -25,8 +25,8 @@ var _ = Describe("A backlog of new permissions", func() {
 			}
 			return granted
 		}
-		victims := grantMany(revocations)
-		for _, p := range victims {
+		victims, waiting := grantMany(revocations), grantMany(backlog)
+		for _, p := range slices.Concat(victims, waiting) {
 			p.expectReady()
 		}
 		server, user, resource, resume := cluster1.sandbox, sandbox.AgentUser, "rolebindings", cluster1.sandbox.RestoreAgentLink
@@ -35,14 +35,16 @@ var _ = Describe("A backlog of new permissions", func() {
 		} else {
 			cluster1.sandbox.CutAgentLink()
 		}
-		waiting := grantMany(backlog)
 		DeferCleanup(resume)
+		for _, p := range waiting {
+			p.rebind(bind(namespace, "view", "ana", "ben"))
+		}
 		for _, p := range victims {
 			Expect(hub.Delete(ctx, p.ClusterPermission)).To(Succeed())
 		}
 		if program == "agent" {
 			for _, p := range waiting {
-				Eventually(p.agentWorks).ShouldNot(BeEmpty())
+				Eventually(p.agentWorks).Should(HaveExactElements(HaveField("Generation", BeNumerically(">", 1))))
 			}
 			for _, p := range victims {
 				Eventually(p.agentWorks).Should(HaveExactElements(HaveField("DeletionTimestamp", Not(BeNil()))))
@@ -54,11 +56,12 @@ var _ = Describe("A backlog of new permissions", func() {
 		for _, p := range victims {
 			Eventually(hub.has(p.ClusterPermission)).Should(BeFalse())
 		}
-		Eventually(func() []rbacv1.RoleBinding { return cluster1.bindingsIn(namespace) }, patience, unhurried).Should(HaveLen(backlog))
+		Eventually(func() []rbacv1.RoleBinding { return cluster1.bindingsIn(namespace) }, patience, unhurried).
+			Should(And(HaveLen(backlog), HaveEach(HaveField("Subjects", HaveLen(2)))))
 		requests, err := server.Requests(user)
 		Expect(err).NotTo(HaveOccurred())
 		writes := slices.DeleteFunc(requests, func(r sandbox.Request) bool {
-			return r.Time.Before(since) || r.Resource != resource || !slices.Contains([]string{"create", "patch", "delete"}, r.Verb)
+			return r.Time.Before(since) || r.Resource != resource || !slices.Contains([]string{"update", "patch", "delete"}, r.Verb)
 		})
 		isDeletion := HaveField("Verb", "delete")
 		Expect(writes).To(ContainElement(isDeletion))
