@@ -3,6 +3,7 @@
 package urgency
 
 import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
@@ -17,6 +18,18 @@ const (
 	// Revocation is for a deletion, and for an edit that drops or replaces something.
 	Revocation
 )
+
+// OfState ranks an object with no earlier state to compare with, as after a restart. Observed is the
+// generation that its status is about.
+func OfState(object metav1.Object, observed int64) int {
+	switch generation := object.GetGeneration(); {
+	case object.GetDeletionTimestamp() != nil:
+		return Revocation
+	case generation > 1 && generation != observed:
+		return Change
+	}
+	return Routine
+}
 
 // OfEdit ranks an edit, given pointers to a struct as it was and as it is.
 func OfEdit[T any](before, after *T) int {

@@ -10,13 +10,8 @@ import (
 // urgencyOf ranks an event of a permission.
 func urgencyOf(older, newer client.Object) int {
 	before, after := older.(*rbacv1alpha1.ClusterPermission), newer.(*rbacv1alpha1.ClusterPermission)
-	switch {
-	case after.DeletionTimestamp != nil:
-		return urgency.Revocation
-	case before.Generation != after.Generation:
+	if before.Generation != after.Generation && after.DeletionTimestamp == nil {
 		return urgency.OfEdit(&before.Spec, &after.Spec)
-	case after.Generation > 1 && after.Status.ObservedGeneration != after.Generation: // as when it was edited with the hub down
-		return urgency.Change
 	}
-	return urgency.Routine
+	return urgency.OfState(after, after.Status.ObservedGeneration)
 }

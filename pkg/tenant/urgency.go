@@ -6,15 +6,8 @@ import (
 	"github.com/fleetward/fleetward/internal/urgency"
 )
 
-// urgencyOf ranks a tenant by its state alone, which is all there is after a restart.
 func urgencyOf(tenant *v1beta2.Tenant) int {
-	switch {
-	case tenant.DeletionTimestamp != nil:
-		return urgency.Revocation
-	case tenant.Generation > 1 && tenant.Status.ObservedGeneration != tenant.Generation:
-		return urgency.Change
-	}
-	return urgency.Routine
+	return urgency.OfState(tenant, tenant.Status.ObservedGeneration)
 }
 
 // urgencyAfter ranks the deliveries of a blueprint that follows another, or nil. An edit of what many

@@ -12,16 +12,12 @@ import (
 	"github.com/fleetward/fleetward/internal/urgency"
 )
 
-// urgencyOf goes by a work's state alone, which is all there is after a restart.
 func urgencyOf(work *workv1.ManifestWork) int {
-	applied := meta.FindStatusCondition(work.Status.Conditions, workv1.WorkApplied)
-	switch {
-	case work.DeletionTimestamp != nil:
-		return urgency.Revocation
-	case work.Generation > 1 && (applied == nil || applied.ObservedGeneration != work.Generation):
-		return urgency.Change
+	var observed int64
+	if applied := meta.FindStatusCondition(work.Status.Conditions, workv1.WorkApplied); applied != nil {
+		observed = applied.ObservedGeneration
 	}
-	return urgency.Routine
+	return urgency.OfState(work, observed)
 }
 
 func (c *Controller) workEdited(before, after *workv1.ManifestWork) {
