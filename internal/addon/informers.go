@@ -58,26 +58,8 @@ var trim = lean.Transform(func(item runtime.Object) {
 func paged[C any](client rest.Interface, resource string, example runtime.Object, narrow func(*metav1.ListOptions)) func(C, time.Duration) cache.SharedIndexInformer {
 	return func(C, time.Duration) cache.SharedIndexInformer {
 		source := lean.ByPage(cache.NewFilteredListWatchFromClient(client, resource, metav1.NamespaceAll, narrow), trim)
-		return cache.NewSharedIndexInformer(source, example, resync, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
+		return unwrapping{cache.NewSharedIndexInformer(source, example, resync, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})}
 	}
-}
-
-// copying is an informer whose lister gets copies. The framework marks a request as approved in the
-// object that it got, so a cache's own would never be approved again after one failed write.
-type copying struct{ cache.SharedIndexInformer }
-
-func (c copying) GetIndexer() cache.Indexer {
-	return copyingIndexer{c.SharedIndexInformer.GetIndexer()}
-}
-
-type copyingIndexer struct{ cache.Indexer }
-
-func (c copyingIndexer) GetByKey(key string) (item any, exists bool, err error) {
-	item, exists, err = c.Indexer.GetByKey(key)
-	if object, isObject := item.(runtime.Object); isObject {
-		item = object.DeepCopyObject()
-	}
-	return item, exists, err
 }
 
 // start runs the framework on informers of ours. Its own would hold every addon of every cluster, whole.
@@ -92,20 +74,21 @@ func start(ctx context.Context, framework addonmanager.BaseAddonManager, config 
 	}
 	ofRequests := informers.NewSharedInformerFactoryWithOptions(core, resync, informers.WithTransform(trim))
 	ofConfigs := dynamicinformer.NewDynamicSharedInformerFactory(untyped, resync)
-	ofAddons := addoninformers.NewSharedInformerFactoryWithOptions(addons, resync, addoninformers.WithTweakListOptions(namedOurs), addoninformers.WithTransform(trim))
+	ofAddons := addoninformers.NewSharedInformerFactoryWithOptions(addons, resync, addoninformers.WithTransform(trim))
 	ofClusters := clusterinformers.NewSharedInformerFactoryWithOptions(clusters, resync, clusterinformers.WithTransform(trim))
 	ofWorks := workinformers.NewSharedInformerFactoryWithOptions(works, resync, workinformers.WithTransform(trim))
 
 	ofRequests.InformerFor(&certificatesv1.CertificateSigningRequest{}, func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer {
-		return copying{certificateinformers.NewFilteredCertificateSigningRequestInformer(core, resync, cache.Indexers{}, labelledOurs)}
+		return copying{unwrapping{certificateinformers.NewFilteredCertificateSigningRequestInformer(core, resync, cache.Indexers{}, labelledOurs)}}
 	})
-	cluster, addon, work := &clusterv1.ManagedCluster{}, &addonv1beta1.ManagedClusterAddOn{}, &workv1.ManifestWork{}
+	cluster, work := &clusterv1.ManagedCluster{}, &workv1.ManifestWork{}
+	addon, definition := &addonv1beta1.ManagedClusterAddOn{}, &addonv1beta1.ClusterManagementAddOn{}
 	ofClusters.InformerFor(cluster, paged[clusterclient.Interface](clusters.ClusterV1().RESTClient(), "managedclusters", cluster, func(*metav1.ListOptions) {}))
 	err := errors.Join(
 		ofAddons.InformerFor(addon, paged[addonclient.Interface](addons.AddonV1beta1().RESTClient(), "managedclusteraddons", addon, namedOurs)).AddIndexers(cache.Indexers{
 			index.AddonByConfig: index.IndexAddonByConfig, index.ManagedClusterAddonByNamespace: index.IndexManagedClusterAddonByNamespace,
 		}),
-		ofAddons.Addon().V1beta1().ClusterManagementAddOns().Informer().AddIndexers(cache.Indexers{
+		ofAddons.InformerFor(definition, paged[addonclient.Interface](addons.AddonV1beta1().RESTClient(), "clustermanagementaddons", definition, namedOurs)).AddIndexers(cache.Indexers{
 			index.ClusterManagementAddonByConfig: index.IndexClusterManagementAddonByConfig,
 		}),
 		ofWorks.InformerFor(work, paged[workclient.Interface](works.WorkV1().RESTClient(), "manifestworks", work, labelledOurs)).AddIndexers(cache.Indexers{

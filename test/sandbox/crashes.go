@@ -18,8 +18,15 @@ func (f *Fleet) Crashes() error {
 	for _, log := range logs {
 		content, readErr := os.ReadFile(log)
 		if err = errors.Join(err, readErr); crash.Match(content) {
-			err = errors.Join(err, fmt.Errorf("%s has %q", log, crash.Find(content)))
+			err = errors.Join(err, fmt.Errorf("%s has: %s", log, firstCrash(content)))
 		}
 	}
 	return err
+}
+
+// firstCrash returns enough of a crash to find its cause, for a reader who cannot get at the log.
+func firstCrash(log []byte) string {
+	const shown = 2500
+	from := log[crash.FindIndex(log)[0]:]
+	return string(from[:min(shown, len(from))])
 }
