@@ -3,6 +3,9 @@ package tenant
 import (
 	"testing"
 
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/urgency"
 )
@@ -25,6 +28,31 @@ func TestDeliveriesAreRankedByWhatChanged(t *testing.T) {
 		"deleted":                  {same, of(`metadata: {generation: 2, deletionTimestamp: "2030-01-02T03:04:05Z"}`), urgency.Revocation},
 	} {
 		if got := c.next.urgencyAfter(c.last); got != c.want {
+			t.Errorf("%s: got rank %d, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestAReportIsARevocationOnlyIfItLostSomething(t *testing.T) {
+	of := func(namespaces, groups string) *report {
+		return flow[report](t, `metadata: {name: t, namespace: fleetward-east, labels: {fleetward.io/cluster: east}}, status: {namespaces: [`+namespaces+`], groups: [`+groups+`]}`)
+	}
+	const dev, crew = `{name: dev, labels: {a: b}}`, `{name: crew, users: [ana, ben]}`
+	for name, c := range map[string]struct {
+		after *report
+		want  int
+	}{
+		"a namespace more": {of(dev+`, {name: prod}`, crew), urgency.Routine},
+		"a member more":    {of(dev, `{name: crew, users: [ana, ben, cy]}`), urgency.Routine},
+		"a namespace less": {of(``, crew), urgency.Revocation},
+		"a label less":     {of(`{name: dev}`, crew), urgency.Revocation},
+		"a member less":    {of(dev, `{name: crew, users: [ben]}`), urgency.Revocation},
+	} {
+		queued := priorityqueue.New[reconcile.Request]("")
+		t.Cleanup(queued.ShutDown)
+		queued.Add(named("east", "t"))
+		(&controllers{clusterQueue: queued}).reportEdited(of(dev, crew), c.after)
+		if _, got, _ := queued.GetWithPriority(); got != c.want {
 			t.Errorf("%s: got rank %d, want %d", name, got, c.want)
 		}
 	}

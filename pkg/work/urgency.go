@@ -1,6 +1,7 @@
 package work
 
 import (
+	"k8s.io/apimachinery/pkg/api/meta"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -9,12 +10,22 @@ import (
 	"github.com/fleetward/fleetward/internal/urgency"
 )
 
-// urgencyOf hurries news of a deleted work, and of a klusterlet's edited one, whose revocations take several steps.
+// urgencyOf ranks news of a work.
 func urgencyOf(before, after *workv1.ManifestWork) int {
-	if after.DeletionTimestamp != nil || after.Generation > 1 && after.Namespace == after.Labels[protocol.ClusterLabel] && before.ResourceVersion != after.ResourceVersion {
+	ofKlusterlet := after.Namespace == after.Labels[protocol.ClusterLabel]
+	switch {
+	case after.DeletionTimestamp != nil,
+		ofKlusterlet && after.Generation > 1 && before.ResourceVersion != after.ResourceVersion, // its revocations take several steps
+		reportsWell(before) && !reportsWell(after):                                              // Ready must not stand
 		return urgency.Change
 	}
 	return urgency.Routine
+}
+
+func reportsWell(work *workv1.ManifestWork) bool {
+	conditions := work.Status.Conditions
+	return meta.IsStatusConditionTrue(conditions, workv1.WorkApplied) &&
+		!meta.IsStatusConditionFalse(conditions, workv1.WorkAvailable) && !meta.IsStatusConditionTrue(conditions, workv1.WorkDegraded)
 }
 
 // urgencyOfLeaving hurries a cluster or addon that is deleted, and a cluster that is denied.

@@ -3,8 +3,40 @@ package work
 import (
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/urgency"
 )
+
+func TestAnAgentsReportIsUrgentOnlyIfItEndsReady(t *testing.T) {
+	reporting := func(applied, available, degraded metav1.ConditionStatus) *workv1.ManifestWork {
+		return &workv1.ManifestWork{
+			ObjectMeta: metav1.ObjectMeta{Namespace: protocol.AgentNamespace("east"), Labels: map[string]string{protocol.ClusterLabel: "east"}},
+			Status: workv1.ManifestWorkStatus{Conditions: []metav1.Condition{
+				{Type: workv1.WorkApplied, Status: applied}, {Type: workv1.WorkAvailable, Status: available}, {Type: workv1.WorkDegraded, Status: degraded},
+			}},
+		}
+	}
+	none, well, refused := reporting("", "", ""), reporting("True", "True", "False"), reporting("False", "True", "False")
+	for name, c := range map[string]struct {
+		before, after *workv1.ManifestWork
+		want          int
+	}{
+		"a first success":   {none, well, urgency.Routine},
+		"a first failure":   {none, refused, urgency.Routine},
+		"the same failure":  {refused, refused, urgency.Routine},
+		"a recovery":        {refused, well, urgency.Routine},
+		"no longer applied": {well, refused, urgency.Change},
+		"no longer there":   {well, reporting("True", "False", "False"), urgency.Change},
+		"no longer healthy": {well, reporting("True", "True", "True"), urgency.Change},
+	} {
+		if got := urgencyOf(c.before, c.after); got != c.want {
+			t.Errorf("%s: got rank %d, want %d", name, got, c.want)
+		}
+	}
+}
 
 func TestAClusterIsUrgentOnlyIfItLosesAccessOrItsVoice(t *testing.T) {
 	for name, c := range map[string]struct {
