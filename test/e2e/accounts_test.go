@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"strings"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -40,6 +42,13 @@ var _ = Describe("A ManagedServiceAccount subject", func() {
 		p.expectReady()
 		cluster1.expectAllowed("system:serviceaccount:from-spec:deployer", "list pods", namespace)
 		expectRenderOf(cluster1, []string{p.source()}, asYAML(p.current()), "-f", "-", "--addon-namespace", "from-spec")
+		readYAML("../../examples/clusterpermission/managed-service-account.yaml", func(_ string, content []byte) {
+			document := strings.ReplaceAll(string(content), "namespace: cluster1", "namespace: "+cluster1.name)
+			Expect(hub.kubectl(document, "apply", "-f", "-")).To(ContainSubstring("created"))
+			example := cluster1.permission("deployer").expectReady()
+			expectRenderOf(cluster1, []string{example.source()}, document, "-f", "-", "--addon-namespace", "from-spec")
+			example.delete()
+		})
 		Expect(plugin("", "access", "--user", "system:serviceaccount:from-spec:deployer")).To(exitWith(0, "ServiceAccount/from-spec/deployer ClusterRole/view "+p.source()+" Applied"))
 
 		Expect(hub.Status().Patch(ctx, addon, client.RawPatch("application/merge-patch+json", []byte(`{"status":{"namespace":"from-status"}}`)))).To(Succeed())

@@ -140,7 +140,7 @@ var _ = Describe("The API", func() {
 				outcome = "True"
 			}
 			p := cluster1.permission(example.Name).expect(outcome)
-			// Offline, the account is taken to exist.
+			// Offline, the account is taken to exist. The spec of such accounts renders that example.
 			if file != "managed-service-account.yaml" {
 				expectRenderOf(cluster1, []string{p.source()}, document, "-f", "-")
 			}

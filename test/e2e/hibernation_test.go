@@ -104,11 +104,8 @@ var _ = Describe("Hibernation", slow, func() {
 		t.create().expectReady()
 		spared := deploymentIn(dev, "spared", 2)
 		spared.Annotations = map[string]string{"hibernation.stakater.com/exclude": "true"}
-		scaler := &autoscalingv2.HorizontalPodAutoscaler{ObjectMeta: named(dev, "web"), Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
-			MaxReplicas: 9, ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Name: "web"},
-		}}
 		bystander := cluster1.newNamespace()
-		run(deploymentIn(dev, "web", 3), deploymentIn(dev, "off", 0), spared, scaler, cronJobIn(dev, "backup", false), cronJobIn(dev, "paused", true),
+		run(deploymentIn(dev, "web", 3), deploymentIn(dev, "off", 0), spared, cronJobIn(dev, "backup", false), cronJobIn(dev, "paused", true),
 			&appsv1.StatefulSet{ObjectMeta: named(dev, "db"), Spec: appsv1.StatefulSetSpec{Replicas: new(int32(2)), Selector: appSelector, Template: appTemplate("")}},
 			deploymentIn(bystander, "web", 3))
 
@@ -132,10 +129,26 @@ var _ = Describe("Hibernation", slow, func() {
 		resume()
 		expectSizes(dev, sizes{"web": 3, "off": 0, "spared": 2, "db": 2, "backup": 1, "paused": 0, "late": 4})
 		Expect(fetch(cluster1, deploymentIn(dev, "web", 0))).To(And(HaveField("Labels", BeEmpty()), HaveField("Annotations", BeEmpty())))
-		Expect(fetch(cluster1, scaler).ResourceVersion).To(Equal(scaler.ResourceVersion))
 		Expect(fetch(cluster1, deploymentIn(bystander, "web", 0)).Generation).To(BeEquivalentTo(1))
 		cluster1.sandbox.RestoreAgentLink()
 		expectState(fleetwardv1alpha1.Awake)
+	})
+
+	It("has an autoscaler rest during sleep, and resume after it", func() {
+		t.create().expectReady()
+		scaler := &autoscalingv2.HorizontalPodAutoscaler{ObjectMeta: named(dev, "web"), Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
+			MinReplicas: new(int32(3)), MaxReplicas: 9, ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Name: "web"},
+		}}
+		run(deploymentIn(dev, "web", 1), scaler)
+		expectSizes(dev, sizes{"web": 3})
+
+		t.edit(func(s *tenantSpec) { s.Hibernation = longNight() }).expectReady()
+		Eventually(live(cluster1, scaler)).Should(HaveField("Status.Conditions", ContainElement(HaveField("Reason", "ScalingDisabled"))))
+		edit(cluster1, scaler, func(s *autoscalingv2.HorizontalPodAutoscaler) { s.Spec.MinReplicas = new(int32(5)) })
+		Consistently(cluster1.sizesIn).WithArguments(dev).Should(Equal(sizes{"web": 0}))
+
+		command("wake")
+		expectSizes(dev, sizes{"web": 5})
 	})
 
 	It("follows an admin's command and an owner's exclusion, holds Argo CD back, and is not undone by a Template", func() {

@@ -41,11 +41,15 @@ var _ = Describe("Showback", func() {
 	It("brings usage to the hub, through a kill of the agent, and keeps it after the addon and the Tenant", func() {
 		needsSandbox()
 		c := cluster2
-		applyTenantFile("../../examples/showback/integration-config.yaml")
+		const example = "../../examples/showback/integration-config.yaml"
+		applyTenantFile(example)
 		Eventually(configSays(theConfig(), "Ready")).Should(HavePrefix("True"))
 		t := draftTenant()
 		t.Spec.PlacementRefs = newPlacement(unique("placement"), c).refs()
 		t.create().expectReadyOn(c)
+		quota := fetch(hub, &tenantv1beta1.Quota{ObjectMeta: named("", t.Spec.Quota)})
+		rendered := expectRenderOf(c, []string{"Tenant/" + t.Name}, asYAML(t.DeepCopy())+"---\n"+asYAML(quota), "-f", "-", "-f", example)
+		Expect(rendered.Out).To(ContainSubstring("fleetward.io/metered: " + t.Name))
 		// The next agent would otherwise deliver what this one left, during a spec that wants it idle.
 		afterTenants(func() {
 			var checkpoints corev1.ConfigMapList

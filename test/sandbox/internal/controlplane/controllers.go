@@ -22,6 +22,7 @@ var controllers = []string{
 	"certificatesigningrequest-signing-controller",
 	"clusterrole-aggregation-controller",
 	"garbage-collector-controller",
+	"horizontal-pod-autoscaler-controller",
 	"namespace-controller",
 	"persistentvolumeclaim-protection-controller",
 	"resourcequota-controller",
@@ -53,6 +54,7 @@ func (p *Plane) SyncControllers(ctx context.Context) error {
 		Args: []string{
 			"--kubeconfig=" + p.Kubeconfig,
 			"--controllers=" + strings.Join(controllers, ","),
+			"--horizontal-pod-autoscaler-sync-period=1s",
 			"--secure-port=0",
 			"--leader-elect=false",
 			"--kube-api-qps=500",
