@@ -88,7 +88,7 @@ func AddController(ctx context.Context, mgr manager.Manager, deliverer *work.Del
 	}) {
 		watches = watches.WatchesRawSource(delivery)
 	}
-	return watches.WithOptions(controller.Options{MaxConcurrentReconciles: 8, RateLimiter: retry.Limiter()}).Complete(urgency.Demoting(r))
+	return watches.WithOptions(controller.Options{MaxConcurrentReconciles: 8, RateLimiter: retry.Limiter(), NewQueue: urgency.ControllerQueue}).Complete(urgency.Demoting(r))
 }
 
 func dependencies(object client.Object) []string {

@@ -21,7 +21,6 @@ import (
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -132,7 +131,7 @@ func AddControllers(ctx context.Context, mgr manager.Manager, deliverer *work.De
 
 // addController makes a controller's queue ahead of its start, so that mirrors and other controllers can fill it.
 func addController(mgr manager.Manager, name string, workers int, into *queue, step reconcile.Func, watches ...source.Source) error {
-	*into = priorityqueue.New(name, func(options *priorityqueue.Opts[reconcile.Request]) { options.RateLimiter = retry.Limiter() })
+	*into = urgency.NewQueue(name, retry.Limiter())
 	added, err := controller.New(name, mgr, controller.Options{
 		Reconciler: urgency.Demoting(step), MaxConcurrentReconciles: workers,
 		NewQueue: func(string, workqueue.TypedRateLimiter[reconcile.Request]) queue { return *into },

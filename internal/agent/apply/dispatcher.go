@@ -55,7 +55,7 @@ func newDispatcher() *dispatcher {
 		backoff: workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, longestRetry),
 		urgent:  sets.New[string](), running: sets.New[string](), stirred: make(chan struct{}, 1),
 	}
-	d.PriorityQueue = priorityqueue.New("", func(options *priorityqueue.Opts[string]) { options.RateLimiter = d.backoff })
+	d.PriorityQueue = urgency.NewQueue("", d.backoff)
 	return d
 }
 
@@ -100,16 +100,14 @@ func (d *dispatcher) forgive(source string) {
 
 // run makes passes until ctx ends, and waits for the last.
 func (d *dispatcher) run(ctx context.Context, pass func(turn)) {
-	// A queue that is shut down as it hands out a source blocks every later Done, so the last wait ends with a stand-in.
-	defer d.ShutDown()
-	context.AfterFunc(ctx, func() { d.Add(theAgent) })
+	context.AfterFunc(ctx, d.ShutDown)
 	var group sync.WaitGroup
 	defer group.Wait()
 	ordinary, express := make(chan struct{}, slots), make(chan struct{}, expressSlots)
 	for {
 		lane := d.awaitSlot(ordinary, express)
-		source, rank, _ := d.GetWithPriority()
-		if ctx.Err() != nil {
+		source, rank, stopped := d.GetWithPriority()
+		if stopped || ctx.Err() != nil {
 			return
 		}
 		d.update(func() {

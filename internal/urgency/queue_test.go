@@ -1,0 +1,53 @@
+package urgency
+
+import (
+	"sync"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/util/workqueue"
+)
+
+func TestWorkersEndWhenABusyQueueIsShutDown(t *testing.T) {
+	for range 300 {
+		busy := NewQueue("", workqueue.DefaultTypedControllerRateLimiter[int]())
+		var workers sync.WaitGroup
+		underWay := make(chan struct{})
+		begun := sync.OnceFunc(func() { close(underWay) })
+		for range 8 {
+			workers.Go(func() {
+				for item, stopped := busy.Get(); !stopped; item, stopped = busy.Get() {
+					begun()
+					busy.Add(item)
+					busy.Done(item)
+				}
+			})
+		}
+		Add(busy, Routine, 1, 2, 3, 4)
+		<-underWay
+		busy.ShutDown()
+		ended := make(chan struct{})
+		go func() { workers.Wait(); close(ended) }()
+		select {
+		case <-ended:
+		case <-time.After(time.Minute):
+			t.Fatal("a worker is stuck")
+		}
+		if !busy.ShuttingDown() {
+			t.Fatal("the queue outlives its workers")
+		}
+	}
+}
+
+func TestAQueueHandsOutByRank(t *testing.T) {
+	ranked := NewQueue("", workqueue.DefaultTypedControllerRateLimiter[int]())
+	defer ranked.ShutDown()
+	for _, rank := range []int{Routine, Revocation, Change} {
+		Add(ranked, rank, rank)
+	}
+	for _, want := range []int{Revocation, Change, Routine} {
+		if item, rank, stopped := ranked.GetWithPriority(); item != want || rank != want || stopped {
+			t.Errorf("got item %d at rank %d (stopped: %t), want %d for both", item, rank, stopped, want)
+		}
+	}
+}
