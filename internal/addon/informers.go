@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"open-cluster-management.io/addon-framework/pkg/addonmanager"
 	"open-cluster-management.io/addon-framework/pkg/index"
+	"open-cluster-management.io/addon-framework/pkg/utils"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
 	addonclient "open-cluster-management.io/api/client/addon/clientset/versioned"
 	addoninformers "open-cluster-management.io/api/client/addon/informers/externalversions"
@@ -54,9 +55,9 @@ var trim = lean.Transform(func(item runtime.Object) {
 	}
 })
 
-// paged returns an informer's constructor, for a factory whose clients are of type C.
-func paged[C any](client rest.Interface, resource string, example runtime.Object, narrow func(*metav1.ListOptions)) func(C, time.Duration) cache.SharedIndexInformer {
-	return func(C, time.Duration) cache.SharedIndexInformer {
+// paged returns the arguments of InformerFor, for a factory whose clients are of type C.
+func paged[C any](client rest.Interface, resource string, example runtime.Object, narrow func(*metav1.ListOptions)) (runtime.Object, func(C, time.Duration) cache.SharedIndexInformer) {
+	return example, func(C, time.Duration) cache.SharedIndexInformer {
 		source := lean.ByPage(cache.NewFilteredListWatchFromClient(client, resource, metav1.NamespaceAll, narrow), trim)
 		return unwrapping{cache.NewSharedIndexInformer(source, example, resync, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})}
 	}
@@ -66,44 +67,44 @@ func paged[C any](client rest.Interface, resource string, example runtime.Object
 func start(ctx context.Context, framework addonmanager.BaseAddonManager, config *rest.Config) error {
 	core, coreErr := kubernetes.NewForConfig(config)
 	untyped, untypedErr := dynamic.NewForConfig(config)
-	addons, addonsErr := addonclient.NewForConfig(config)
-	clusters, clustersErr := clusterclient.NewForConfig(config)
-	works, worksErr := workclient.NewForConfig(config)
+	addonClient, addonsErr := addonclient.NewForConfig(config)
+	clusterClient, clustersErr := clusterclient.NewForConfig(config)
+	workClient, worksErr := workclient.NewForConfig(config)
 	if err := errors.Join(coreErr, untypedErr, addonsErr, clustersErr, worksErr); err != nil {
 		return err
 	}
 	ofRequests := informers.NewSharedInformerFactoryWithOptions(core, resync, informers.WithTransform(trim))
 	ofConfigs := dynamicinformer.NewDynamicSharedInformerFactory(untyped, resync)
-	ofAddons := addoninformers.NewSharedInformerFactoryWithOptions(addons, resync, addoninformers.WithTransform(trim))
-	ofClusters := clusterinformers.NewSharedInformerFactoryWithOptions(clusters, resync, clusterinformers.WithTransform(trim))
-	ofWorks := workinformers.NewSharedInformerFactoryWithOptions(works, resync, workinformers.WithTransform(trim))
+	ofAddons := addoninformers.NewSharedInformerFactoryWithOptions(addonClient, resync, addoninformers.WithTransform(trim))
+	ofClusters := clusterinformers.NewSharedInformerFactoryWithOptions(clusterClient, resync, clusterinformers.WithTransform(trim))
+	ofWorks := workinformers.NewSharedInformerFactoryWithOptions(workClient, resync, workinformers.WithTransform(trim))
 
-	ofRequests.InformerFor(&certificatesv1.CertificateSigningRequest{}, func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer {
+	requests := ofRequests.InformerFor(&certificatesv1.CertificateSigningRequest{}, func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer {
 		return copying{unwrapping{certificateinformers.NewFilteredCertificateSigningRequestInformer(core, resync, cache.Indexers{}, labelledOurs)}}
 	})
-	cluster, work := &clusterv1.ManagedCluster{}, &workv1.ManifestWork{}
-	addon, definition := &addonv1beta1.ManagedClusterAddOn{}, &addonv1beta1.ClusterManagementAddOn{}
-	ofClusters.InformerFor(cluster, paged[clusterclient.Interface](clusters.ClusterV1().RESTClient(), "managedclusters", cluster, func(*metav1.ListOptions) {}))
+	addonAPI := addonClient.AddonV1beta1().RESTClient()
+	addons := ofAddons.InformerFor(paged[addonclient.Interface](addonAPI, "managedclusteraddons", &addonv1beta1.ManagedClusterAddOn{}, namedOurs))
+	definitions := ofAddons.InformerFor(paged[addonclient.Interface](addonAPI, "clustermanagementaddons", &addonv1beta1.ClusterManagementAddOn{}, namedOurs))
+	clusters := ofClusters.InformerFor(paged[clusterclient.Interface](clusterClient.ClusterV1().RESTClient(), "managedclusters", &clusterv1.ManagedCluster{}, func(*metav1.ListOptions) {}))
+	works := ofWorks.InformerFor(paged[workclient.Interface](workClient.WorkV1().RESTClient(), "manifestworks", &workv1.ManifestWork{}, labelledOurs))
 	err := errors.Join(
-		ofAddons.InformerFor(addon, paged[addonclient.Interface](addons.AddonV1beta1().RESTClient(), "managedclusteraddons", addon, namedOurs)).AddIndexers(cache.Indexers{
-			index.AddonByConfig: index.IndexAddonByConfig, index.ManagedClusterAddonByNamespace: index.IndexManagedClusterAddonByNamespace,
-		}),
-		ofAddons.InformerFor(definition, paged[addonclient.Interface](addons.AddonV1beta1().RESTClient(), "clustermanagementaddons", definition, namedOurs)).AddIndexers(cache.Indexers{
-			index.ClusterManagementAddonByConfig: index.IndexClusterManagementAddonByConfig,
-		}),
-		ofWorks.InformerFor(work, paged[workclient.Interface](works.WorkV1().RESTClient(), "manifestworks", work, labelledOurs)).AddIndexers(cache.Indexers{
+		addons.AddIndexers(cache.Indexers{index.AddonByConfig: index.IndexAddonByConfig, index.ManagedClusterAddonByNamespace: index.IndexManagedClusterAddonByNamespace}),
+		definitions.AddIndexers(cache.Indexers{index.ClusterManagementAddonByConfig: index.IndexClusterManagementAddonByConfig}),
+		works.AddIndexers(cache.Indexers{
 			index.ManifestWorkByAddon: index.IndexManifestWorkByAddon, index.ManifestWorkByHostedAddon: index.IndexManifestWorkByHostedAddon,
 			index.ManifestWorkHookByHostedAddon: index.IndexManifestWorkHookByHostedAddon,
 		}),
 	)
-	if err == nil {
-		err = framework.StartWithInformers(ctx, works, ofWorks.Work().V1().ManifestWorks(), ofRequests, ofAddons, ofClusters, ofConfigs)
-	}
 	if err != nil {
 		return err
 	}
+	configs := ofConfigs.ForResource(utils.AddOnDeploymentConfigGVR).Informer()
 	for _, factory := range []interface{ Start(<-chan struct{}) }{ofRequests, ofConfigs, ofAddons, ofClusters, ofWorks} {
 		factory.Start(ctx.Done())
 	}
-	return nil
+	// The framework would end the hub after waiting for ten minutes, as it must while OCM's conversion webhook is down.
+	if !cache.WaitForCacheSync(ctx.Done(), requests.HasSynced, configs.HasSynced, addons.HasSynced, definitions.HasSynced, clusters.HasSynced, works.HasSynced) {
+		return nil
+	}
+	return framework.StartWithInformers(ctx, workClient, ofWorks.Work().V1().ManifestWorks(), ofRequests, ofAddons, ofClusters, ofConfigs)
 }

@@ -1,10 +1,12 @@
 package addon
 
 import (
+	"context"
 	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"io"
 	"net/http"
 	"path"
@@ -17,13 +19,20 @@ import (
 	. "github.com/onsi/gomega"
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/dynamic/dynamicinformer"
+	"k8s.io/client-go/informers"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"open-cluster-management.io/addon-framework/pkg/addonmanager"
 	addonv1beta1 "open-cluster-management.io/api/addon/v1beta1"
+	addoninformers "open-cluster-management.io/api/client/addon/informers/externalversions"
+	clusterinformers "open-cluster-management.io/api/client/cluster/informers/externalversions"
+	workclient "open-cluster-management.io/api/client/work/clientset/versioned"
+	workinformers "open-cluster-management.io/api/client/work/informers/externalversions/work/v1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -143,10 +152,40 @@ func TestTheAddonManagerOutlivesDeletionsThatItsWatchesMissed(t *testing.T) {
 	for _, object := range watched {
 		g.Expect(client.IgnoreNotFound(hub.Delete(ctx, object))).To(Succeed()) // the work may have gone with its addon
 	}
+	for _, object := range watched {
+		g.Eventually(func() error {
+			return hub.Get(ctx, client.ObjectKeyFromObject(object), object.DeepCopyObject().(client.Object))
+		}).Should(MatchError(apierrors.IsNotFound, "NotFound"))
+	}
 	close(deaf.ended)
 	g.Eventually(deaf.list(deaf.listening)).Should(HaveLen(len(watched)))
 
 	create(enabling...)
 	g.Eventually(func() error { return hub.Get(ctx, client.ObjectKeyFromObject(work), work) }).Should(Succeed())
 	g.Expect(work.Spec.Workload.Manifests).To(ContainElement(HaveField("Raw", ContainSubstring(`"kind":"Deployment"`))))
+}
+
+func TestTheFrameworkIsNotStartedOnAHubThatCannotBeListed(t *testing.T) {
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	unavailable := &rest.Config{Host: "http://127.0.0.1", Transport: roundTripper(func(*http.Request) (*http.Response, error) {
+		giveUp()
+		return nil, errors.New("the conversion webhook is down")
+	})}
+	framework := &startRecorder{}
+	g := NewWithT(t)
+	g.Expect(start(ctx, framework, unavailable)).To(Succeed())
+	g.Expect(framework.started).To(BeFalse())
+}
+
+type startRecorder struct {
+	addonmanager.BaseAddonManager
+	started bool
+}
+
+func (s *startRecorder) StartWithInformers(context.Context, workclient.Interface, workinformers.ManifestWorkInformer, informers.SharedInformerFactory,
+	addoninformers.SharedInformerFactory, clusterinformers.SharedInformerFactory, dynamicinformer.DynamicSharedInformerFactory,
+) error {
+	s.started = true
+	return nil
 }
