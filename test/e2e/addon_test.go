@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os/exec"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -14,6 +15,7 @@ import (
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/test/sandbox"
 )
 
@@ -22,6 +24,15 @@ var _ = Describe("The addon", slow, func() {
 		Eventually(func() bool {
 			return meta.IsStatusConditionTrue(fetch(hub, cluster1.addon()).Status.Conditions, "Available")
 		}, 5*patience).Should(BeTrue())
+	})
+
+	It("keeps its heartbeat beside an ownership record that names no source", func() {
+		needsSandbox()
+		stray := &fleetwardv1alpha1.OwnershipRecord{ObjectMeta: named("", unique("by-hand"))}
+		cluster1.create(stray)
+		lease, since := &coordinationv1.Lease{ObjectMeta: named(cluster1.agentNamespace(), "fleetward")}, time.Now()
+		Eventually(live(hub, lease)).Should(HaveField("Spec.RenewTime.Time", BeTemporally(">", since.Add(heartbeat))))
+		Expect(fleet.Crashes()).To(Succeed())
 	})
 
 	It("follows an AddOnDeploymentConfig into another namespace, and keeps what it owns", func() {

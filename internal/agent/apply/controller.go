@@ -208,6 +208,10 @@ func (c *Controller) wakeAll() {
 
 func (c *Controller) sync(ctx context.Context, current turn) {
 	source := current.source
+	// Somebody wrote a record with no source. Its pass would end the agent's own watches.
+	if source == theAgent {
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, passLimit)
 	defer cancel()
 	// A hub that turns us away may have given the objects to the klusterlet, and revoked some since.
