@@ -234,7 +234,7 @@ var _ = Describe("The kubectl plugin", func() {
 		resumeAgent()
 		p.expectReady()
 		t.expectReady()
-		Expect(plugin("", "access", "--user", ana)).To(And(exitWith(0, grant(cluster1, namespace, ana, "view", p.source())+" Applied"),
+		Eventually(func() answer { return plugin("", "access", "--user", ana) }).WithPolling(unhurried).Should(And(exitWith(0, grant(cluster1, namespace, ana, "view", p.source())+" Applied"),
 			HaveField("Out", Not(ContainSubstring("admin"))), HaveField("ErrOut", Not(ContainSubstring(p.source())))))
 
 		By("render, into kubectl apply")

@@ -40,6 +40,9 @@ var _ = Describe("Showback", func() {
 
 	It("brings usage to the hub, through a kill of the agent, and keeps it after the addon and the Tenant", func() {
 		needsSandbox()
+		// The cost in a status begins again with each month.
+		const longestRun = 3 * time.Minute
+		Eventually(func() bool { now := time.Now().UTC(); return now.Month() == now.Add(longestRun).Month() }, 2*longestRun, unhurried).Should(BeTrue())
 		c := cluster2
 		const example = "../../examples/showback/integration-config.yaml"
 		applyTenantFile(example)
