@@ -27,7 +27,8 @@ func (a *app) diffCommand() *cobra.Command {
 			"The exit code is 0 for no change in access, 1 for some or for one that cannot be ruled out, and 2 for an error.",
 		Example: "  kubectl fleetward diff -f tenants/atlas.yaml\n  kubectl fleetward diff --takeover",
 		RunE: func(command *cobra.Command, more []string) error {
-			var applied, skipped []*unstructured.Unstructured
+			var applied []*input.Document
+			var skipped []*unstructured.Unstructured
 			var err error
 			if paths = append(paths, more...); len(paths) > 0 || !takeover || prune {
 				if applied, skipped, err = a.acceptedObjects(paths, takeover); err != nil {
@@ -65,7 +66,7 @@ func (a *app) diffCommand() *cobra.Command {
 }
 
 // acceptedObjects fails if the API server would refuse any of the files.
-func (a *app) acceptedObjects(paths []string, permissionsOnly bool) (objects, skipped []*unstructured.Unstructured, err error) {
+func (a *app) acceptedObjects(paths []string, permissionsOnly bool) (accepted []*input.Document, skipped []*unstructured.Unstructured, err error) {
 	documents, findings, err := a.readFiles(paths)
 	if err != nil {
 		return nil, nil, err
@@ -79,14 +80,14 @@ func (a *app) acceptedObjects(paths []string, permissionsOnly bool) (objects, sk
 		if kind := document.Object.GetKind(); permissionsOnly && kind != fleet.KindPermission && kind != "Namespace" {
 			findings = append(findings, document.Finding(input.Note, "", "skipped, since a takeover concerns ClusterPermissions only"))
 		} else {
-			objects = append(objects, document.Object)
+			accepted = append(accepted, document)
 		}
 	}
 	printFindings(a.errOut, inOrder(findings))
 	if count(findings, input.Fault) > 0 {
 		return nil, nil, errors.New("the hub would refuse these files")
 	}
-	return objects, skipped, nil
+	return accepted, skipped, nil
 }
 
 func (a *app) printDifference(difference fleet.Difference) {

@@ -106,9 +106,12 @@ func TestDiffMergesAsKubectlApplyDoes(t *testing.T) {
 	g.Expect(diff(applied(both, `{"spec":{"viewers":{"users":["ana"]}}}`), atlas(""))).To(exit(1, lines(diffHeader,
 		"- east atlas-dev User/ana ClusterRole/view Tenant/atlas", "0 gained, 1 lost, 0 changed")), "eve was patched in, and an apply leaves her")
 	g.Expect(diff(both, atlas(""))).To(And(HaveField("Out", ContainSubstring("2 lost")), HaveField("ErrOut", ContainSubstring("kubectl apply would leave spec.editors, spec.viewers"))))
+	g.Expect(diff(applied(both, `{"spec":{"viewers":{"users":["ana"]}}}`), atlas(", viewers: {users: [ana]}, editors: null"))).To(exit(1, lines(diffHeader,
+		"- east atlas-dev User/eve ClusterRole/edit Tenant/atlas", "0 gained, 1 lost, 0 changed")), "a null removes even what was patched in")
 	labelled := `{apiVersion: v1, kind: Namespace, metadata: {name: books, labels: {audited: "yes"}}}`
 	g.Expect(diff(applied(labelled, `{"metadata":{"labels":{"audited":"yes"}}}`), `{apiVersion: v1, kind: Namespace, metadata: {name: books}}`).Out).To(ContainSubstring("- east books Group/g"))
 	g.Expect(diff(labelled, `{apiVersion: v1, kind: Namespace, metadata: {name: books}}`)).To(exit(0, ""))
+	g.Expect(diff(labelled, `{apiVersion: v1, kind: Namespace, metadata: {name: books, labels: null}}`).Out).To(ContainSubstring("- east books Group/g"))
 }
 
 func TestDiffGoesByWhatTheClustersHaveSaid(t *testing.T) {

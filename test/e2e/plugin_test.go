@@ -11,6 +11,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	workv1 "open-cluster-management.io/api/work/v1"
@@ -179,6 +180,46 @@ var _ = Describe("The kubectl plugin", func() {
 			}
 			hub.delete(object)
 		}
+	})
+
+	It("foretells what kubectl apply does with fields and labels that others have set", func() {
+		ana, ben, namespace, label := unique("ana"), unique("ben"), cluster1.newNamespace(), unique("audited")
+		p := cluster1.permission(unique("applied"))
+		permissionWith := func(more string) string {
+			return fmt.Sprintf(`---
+{apiVersion: rbac.open-cluster-management.io/v1alpha1, kind: ClusterPermission, metadata: {name: %s, namespace: %s}, spec: {%s
+  roleBindings: [{namespaceSelector: {matchExpressions: [{key: %s, operator: Exists}]}, roleRef: {kind: ClusterRole, name: view}, subject: {kind: User, name: %s}}]}}`,
+				p.Name, p.Namespace, more, label, ana)
+		}
+		namespaceWith := func(labels string) string {
+			return fmt.Sprintf("---\n{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {%s}}}", namespace, labels)
+		}
+		apply := func(file string, foretold OmegaMatcher) {
+			GinkgoHelper()
+			Expect(plugin(file, "diff", "-f", "-")).To(foretold)
+			Expect(hub.kubectl(file, "apply", "-f", "-")).Error().NotTo(HaveOccurred())
+		}
+		onHub := &corev1.Namespace{ObjectMeta: named("", namespace)}
+		apply(permissionWith(""), exitWith(0))
+		DeferCleanup(p.delete)
+		apply(namespaceWith(label+": null"), exitWith(0))
+		DeferCleanup(hub.delete, onHub)
+		Expect(fetch(hub, onHub).Labels).NotTo(HaveKey(label))
+
+		p.edit(func(s *spec) {
+			s.ClusterRoleBinding = &rbacv1alpha1.ClusterRoleBinding{RoleRef: new(clusterRoleRef("view")), Subjects: users(ben)}
+		})
+		p.expectReady()
+		apply(permissionWith(""), exitWith(0))
+		Expect(p.current().Spec.ClusterRoleBinding).NotTo(BeNil())
+		apply(permissionWith("clusterRoleBinding: null,"), exitWith(1, "- "+cluster1.name+" * User/"+ben, "0 gained, 1 lost"))
+		cluster1.expectDenied(ben, "list pods", namespace)
+
+		apply(namespaceWith(label+": 'yes'"), exitWith(1, "+ "+cluster1.name+" "+namespace+" User/"+ana))
+		cluster1.expectAllowed(ana, "list pods", namespace)
+		p.expectReady()
+		apply(namespaceWith(label+": null"), exitWith(1, "- "+cluster1.name+" "+namespace+" User/"+ana))
+		cluster1.expectDenied(ana, "list pods", namespace)
 	})
 
 	It("foretells a change, shows it applied, and does not call a revocation done before it is", func() {

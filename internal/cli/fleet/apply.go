@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 
+	"github.com/fleetward/fleetward/internal/cli/input"
 	"github.com/fleetward/fleetward/pkg/tenant"
 )
 
@@ -26,7 +27,7 @@ const KindPlacement = "Placement"
 
 // With returns the fleet as it would be once some objects were applied, along with others that it
 // does not check. With prune, the ClusterPermissions and Tenants that are not among them are deleted.
-func (f *Fleet) With(applied, unchecked []*unstructured.Unstructured, prune bool) (*Fleet, error) {
+func (f *Fleet) With(applied []*input.Document, unchecked []*unstructured.Unstructured, prune bool) (*Fleet, error) {
 	after := *f
 	after.objects = maps.Clone(f.objects)
 	if prune {
@@ -36,12 +37,13 @@ func (f *Fleet) With(applied, unchecked []*unstructured.Unstructured, prune bool
 	for _, namespace := range f.namespaces {
 		namespaces[namespace.Name] = namespace
 	}
-	for _, object := range applied {
+	for _, document := range applied {
 		var err error
+		object := document.Object
 		if name := object.GetName(); object.GetKind() == "Namespace" {
-			namespaces[name], err = applyNamespace(namespaces[name], object)
+			namespaces[name], err = applyNamespace(namespaces[name], withNulls(object, document.Cleared))
 		} else {
-			after.objects[refOf(object)], err = after.apply(f.objects[refOf(object)], withoutHubNotes(object))
+			after.objects[refOf(object)], err = after.apply(f.objects[refOf(object)], withoutHubNotes(object), document.Cleared)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("applying %s: %w", refOf(object), err)
@@ -57,6 +59,15 @@ func withoutHubNotes(object *unstructured.Unstructured) *unstructured.Unstructur
 	annotations := object.GetAnnotations()
 	maps.DeleteFunc(annotations, func(key, _ string) bool { return tenant.IsHubAnnotation(key) })
 	object.SetAnnotations(annotations)
+	return object
+}
+
+// withNulls returns an object as kubectl sends it.
+func withNulls(object *unstructured.Unstructured, cleared [][]string) *unstructured.Unstructured {
+	object = object.DeepCopy()
+	for _, path := range cleared {
+		_ = unstructured.SetNestedField(object.Object, nil, path...) // the path is the file's own
+	}
 	return object
 }
 
@@ -84,11 +95,11 @@ func lastAppliedTo(stored *unstructured.Unstructured) []byte {
 }
 
 // apply takes an object with no record of an apply to be some other tool's, which removes what its file drops.
-func (f *Fleet) apply(stored, file *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (f *Fleet) apply(stored, file *unstructured.Unstructured, cleared [][]string) (*unstructured.Unstructured, error) {
 	if stored == nil {
 		return file, nil
 	}
-	merged, err := merge(stored, file, lastAppliedTo(stored))
+	merged, err := merge(stored, withNulls(file, cleared), lastAppliedTo(stored))
 	if err != nil {
 		return nil, err
 	}

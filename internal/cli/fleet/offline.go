@@ -49,14 +49,14 @@ type Review struct {
 // NewReview runs the hub's checks and renders on documents.
 func NewReview(documents []*input.Document, assumed Assumptions) (*Review, error) {
 	r := &Review{assumed: assumed, documents: map[Ref]*input.Document{}, rendered: map[Ref][]work.Object{}}
-	var objects []*unstructured.Unstructured
+	var usable []*input.Document
 	for _, document := range documents {
 		if ref := refOf(document.Object); ref.Name != "" && !r.repeats(ref, document) && readable(document) {
-			r.documents[ref], objects = document, append(objects, document.Object)
+			r.documents[ref], usable = document, append(usable, document)
 		}
 	}
 	empty := &Fleet{objects: map[Ref]*unstructured.Unstructured{}, options: tenant.Options{ConfigNamespace: assumed.ConfigNamespace}}
-	files, err := empty.With(objects, nil, false)
+	files, err := empty.With(usable, nil, false)
 	if err != nil {
 		return nil, err
 	}

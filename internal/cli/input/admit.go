@@ -15,6 +15,7 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
@@ -51,9 +52,11 @@ func (c *check) admit(k *kind, defaultNamespace string) {
 		c.refuse("", err.Error())
 	}
 	object := c.Object.Object
+	clearedLabels := nullsAt(object, "metadata", "labels")
 
 	meta, unknown := c.decodeMetadata()
 	delete(object, "metadata")
+	c.Cleared = slices.DeleteFunc(append(nullsAt(object), clearedLabels...), func(path []string) bool { return path[0] == "status" })
 	unknown = append(unknown, pruning.PruneWithOptions(object, rules.structure, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
 	defaulting.PruneNonNullableNullsWithoutDefaults(object, rules.structure)
 	invalid, unknownEmbedded := objectmeta.CoerceWithOptions(nil, object, rules.structure, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
@@ -81,6 +84,19 @@ func (c *check) admit(k *kind, defaultNamespace string) {
 		errs = append(errs, c.evaluateRules(rules, errs)...)
 	}
 	c.refuseAll(errs)
+}
+
+// nullsAt returns the paths of the nulls at or below a path. It leaves out lists, which a patch replaces whole.
+func nullsAt(object map[string]any, path ...string) (nulls [][]string) {
+	value, found, _ := unstructured.NestedFieldNoCopy(object, path...) // a wrong type is reported elsewhere
+	if found && value == nil {
+		return [][]string{path}
+	}
+	fields, _ := value.(map[string]any)
+	for key := range fields {
+		nulls = append(nulls, nullsAt(object, append(slices.Clip(path), key)...)...)
+	}
+	return nulls
 }
 
 // transmit sends the object through JSON as kubectl does, which makes an integer of 1.0.

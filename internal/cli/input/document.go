@@ -36,6 +36,8 @@ type Document struct {
 	// Object is as the API server would store it on create, without the status and the metadata that
 	// servers and controllers maintain. Numbers are int64 or float64.
 	Object *unstructured.Unstructured
+	// Cleared holds the paths that the file sets to null, which kubectl apply removes from a stored object.
+	Cleared [][]string
 	// Refused is set if kubectl apply, with strict field validation, would refuse the object.
 	// Object may then hold values of the wrong type.
 	Refused bool
