@@ -15,8 +15,11 @@ var _ = Describe("A backlog of new grants", func() {
 	// Taken in no order, all the revocations would come before the last half once in some 150 runs.
 	const backlog, revocations = 60, 8
 
+	remove := func(p permission) { Expect(hub.Delete(ctx, p.ClusterPermission)).To(Succeed()) }
+	edited, deleted := HaveField("Generation", BeNumerically(">", 1)), HaveField("DeletionTimestamp", Not(BeNil()))
+
 	// The program is held while the backlog builds up, so that the order does not depend on speed.
-	DescribeTable("is passed by revocations that came after it", func(program string) {
+	DescribeTable("is passed by revocations that came after it", func(program string, revoke func(permission), delivered OmegaMatcher) {
 		needsSandbox()
 		namespace := cluster1.newNamespace()
 		grantMany := func(count int) (granted []permission) {
@@ -40,22 +43,19 @@ var _ = Describe("A backlog of new grants", func() {
 			p.rebind(bind(namespace, "view", "ana", "ben"))
 		}
 		for _, p := range victims {
-			Expect(hub.Delete(ctx, p.ClusterPermission)).To(Succeed())
+			revoke(p)
 		}
 		if program == "agent" {
 			for _, p := range waiting {
-				Eventually(p.agentWorks).Should(HaveExactElements(HaveField("Generation", BeNumerically(">", 1))))
+				Eventually(p.agentWorks).Should(HaveExactElements(edited))
 			}
 			for _, p := range victims {
-				Eventually(p.agentWorks).Should(HaveExactElements(HaveField("DeletionTimestamp", Not(BeNil()))))
+				Eventually(p.agentWorks).Should(HaveExactElements(delivered))
 			}
 		}
 
 		since := time.Now()
 		resume()
-		for _, p := range victims {
-			Eventually(hub.has(p.ClusterPermission)).Should(BeFalse())
-		}
 		Eventually(func() []rbacv1.RoleBinding { return cluster1.bindingsIn(namespace) }, patience, unhurried).
 			Should(And(HaveLen(backlog), HaveEach(HaveField("Subjects", HaveLen(2)))))
 		requests, err := server.Requests(user)
@@ -67,7 +67,11 @@ var _ = Describe("A backlog of new grants", func() {
 		Expect(writes).To(ContainElement(isDeletion))
 		Expect(writes[len(writes)-backlog/2:]).NotTo(ContainElement(isDeletion))
 		for _, p := range waiting {
-			Expect(hub.Delete(ctx, p.ClusterPermission)).To(Succeed()) // together, which is quicker than their own clean-ups
+			remove(p) // together, which is quicker than their own clean-ups
 		}
-	}, Entry("on the hub", "hub"), Entry("on the agent", "agent"))
+	},
+		Entry("on the hub", "hub", remove, deleted),
+		Entry("on the agent", "agent", remove, deleted),
+		Entry("on the agent, as edits", "agent", func(p permission) { p.rebind() }, edited),
+	)
 })
