@@ -204,7 +204,8 @@ var _ = DescribeTableSubtree("A permission applied by", func(applier string) {
 			p.delete()
 			Eventually(c.bindingsIn).WithArguments(namespace).Should(BeEmpty())
 		}
-		Consistently(c.bindingsIn).WithArguments(namespace).Should(BeEmpty())
+		// A deletion can outrun the finalizer, and a grant on its way then shows before it is revoked.
+		Eventually(c.bindingsIn).WithArguments(namespace).MustPassRepeatedly(pollsInAWhile).Should(BeEmpty())
 	})
 
 	It("puts back a work that somebody edits or deletes", func() {

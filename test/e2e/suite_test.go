@@ -38,6 +38,9 @@ const (
 	// Polling intervals. The longer is for what is costly to read, such as hundreds of bindings.
 	briskly   = 50 * time.Millisecond
 	unhurried = 500 * time.Millisecond
+
+	// pollsInAWhile is for a state that may be late, but must then last.
+	pollsInAWhile = int(aWhile / briskly)
 )
 
 // Top-level containers with long specs start first, so that the processes finish together.

@@ -62,6 +62,7 @@ var _ = Describe("A Tenant's AppProject", func() {
 		t.Spec.Quota = unique("late")
 		joined := t.create().joinOn(cluster1)
 		Eventually(t.statusOn).WithArguments(cluster1).Should(HaveField("Namespaces", BeEquivalentTo(2)))
+		Eventually(cluster1.has(t.project())).Should(BeTrue())
 		Consistently(t.projectOn).WithArguments(cluster1).Should(haveDestinations())
 		newQuota(t.Spec.Quota, "1")
 		Eventually(t.projectOn).WithArguments(cluster1).Should(haveDestinations(t.ns("dev"), joined))

@@ -82,7 +82,9 @@ var _ = Describe("Deleting a Tenant", func() {
 
 	It("right after creating it leaves nobody bound", func() {
 		t.create().delete()
-		Consistently(func() []string { return slices.Concat(cluster1.subjectsIn(dev), cluster2.subjectsIn(dev)) }).Should(BeEmpty())
+		bound := func() []string { return slices.Concat(cluster1.subjectsIn(dev), cluster2.subjectsIn(dev)) }
+		// A deletion can outrun the finalizer, and a grant on its way then shows before it is revoked.
+		Eventually(bound).MustPassRepeatedly(pollsInAWhile).Should(BeEmpty())
 	})
 
 	It("with cleanNamespaces deletes all but released ones, names one that is stuck, and holds up no other tenant", func() {
