@@ -175,6 +175,10 @@ spec:
                   description: ReportedNamespace is a namespace that carries a tenant's
                     label.
                   properties:
+                    joinedTo:
+                      description: JoinedTo identifies the Tenant that the namespace
+                        had joined when that left the cluster.
+                      type: string
                     labels:
                       additionalProperties:
                         type: string
@@ -1870,6 +1874,11 @@ spec:
                             type: object
                         type: object
                     type: object
+                  requireTenantLabel:
+                    description: |-
+                      RequireTenantLabel refuses everyone who is not privileged a namespace without a tenant's label,
+                      as Multi Tenant Operator does. Without it, that rule holds for tenants' owners only.
+                    type: boolean
                 type: object
               admission:
                 description: Admission changes tenants' pods as they are created.
@@ -2806,6 +2815,11 @@ spec:
                             type: object
                         type: object
                     type: object
+                  requireTenantLabel:
+                    description: |-
+                      RequireTenantLabel refuses everyone who is not privileged a namespace without a tenant's label,
+                      as Multi Tenant Operator does. Without it, that rule holds for tenants' owners only.
+                    type: boolean
                 type: object
               admission:
                 description: Admission changes tenants' pods as they are created.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/clock"
 
 	"github.com/fleetward/fleetward/internal/agent"
 	"github.com/fleetward/fleetward/internal/process"
@@ -15,7 +16,7 @@ import (
 
 func main() {
 	var shared process.Flags
-	var options agent.Options
+	options := agent.Options{Clock: clock.RealClock{}}
 	command := &cobra.Command{
 		Use:   "agent --hub-kubeconfig FILE --cluster-name NAME",
 		Short: "Apply Fleetward's ManifestWorks to a managed cluster",

@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 	workclient "open-cluster-management.io/api/client/work/clientset/versioned/typed/work/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -49,6 +50,8 @@ type Options struct {
 	ShowbackInterval              time.Duration
 	MetricsAddress, ProbeAddress  string
 	WebhookAddress, PprofAddress  string
+	// Clock times the grace period and hibernation.
+	Clock clock.WithDelayedExecution
 }
 
 type agent struct {
@@ -132,7 +135,7 @@ func (a *agent) addHibernation(log logr.Logger, mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	a.hibernator = hibernate.New(client, func(tenant string) {
+	a.hibernator = hibernate.New(client, a.Clock, func(tenant string) {
 		if reporter := a.reporter.Load(); reporter != nil {
 			reporter.Changed(tenant)
 		}
@@ -172,7 +175,7 @@ func (a *agent) connect(ctx context.Context, group *sync.WaitGroup, hub *rest.Co
 	if err != nil {
 		return fmt.Errorf("connecting to the hub: %w", err)
 	}
-	options := apply.Options{Cluster: a.cluster, Works: works.ManifestWorks(namespace), GracePeriod: a.GracePeriod, DriftRepairs: driftRepairs, Webhook: a.webhook}
+	options := apply.Options{Cluster: a.cluster, Works: works.ManifestWorks(namespace), GracePeriod: a.GracePeriod, DriftRepairs: driftRepairs, Webhook: a.webhook, Clock: a.Clock}
 
 	if options.Records, err = ownkinds.NewClient(a.cluster); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
 )
 
 // requestTimeout is how long the API server lets a request run.
@@ -14,13 +15,16 @@ const requestTimeout = time.Minute
 
 // Recent remembers the objects that have just been given the finalizer. The API server checks for
 // finalizers only as a deletion begins, so one that was under way still removes the object outright.
-type Recent struct{ added sync.Map }
+type Recent struct {
+	Clock clock.WithDelayedExecution
+	added sync.Map
+}
 
 // Added notes that an object is getting the finalizer.
 func (r *Recent) Added(name types.NamespacedName) {
-	now := time.Now()
+	now := r.Clock.Now()
 	r.added.Store(name, now)
-	time.AfterFunc(requestTimeout, func() { r.added.CompareAndDelete(name, now) })
+	r.Clock.AfterFunc(requestTimeout, func() { r.added.CompareAndDelete(name, now) })
 }
 
 // Outrun reports whether an object that has vanished may have been deleted as it got the finalizer.
@@ -35,5 +39,5 @@ func (r *Recent) Age(name types.NamespacedName) (age time.Duration, recent bool)
 	if !found {
 		return 0, false
 	}
-	return time.Since(added.(time.Time)), true
+	return r.Clock.Since(added.(time.Time)), true
 }

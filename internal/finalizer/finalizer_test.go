@@ -6,11 +6,12 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
 )
 
 func TestAnObjectIsRecentUntilARequestTimeoutAfterItsLastFinalizer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var recent Recent
+		recent := Recent{Clock: clock.RealClock{}}
 		name := types.NamespacedName{Namespace: "cluster1", Name: "team"}
 		expectAfter := func(elapsed time.Duration, want bool, when string) {
 			t.Helper()

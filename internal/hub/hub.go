@@ -17,11 +17,11 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 	"k8s.io/utils/ptr"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
-	controllerconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
@@ -86,16 +86,7 @@ func leaseNamespace(ctx context.Context, config *rest.Config, own string) string
 }
 
 func setUp(ctx context.Context, config *rest.Config, options Options) (manager.Manager, error) {
-	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, workv1.Install, clusterv1.Install, addonv1alpha1.Install,
-		rbacv1alpha1.AddToScheme, v1beta2.AddToScheme)
-	if err := kinds.AddToScheme(scheme); err != nil {
-		return nil, err
-	}
-	mgr, err := manager.New(config, manager.Options{
-		Scheme:                        scheme,
-		Cache:                         cacheOptions(),
-		Controller:                    controllerconfig.Controller{CacheSyncTimeout: cacheSyncTimeout},
+	mgr, err := NewManager(config, manager.Options{
 		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress:        options.ProbeAddress,
 		PprofBindAddress:              options.PprofAddress,
@@ -110,22 +101,10 @@ func setUp(ctx context.Context, config *rest.Config, options Options) (manager.M
 	if err != nil {
 		return nil, err
 	}
-	recorder, err := events.NewRecorder(ctx, config, scheme, "fleetward-hub")
-	if err != nil {
+	if err := AddControllers(ctx, mgr, options, clock.RealClock{}); err != nil {
 		return nil, err
 	}
-	deliverer, err := work.NewDeliverer(ctx, mgr, work.Options{GracePeriod: options.Agent.GracePeriod, LeaveTimeout: options.LeaveTimeout, Events: recorder})
-	if err != nil {
-		return nil, err
-	}
-	if options.Tenants {
-		err = tenant.AddControllers(ctx, mgr, deliverer, tenant.Options{
-			ConfigNamespace: options.ConfigNamespace, HubNamespace: options.Namespace, GracePeriod: options.Agent.GracePeriod, Events: recorder,
-			ShowbackInterval: options.Agent.ShowbackInterval,
-		})
-	}
-	return mgr, errors.Join(err,
-		clusterpermission.AddController(ctx, mgr, deliverer, recorder),
+	return mgr, errors.Join(
 		addon.AddToManager(mgr, options.Agent),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("cache", func(request *http.Request) error {
@@ -137,4 +116,38 @@ func setUp(ctx context.Context, config *rest.Config, options Options) (manager.M
 			return nil
 		}),
 	)
+}
+
+// NewManager returns a manager with the scheme and the cache that the hub's controllers need.
+func NewManager(config *rest.Config, options manager.Options) (manager.Manager, error) {
+	options.Scheme = runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, workv1.Install, clusterv1.Install, addonv1alpha1.Install,
+		rbacv1alpha1.AddToScheme, v1beta2.AddToScheme)
+	if err := kinds.AddToScheme(options.Scheme); err != nil {
+		return nil, err
+	}
+	options.Cache = cacheOptions()
+	options.Controller.CacheSyncTimeout = cacheSyncTimeout
+	return manager.New(config, options)
+}
+
+// AddControllers adds the controllers of permissions, tenants and their delivery to a manager from NewManager.
+func AddControllers(ctx context.Context, mgr manager.Manager, options Options, clock clock.WithDelayedExecution) error {
+	recorder, err := events.NewRecorder(ctx, mgr.GetConfig(), mgr.GetScheme(), "fleetward-hub")
+	if err != nil {
+		return err
+	}
+	deliverer, err := work.NewDeliverer(ctx, mgr, work.Options{
+		GracePeriod: options.Agent.GracePeriod, LeaveTimeout: options.LeaveTimeout, Events: recorder, Clock: clock,
+	})
+	if err != nil {
+		return err
+	}
+	if options.Tenants {
+		err = tenant.AddControllers(ctx, mgr, deliverer, tenant.Options{
+			ConfigNamespace: options.ConfigNamespace, HubNamespace: options.Namespace, GracePeriod: options.Agent.GracePeriod,
+			ShowbackInterval: options.Agent.ShowbackInterval, Events: recorder, Clock: clock,
+		})
+	}
+	return errors.Join(err, clusterpermission.AddController(ctx, mgr, deliverer, recorder, clock))
 }

@@ -3,7 +3,10 @@
 package protocol
 
 import (
+	"slices"
 	"strings"
+
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	"github.com/fleetward/fleetward/internal/text"
 )
@@ -85,6 +88,15 @@ func AgentNamespace(cluster string) string {
 		return name
 	}
 	return text.Name(name, text.Hash(cluster), limit)
+}
+
+// IsOpenShift reports whether a cluster, which may be nil, runs OpenShift.
+func IsOpenShift(cluster *clusterv1.ManagedCluster) bool {
+	if cluster == nil {
+		return false
+	}
+	return cluster.Labels["vendor"] == "OpenShift" ||
+		slices.ContainsFunc(cluster.Status.ClusterClaims, func(claim clusterv1.ManagedClusterClaim) bool { return claim.Name == OpenShiftClaim })
 }
 
 // SplitList reads an annotation that holds comma-separated names.

@@ -30,6 +30,13 @@ const (
 	UserAnnotation = "fleetward.io/user"
 	// ReleasedAnnotation names the tenant whose spec the namespace has left.
 	ReleasedAnnotation = "fleetward.io/released"
+	// JoinedToAnnotation is on a joined namespace whose tenant has left the cluster. It holds
+	// "<tenant>/<Terms.TenantID>", so that a later Tenant of the same name does not get the namespace.
+	JoinedToAnnotation = "fleetward.io/joined-to"
+	// PodSecurityFloorAnnotation is the least value of PodSecurityLabel. A stricter one stays.
+	PodSecurityFloorAnnotation = "fleetward.io/pod-security-floor"
+	// PodSecurityLabel holds the pod security level that Kubernetes enforces.
+	PodSecurityLabel = "pod-security.kubernetes.io/enforce"
 	// OwnLabelsAnnotation and OwnAnnotationsAnnotation list the keys that the tenant sets, so that
 	// one that it stops setting can be told from somebody else's.
 	OwnLabelsAnnotation      = "fleetward.io/labels"
@@ -98,6 +105,10 @@ type Terms struct {
 	Keep []string `json:"keep,omitempty"`
 	// Leaving means that the tenant is leaving the cluster.
 	Leaving bool `json:"leaving,omitempty"`
+	// Deleted means that it leaves because the Tenant was deleted. Its joined namespaces are then released.
+	Deleted bool `json:"deleted,omitempty"`
+	// TenantID tells the Tenant from others that had, or will have, its name.
+	TenantID string `json:"tenantID,omitempty"`
 	// KeepProject leaves the AppProject behind then.
 	KeepProject bool `json:"keepProject,omitempty"`
 	// Purge maps the names of namespaces to delete to their UIDs.
@@ -108,7 +119,7 @@ const termsAnnotation = "fleetward.io/terms"
 
 // OnLeaving returns the terms for when the tenant leaves the cluster.
 func (t Terms) OnLeaving() Terms {
-	return Terms{Leaving: true, KeepProject: t.KeepProject, Purge: t.Purge}
+	return Terms{Leaving: true, Deleted: t.Deleted, TenantID: t.TenantID, KeepProject: t.KeepProject, Purge: t.Purge}
 }
 
 // SetTerms writes terms on a placeholder.

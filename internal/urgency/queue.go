@@ -4,18 +4,22 @@ import (
 	"sync"
 
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// NewQueue returns a priority queue that is safe to shut down while it is busy.
-func NewQueue[T comparable](name string, limiter workqueue.TypedRateLimiter[T]) priorityqueue.PriorityQueue[T] {
-	return &stoppable[T]{PriorityQueue: priorityqueue.New(name, func(options *priorityqueue.Opts[T]) { options.RateLimiter = limiter })}
+// NewQueue returns a priority queue whose timers run on a clock, and that is safe to shut down while it is busy.
+func NewQueue[T comparable](name string, limiter workqueue.TypedRateLimiter[T], clock clock.WithDelayedExecution) priorityqueue.PriorityQueue[T] {
+	ranked := priorityqueue.New(name, func(options *priorityqueue.Opts[T]) { options.RateLimiter = limiter })
+	return &stoppable[T]{PriorityQueue: &timed[T]{PriorityQueue: ranked, clock: clock, timers: map[T]timer{}}}
 }
 
 // ControllerQueue is NewQueue for a controller's options.
-func ControllerQueue(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) workqueue.TypedRateLimitingInterface[reconcile.Request] {
-	return NewQueue(name, limiter)
+func ControllerQueue(clock clock.WithDelayedExecution) func(string, workqueue.TypedRateLimiter[reconcile.Request]) queue {
+	return func(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) queue {
+		return NewQueue(name, limiter, clock)
+	}
 }
 
 // stoppable shuts its queue down only once no worker waits there. One that is shut down as it hands

@@ -6,11 +6,12 @@ import (
 	"time"
 
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
 )
 
 func TestWorkersEndWhenABusyQueueIsShutDown(t *testing.T) {
 	for range 300 {
-		busy := NewQueue("", workqueue.DefaultTypedControllerRateLimiter[int]())
+		busy := NewQueue("", workqueue.DefaultTypedControllerRateLimiter[int](), clock.RealClock{})
 		var workers sync.WaitGroup
 		underWay := make(chan struct{})
 		begun := sync.OnceFunc(func() { close(underWay) })
@@ -40,7 +41,7 @@ func TestWorkersEndWhenABusyQueueIsShutDown(t *testing.T) {
 }
 
 func TestAQueueHandsOutByRank(t *testing.T) {
-	ranked := NewQueue("", workqueue.DefaultTypedControllerRateLimiter[int]())
+	ranked := NewQueue("", workqueue.DefaultTypedControllerRateLimiter[int](), clock.RealClock{})
 	defer ranked.ShutDown()
 	for _, rank := range []int{Routine, Revocation, Change} {
 		Add(ranked, rank, rank)

@@ -143,6 +143,10 @@ spec:
                   description: ReportedNamespace is a namespace that carries a tenant's
                     label.
                   properties:
+                    joinedTo:
+                      description: JoinedTo identifies the Tenant that the namespace
+                        had joined when that left the cluster.
+                      type: string
                     labels:
                       additionalProperties:
                         type: string

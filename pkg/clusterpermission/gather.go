@@ -25,7 +25,7 @@ import (
 func NewInput(permission *rbacv1alpha1.ClusterPermission, cluster *clusterv1.ManagedCluster, namespaces []corev1.Namespace,
 	accountAddon *addonv1alpha1.ManagedClusterAddOn,
 ) Input {
-	input := Input{Permission: permission, OpenShift: isOpenShift(cluster), AccountNamespace: accountNamespace(accountAddon)}
+	input := Input{Permission: permission, OpenShift: protocol.IsOpenShift(cluster), AccountNamespace: accountNamespace(accountAddon)}
 	if len(selectorsOf(&permission.Spec)) == 0 {
 		return input
 	}
@@ -62,11 +62,6 @@ func (r *reconciler) gather(ctx context.Context, permission *rbacv1alpha1.Cluste
 
 func accountNamespace(addon *addonv1alpha1.ManagedClusterAddOn) string {
 	return cmp.Or(addon.Status.Namespace, addon.Spec.InstallNamespace) //nolint:staticcheck // older addons set only this field
-}
-
-func isOpenShift(cluster *clusterv1.ManagedCluster) bool {
-	return cluster.Labels["vendor"] == "OpenShift" ||
-		slices.ContainsFunc(cluster.Status.ClusterClaims, func(claim clusterv1.ManagedClusterClaim) bool { return claim.Name == protocol.OpenShiftClaim })
 }
 
 func selectorsOf(spec *rbacv1alpha1.ClusterPermissionSpec) []*metav1.LabelSelector {

@@ -22,10 +22,10 @@ const incumbentMessage = "OCM's cluster-permission controller is also reconcilin
 type truces struct{ ends sync.Map }
 
 // remaining returns how much longer to leave a permission alone; zero to go ahead.
-func (t *truces) remaining(name types.NamespacedName, permission *rbacv1alpha1.ClusterPermission) time.Duration {
+func (t *truces) remaining(name types.NamespacedName, permission *rbacv1alpha1.ClusterPermission, now time.Time) time.Duration {
 	if incumbentWrote(permission) {
-		end, _ := t.ends.LoadOrStore(name, time.Now().Add(truceLength))
-		if left := time.Until(end.(time.Time)); left > 0 {
+		end, _ := t.ends.LoadOrStore(name, now.Add(truceLength))
+		if left := end.(time.Time).Sub(now); left > 0 {
 			return left
 		}
 	}

@@ -52,7 +52,7 @@ func TestATruceEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var kept truces
 		for i, want := range []time.Duration{time.Minute, 30 * time.Second, 0, time.Minute} {
-			if got := kept.remaining(types.NamespacedName{Name: "team"}, f.permission); got != want {
+			if got := kept.remaining(types.NamespacedName{Name: "team"}, f.permission, time.Now()); got != want {
 				t.Errorf("after %d half minutes, %v remain; want %v", i, got, want)
 			}
 			time.Sleep(30 * time.Second) // on the fake clock

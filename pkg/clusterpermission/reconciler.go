@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/record"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -40,6 +41,7 @@ type reconciler struct {
 	accounts  *accounts
 	events    record.EventRecorder
 	metrics   *metrics.Sources
+	clock     clock.PassiveClock
 	truces    truces
 	newlyHeld finalizer.Recent
 }
@@ -56,7 +58,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 	r.metrics.Seen(request.NamespacedName, permission.Generation, permission.Status.ObservedGeneration)
-	if left := r.truces.remaining(request.NamespacedName, permission); left > 0 {
+	if left := r.truces.remaining(request.NamespacedName, permission, r.clock.Now()); left > 0 {
 		return retry.Result(left, r.reportStandstill(ctx, permission, ReasonIncumbentRunning, incumbentMessage))
 	}
 	requeueAfter, err := r.reconcile(ctx, permission)
@@ -107,7 +109,7 @@ func (r *reconciler) reconcile(ctx context.Context, permission *rbacv1alpha1.Clu
 			controllerutil.RemoveFinalizer(object, protocol.Finalizer)
 		}))
 	}
-	fold := statusFold{permission, rendered, result, metav1.Now()}
+	fold := statusFold{permission, rendered, result, metav1.NewTime(r.clock.Now())}
 	if age, recent := r.newlyHeld.Age(client.ObjectKeyFromObject(permission)); recent && age < firstStatusDelay && fold.onlyStarted() {
 		return firstStatusDelay - age, errors.Join(holdErr, err)
 	}

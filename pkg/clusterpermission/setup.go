@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -26,6 +27,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	"github.com/fleetward/fleetward/internal/finalizer"
 	"github.com/fleetward/fleetward/internal/metrics"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/retry"
@@ -41,7 +43,7 @@ const (
 )
 
 // AddController adds the ClusterPermission controller to a manager.
-func AddController(ctx context.Context, mgr manager.Manager, deliverer *work.Deliverer, events record.EventRecorder) error {
+func AddController(ctx context.Context, mgr manager.Manager, deliverer *work.Deliverer, events record.EventRecorder, clock clock.WithDelayedExecution) error {
 	metadataClient, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return err
@@ -51,6 +53,8 @@ func AddController(ctx context.Context, mgr manager.Manager, deliverer *work.Del
 		deliverer: deliverer,
 		accounts:  newAccounts(metadataClient),
 		events:    events,
+		clock:     clock,
+		newlyHeld: finalizer.Recent{Clock: clock},
 		metrics:   metrics.NewSources(kind),
 	}
 	if err := mgr.GetFieldIndexer().IndexField(ctx, &rbacv1alpha1.ClusterPermission{}, byDependency, dependencies); err != nil {
@@ -70,7 +74,7 @@ func AddController(ctx context.Context, mgr manager.Manager, deliverer *work.Del
 		}), changeIn(accountNamespace)).
 		Watches(&clusterv1.ManagedCluster{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, cluster client.Object) []reconcile.Request {
 			return r.requests(ctx, nil, client.InNamespace(cluster.GetName()))
-		}), changeIn(isOpenShift)).
+		}), changeIn(protocol.IsOpenShift)).
 		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 			r.accounts.start(log.IntoContext(ctx, mgr.GetLogger()), func(namespace string, rank int) {
 				urgency.Add(queue, rank, r.bindingAccounts(ctx, namespace)...)
@@ -88,7 +92,7 @@ func AddController(ctx context.Context, mgr manager.Manager, deliverer *work.Del
 	}) {
 		watches = watches.WatchesRawSource(delivery)
 	}
-	return watches.WithOptions(controller.Options{MaxConcurrentReconciles: 8, RateLimiter: retry.Limiter(), NewQueue: urgency.ControllerQueue}).Complete(urgency.Demoting(r))
+	return watches.WithOptions(controller.Options{MaxConcurrentReconciles: 8, RateLimiter: retry.Limiter(), NewQueue: urgency.ControllerQueue(clock)}).Complete(urgency.Demoting(r))
 }
 
 func dependencies(object client.Object) []string {

@@ -30,6 +30,7 @@ type settings struct {
 	ArgoCD              v1beta1.ArgoCD      `json:"argocd,omitzero"`
 	Admission           v1beta1.Admission   `json:"admission,omitzero"`
 	OwnersGetNamespaces bool                `json:"ownersGetNamespaces,omitempty"`
+	RequireTenantLabel  bool                `json:"requireTenantLabel,omitempty"`
 	Showback            bool                `json:"showback,omitempty"`
 }
 
@@ -77,7 +78,8 @@ func checkConfig(spec *v1beta1.IntegrationConfigSpec) *config {
 			Users:           slices.Concat(access.Privileged.Users, nested.Users),
 			Groups:          slices.Concat(access.Privileged.Groups, nested.Groups, old.OpenShift.ClusterAdminGroups),
 		},
-		Admission: spec.Admission, OwnersGetNamespaces: access.OwnersGetNamespaces, Showback: showback.SettingsOf(spec).Enabled,
+		Admission: spec.Admission, OwnersGetNamespaces: access.OwnersGetNamespaces, RequireTenantLabel: access.RequireTenantLabel,
+		Showback: showback.SettingsOf(spec).Enabled,
 	}
 	c.noteUnsupported(spec)
 	c.check()

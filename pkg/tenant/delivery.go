@@ -240,6 +240,7 @@ func (d *delivery) render(ctx context.Context) (rendered, error) {
 		return byNamespace(delivered)
 	})
 	at.reserves = d.options.reservesOn(d.findCluster(ctx, d.cluster), addon.Status.Namespace, func(name string) bool { return d.findCluster(ctx, name) != nil })
+	at.openShift = protocol.IsOpenShift(d.findCluster(ctx, d.cluster))
 	out := d.blueprint.render(at)
 	return out, err
 }

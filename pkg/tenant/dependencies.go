@@ -154,7 +154,7 @@ func tend[T any](ctx context.Context, c *controllers, objects *store[T], request
 		said.warnings = slices.Insert(slices.Clone(said.warnings), 0,
 			fmt.Sprintf("it is deleted, and stays in force while these Tenants use it: %s", text.List(users, ", ", 10)))
 	}
-	status := v1beta1.Status{Conditions: conditionsOf(before.Conditions, ready, said, object.Generation, metav1.Now())}
+	status := v1beta1.Status{Conditions: conditionsOf(before.Conditions, ready, said, object.Generation, metav1.NewTime(c.options.Clock.Now()))}
 	if equality.Semantic.DeepEqual(status, before) {
 		return reconcile.Result{}, nil
 	}

@@ -11,7 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/retry"
@@ -74,6 +76,9 @@ func (g *guards) verdictOn(cluster string) *verdict {
 	v, _ := found.(*verdict)
 	return v
 }
+
+// guardWatches returns what the guard's controller watches beside its own works.
+func (c *controllers) guardWatches(manager.Manager) []source.Source { return nil }
 
 // reconcileGuard takes a request whose name is the cluster.
 func (c *controllers) reconcileGuard(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {

@@ -177,6 +177,7 @@ func (p *Preview) Render(tenant string, at Site) Rendered {
 	delivered := byNamespace(at.Delivered)
 	known := site{
 		report:    *cmp.Or(at.Report, &fleetwardv1alpha1.TenantReportStatus{}),
+		openShift: protocol.IsOpenShift(at.Cluster),
 		delivered: func() map[string][]work.Delivered { return delivered },
 		reserves:  p.options.reservesOn(at.Cluster, at.addon().Status.Namespace, func(name string) bool { return at.Clusters[name] != nil }),
 	}

@@ -85,7 +85,7 @@ func (c *controllers) reconcile(ctx context.Context, tenant *storedTenant) (time
 
 	var requeueAfter time.Duration
 	var leaving []string
-	now, rank := time.Now(), b.urgencyAfter(book.current())
+	now, rank := c.options.Clock.Now(), b.urgencyAfter(book.current())
 	changed := book.plan(b, versions, append(known, inherited...), func(cluster string, last tenure) tenure {
 		next, left := last.next(chosen, cluster, clusters[cluster], min(returnDelay, c.options.GracePeriod), now)
 		if left > 0 {
@@ -110,7 +110,7 @@ func (c *controllers) reconcile(ctx context.Context, tenant *storedTenant) (time
 		_, err := c.tenants.editMetadata(ctx, tenant, func(m *metav1.PartialObjectMetadata) { controllerutil.RemoveFinalizer(m, protocol.Finalizer) })
 		return 0, err
 	}
-	return requeueAfter, errors.Join(holdErr, c.report(ctx, tenant, statusFold{b, chosen, outcomes, &tenant.value.Status, metav1.Now()}))
+	return requeueAfter, errors.Join(holdErr, c.report(ctx, tenant, statusFold{b, chosen, outcomes, &tenant.value.Status, metav1.NewTime(c.options.Clock.Now())}))
 }
 
 func isHeld(tenant *storedTenant) bool { return slices.Contains(tenant.Finalizers, protocol.Finalizer) }
@@ -155,7 +155,7 @@ func (c *controllers) hold(ctx context.Context, tenant *storedTenant, b *bluepri
 	edited, err := c.tenants.editMetadata(ctx, tenant, func(m *metav1.PartialObjectMetadata) {
 		controllerutil.AddFinalizer(m, protocol.Finalizer)
 		if tenant.unreadable == nil {
-			takeCommand(m, b.tenant.Spec.Hibernation != nil, time.Now())
+			takeCommand(m, b.tenant.Spec.Hibernation != nil, c.options.Clock.Now())
 		}
 		if b.policy == nil {
 			return
@@ -250,7 +250,7 @@ func (c *controllers) reportStandstill(ctx context.Context, name string, cause e
 		return nil
 	}
 	problem := work.Summarize([]work.Problem{{Reason: ReasonHubError, Message: cause.Error()}})
-	status := v1beta2.TenantStatus{Conditions: conditionsOf(tenant.value.Status.Conditions, readyCondition(metav1.ConditionFalse, problem), notes{}, tenant.Generation, metav1.Now())}
+	status := v1beta2.TenantStatus{Conditions: conditionsOf(tenant.value.Status.Conditions, readyCondition(metav1.ConditionFalse, problem), notes{}, tenant.Generation, metav1.NewTime(c.options.Clock.Now()))}
 	if ready := meta.FindStatusCondition(tenant.value.Status.Conditions, v1beta1.ConditionTypeReady); ready != nil &&
 		ready.Status == metav1.ConditionFalse && ready.ObservedGeneration == tenant.Generation && ready.Reason != ReasonHubError {
 		return nil // it says more than this would

@@ -22,7 +22,8 @@ import (
 type site struct {
 	report fleetwardv1alpha1.TenantReportStatus
 	// current is set when the report answers the latest question.
-	current bool
+	current   bool
+	openShift bool
 	// reserves picks the namespaces that are privileged on this cluster alone. It may be nil.
 	reserves func(namespace string) bool
 	// delivered returns what the cluster's works hold, by namespace. It is costly, and may be nil.

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
@@ -60,6 +61,7 @@ type Options struct {
 	ShowbackInterval time.Duration
 	// Events must know the Tenant kind.
 	Events record.EventRecorder
+	Clock  clock.WithDelayedExecution
 }
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -103,7 +105,8 @@ func AddControllers(ctx context.Context, mgr manager.Manager, deliverer *work.De
 		options: options, client: mgr.GetClient(), reportClient: client.WithFieldOwner(reportClient, protocol.FieldManager),
 		definitions: metadataClient.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")),
 		deliverer:   deliverer, events: options.Events, metrics: metrics.NewSources(protocol.KindTenant),
-		guards: guards{missing: map[string]sets.Set[string]{}},
+		newlyHeld: finalizer.Recent{Clock: options.Clock},
+		guards:    guards{missing: map[string]sets.Set[string]{}},
 	}
 	c.openStores(dynamicClient, reportClient)
 	c.openHistory(reportClient)
@@ -118,20 +121,20 @@ func AddControllers(ctx context.Context, mgr manager.Manager, deliverer *work.De
 		source.Kind(mgr.GetCache(), &addonv1alpha1.ManagedClusterAddOn{}, handler.TypedEnqueueRequestsFromMapFunc(c.addonChanged), changeIn(addonFactsOf)),
 	}
 	return errors.Join(
-		addController(mgr, "tenant", 4, &c.tenantQueue, c.reconcileTenant, fleet...),
-		addController(mgr, "tenant-cluster", 8, &c.clusterQueue, c.reconcileCluster, deliveries...),
-		addController(mgr, "guard", 4, &c.guardQueue, c.reconcileGuard, guardDeliveries...),
-		addController(mgr, "quota", 1, &c.quotaQueue, c.reconcileQuota),
-		addController(mgr, "template", 1, &c.templateQueue, c.reconcileTemplate),
-		addController(mgr, "integrationconfig", 1, &c.configQueue, c.reconcileConfig),
+		c.addController(mgr, "tenant", 4, &c.tenantQueue, c.reconcileTenant, fleet...),
+		c.addController(mgr, "tenant-cluster", 8, &c.clusterQueue, c.reconcileCluster, deliveries...),
+		c.addController(mgr, "guard", 4, &c.guardQueue, c.reconcileGuard, append(guardDeliveries, c.guardWatches(mgr)...)...),
+		c.addController(mgr, "quota", 1, &c.quotaQueue, c.reconcileQuota),
+		c.addController(mgr, "template", 1, &c.templateQueue, c.reconcileTemplate),
+		c.addController(mgr, "integrationconfig", 1, &c.configQueue, c.reconcileConfig),
 		c.addShowback(mgr),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { c.runStores(log.IntoContext(ctx, mgr.GetLogger())); return nil })),
 	)
 }
 
 // addController makes a controller's queue ahead of its start, so that mirrors and other controllers can fill it.
-func addController(mgr manager.Manager, name string, workers int, into *queue, step reconcile.Func, watches ...source.Source) error {
-	*into = urgency.NewQueue(name, retry.Limiter())
+func (c *controllers) addController(mgr manager.Manager, name string, workers int, into *queue, step reconcile.Func, watches ...source.Source) error {
+	*into = urgency.NewQueue(name, retry.Limiter(), c.options.Clock)
 	added, err := controller.New(name, mgr, controller.Options{
 		Reconciler: urgency.Demoting(step), MaxConcurrentReconciles: workers,
 		NewQueue: func(string, workqueue.TypedRateLimiter[reconcile.Request]) queue { return *into },
@@ -286,13 +289,13 @@ func hubLabelOf(cluster client.Object) []string {
 
 // facts is what a choice of clusters, or a render, reads of a ManagedCluster or its addon.
 type facts struct {
-	deleting, hub, reachable bool
-	agentNamespace           string
+	deleting, hub, reachable, openShift bool
+	agentNamespace                      string
 }
 
 func clusterFactsOf(cluster *clusterv1.ManagedCluster) facts {
 	_, reachable := reachableSince(cluster)
-	return facts{deleting: cluster.DeletionTimestamp != nil, hub: isHub(cluster), reachable: reachable}
+	return facts{deleting: cluster.DeletionTimestamp != nil, hub: isHub(cluster), reachable: reachable, openShift: protocol.IsOpenShift(cluster)}
 }
 
 func addonFactsOf(addon *addonv1alpha1.ManagedClusterAddOn) facts {

@@ -9,7 +9,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -36,7 +35,7 @@ type accounts struct {
 }
 
 func (c *controllers) openHistory(hub client.WithWatch) {
-	c.history = history.New(hub, clock.RealClock{},
+	c.history = history.New(hub, c.options.Clock,
 		func(report types.NamespacedName) { c.usageQueue.Add(reconcile.Request{NamespacedName: report}) },
 		func(tenant string) {
 			// The wait folds many clusters' uploads into one status.
@@ -49,8 +48,8 @@ func (c *controllers) openHistory(hub client.WithWatch) {
 
 func (c *controllers) addShowback(mgr manager.Manager) error {
 	return errors.Join(
-		addController(mgr, "usage", 1, &c.usageQueue, c.reconcileUsage),
-		addController(mgr, "usage-retention", 1, &c.pruneQueue, c.reconcileRetention),
+		c.addController(mgr, "usage", 1, &c.usageQueue, c.reconcileUsage),
+		c.addController(mgr, "usage-retention", 1, &c.pruneQueue, c.reconcileRetention),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 			c.pruneQueue.Add(c.configName())
 			collector := metrics.Tenants(c.tenantFacts)
@@ -85,7 +84,8 @@ func (c *controllers) reconcileRetention(ctx context.Context, _ reconcile.Reques
 		days = settings.RetentionDays
 	}
 	err := c.history.Prune(ctx, days)
-	return retry.Result(time.Until(time.Now().Truncate(time.Hour).Add(time.Hour))+time.Second, err)
+	now := c.options.Clock.Now()
+	return retry.Result(now.Truncate(time.Hour).Add(time.Hour).Sub(now)+time.Second, err)
 }
 
 // showbackSettings has no prices and no retention unless the IntegrationConfig can be read.

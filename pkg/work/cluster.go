@@ -67,7 +67,7 @@ func (d *Deliverer) addClusterController(mgr manager.Manager) error {
 		Watches(&coordinationv1.Lease{}, inAgentNamespace).
 		Watches(&rbacv1.Role{}, inAgentNamespace).
 		Watches(&rbacv1.RoleBinding{}, inAgentNamespace).
-		WithOptions(controller.Options{MaxConcurrentReconciles: 4, RateLimiter: retry.Limiter(), NewQueue: urgency.ControllerQueue}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: 4, RateLimiter: retry.Limiter(), NewQueue: urgency.ControllerQueue(d.options.Clock)}).
 		Complete(urgency.Demoting(reconcile.Func(d.reconcileCluster)))
 }
 

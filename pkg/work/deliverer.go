@@ -11,6 +11,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/tools/record"
+	"k8s.io/utils/clock"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,6 +31,7 @@ type Options struct {
 	// LeaveTimeout is how long a deleted addon or cluster is waited for.
 	LeaveTimeout time.Duration
 	Events       record.EventRecorder
+	Clock        clock.WithDelayedExecution
 }
 
 // Deliverer delivers the objects of every source, and keeps each agent's namespace on the hub.
@@ -101,7 +103,7 @@ func (d *Deliverer) deliver(ctx context.Context, request Request) (*Result, erro
 	if err != nil {
 		return nil, err
 	}
-	s := situation{request: request, standing: v.standing, now: time.Now()}
+	s := situation{request: request, standing: v.standing, now: d.options.Clock.Now()}
 	if s.agentWorks, s.klusterletWorks, err = state.worksOf(ctx, id, v.standing); err != nil {
 		return nil, err
 	}
@@ -146,7 +148,7 @@ func (d *Deliverer) DeliverMissing(ctx context.Context, cluster, kind, name stri
 	state.mu.Lock()
 	since, timed := state.sourceMissingSince[id]
 	if !timed {
-		since = time.Now()
+		since = d.options.Clock.Now()
 	}
 	nothingLeft := len(agentWorks)+len(klusterletWorks) == 0
 	if state.sourceMissingSince[id] = since; nothingLeft {
@@ -159,7 +161,7 @@ func (d *Deliverer) DeliverMissing(ctx context.Context, cluster, kind, name stri
 	}
 	// The agent's works cannot outstay the agent, and without their source nothing can be handed back.
 	urgent := deleted || v.detaching() || v.agentLeaving() && len(agentWorks) > 0
-	if left := d.options.GracePeriod - time.Since(since); left > 0 && !urgent {
+	if left := d.options.GracePeriod - d.options.Clock.Since(since); left > 0 && !urgent {
 		return left, nil
 	}
 	result, err := d.deliver(ctx, request)

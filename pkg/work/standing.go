@@ -106,7 +106,7 @@ func (d *Deliverer) observe(ctx context.Context, cluster string) (view, error) {
 		v.unreachable = whyUnreachable(v.managedCluster)
 	}
 
-	v.changesIn = state.applyHistory(&v.standing, heardUntil(lease), d.options, time.Now())
+	v.changesIn = state.applyHistory(&v.standing, heardUntil(lease), d.options, d.options.Clock.Now())
 
 	if v.standing != state.last {
 		metrics.SilentAgents.Add(v.silentAgents() - state.last.silentAgents())

@@ -125,6 +125,10 @@ type ReportedNamespace struct {
 	// +optional
 	User string `json:"user,omitempty"`
 
+	// JoinedTo identifies the Tenant that the namespace had joined when that left the cluster.
+	// +optional
+	JoinedTo string `json:"joinedTo,omitempty"`
+
 	// Labels are those that Fleetward did not set.
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`

@@ -82,6 +82,11 @@ type AccessControl struct {
 	// +optional
 	OwnersGetNamespaces bool `json:"ownersGetNamespaces,omitempty"`
 
+	// RequireTenantLabel refuses everyone who is not privileged a namespace without a tenant's label,
+	// as Multi Tenant Operator does. Without it, that rule holds for tenants' owners only.
+	// +optional
+	RequireTenantLabel bool `json:"requireTenantLabel,omitempty"`
+
 	// NamespaceAccessPolicy is accepted, and not acted on, except for its field privileged.
 	// +optional
 	NamespaceAccessPolicy NamespaceAccessPolicy `json:"namespaceAccessPolicy,omitzero"`

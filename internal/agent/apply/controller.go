@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	events "k8s.io/client-go/tools/record"
+	"k8s.io/utils/clock"
 	workclient "open-cluster-management.io/api/client/work/clientset/versioned/typed/work/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -58,6 +59,7 @@ type Options struct {
 	Awake func(namespace string) error
 	// OnAPIsChanged is called when the cluster may have begun to serve a kind.
 	OnAPIsChanged func()
+	Clock         clock.WithDelayedExecution
 }
 
 // Controller applies works, one source at a time.
@@ -91,7 +93,7 @@ func New(options Options) (*Controller, error) {
 	}
 	c := &Controller{
 		options:  options,
-		queue:    newDispatcher(),
+		queue:    newDispatcher(options.Clock),
 		memories: map[string]*memory{},
 		changed:  sets.New[string](),
 		shared:   sets.New[protocol.Key](),

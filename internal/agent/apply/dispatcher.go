@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/fleetward/fleetward/internal/urgency"
@@ -50,12 +51,12 @@ type turn struct {
 	stepped func()
 }
 
-func newDispatcher() *dispatcher {
+func newDispatcher(clock clock.WithDelayedExecution) *dispatcher {
 	d := &dispatcher{
 		backoff: workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, longestRetry),
 		urgent:  sets.New[string](), running: sets.New[string](), stirred: make(chan struct{}, 1),
 	}
-	d.PriorityQueue = urgency.NewQueue("", d.backoff)
+	d.PriorityQueue = urgency.NewQueue("", d.backoff, clock)
 	return d
 }
 

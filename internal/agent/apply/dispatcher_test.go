@@ -10,13 +10,15 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"k8s.io/utils/clock"
+
 	"github.com/fleetward/fleetward/internal/urgency"
 )
 
 // backlogOf runs a dispatcher with more routine sources than it has slots, whose passes never end and take
 // steps of one length. The result says when a source's pass began, by a fake clock, or -1.
 func backlogOf(t *testing.T, step time.Duration) (*dispatcher, func(source string) time.Duration) {
-	s, start := newDispatcher(), time.Now()
+	s, start := newDispatcher(clock.RealClock{}), time.Now()
 	for i := range 5 * slots {
 		s.add(fmt.Sprint(i), urgency.Routine)
 	}
@@ -78,7 +80,7 @@ func TestPassesThatHangMakeWay(t *testing.T) {
 func TestOtherPassesPauseForARevocationButNotForLong(t *testing.T) {
 	for revocation, want := range map[time.Duration]time.Duration{courtesy / 2: courtesy / 2, time.Minute: courtesy} {
 		synctest.Test(t, func(t *testing.T) {
-			d, paused := newDispatcher(), make(chan time.Duration, 1)
+			d, paused := newDispatcher(clock.RealClock{}), make(chan time.Duration, 1)
 			d.add("revoked", urgency.Revocation)
 			go d.run(t.Context(), func(current turn) {
 				if start := time.Now(); current.source == "revoked" {

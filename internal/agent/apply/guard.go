@@ -74,9 +74,9 @@ func (p *pass) probe(ctx context.Context, m *manifest) *fault {
 		p.memory.probed, p.memory.probingSince = seen, time.Time{}
 		return nil
 	case p.memory.probingSince.IsZero():
-		p.memory.probingSince = time.Now()
+		p.memory.probingSince = p.options.Clock.Now()
 	}
-	if time.Since(p.memory.probingSince) < time.Minute {
+	if p.options.Clock.Since(p.memory.probingSince) < time.Minute {
 		p.wakeAfter(probeInterval)
 		return faultf(protocol.ReasonInProgress, "the API server has yet to enforce the policy")
 	}

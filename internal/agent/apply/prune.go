@@ -66,10 +66,10 @@ func (p *pass) graceOver(ctx context.Context, waiting bool) bool {
 		return false
 	}
 	if p.memory.missingSince.IsZero() {
-		p.memory.missingSince = time.Now()
+		p.memory.missingSince = p.options.Clock.Now()
 		p.log.Info("A work is missing from the hub; its objects stay for the grace period", "gracePeriod", p.options.GracePeriod.String())
 	}
-	if left := p.options.GracePeriod - time.Since(p.memory.missingSince); left > 0 {
+	if left := p.options.GracePeriod - p.options.Clock.Since(p.memory.missingSince); left > 0 {
 		p.wakeAfter(left)
 		return false
 	}

@@ -98,9 +98,10 @@ func (p *pass) followPlan(plan string) (asleep bool) {
 	if err != nil {
 		return false
 	}
-	asleep, nextChange := calendar.At(time.Now())
+	now := p.options.Clock.Now()
+	asleep, nextChange := calendar.At(now)
 	if !nextChange.IsZero() {
-		p.wakeAfter(min(max(time.Until(nextChange), time.Millisecond), windowCheck))
+		p.wakeAfter(min(max(nextChange.Sub(now), time.Millisecond), windowCheck))
 	}
 	return asleep
 }

@@ -2,9 +2,11 @@ package apply
 
 import (
 	"context"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	k8slabels "k8s.io/apimachinery/pkg/labels"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/internal/protocol"
@@ -17,6 +19,9 @@ import (
 func (p *pass) writeNamespace(ctx context.Context, h handle, m *manifest, live *unstructured.Unstructured) (*fault, error) {
 	held := p.holdings[m.key]
 	if live == nil && m.joinedUID == "" {
+		if floor := m.object.GetAnnotations()[protocol.PodSecurityFloorAnnotation]; floor != "" {
+			m.object.SetLabels(k8slabels.Merge(m.object.GetLabels(), k8slabels.Set{protocol.PodSecurityLabel: floor}))
+		}
 		return p.create(ctx, h, m, held.uid != "")
 	}
 	if f := p.namespaceRefusal(m, live); f != nil {
@@ -88,10 +93,27 @@ func namespaceChanges(want, live *unstructured.Unstructured) (labels, annotation
 		return patch
 	}
 	current := live.GetAnnotations()
-	return changes(want.GetLabels(), live.GetLabels(), protocol.SplitList(current[protocol.OwnLabelsAnnotation])),
+	ownLabels := protocol.SplitList(current[protocol.OwnLabelsAnnotation])
+	wantedLabels := want.GetLabels()
+	floor, lastFloor := want.GetAnnotations()[protocol.PodSecurityFloorAnnotation], current[protocol.PodSecurityFloorAnnotation]
+	level := live.GetLabels()[protocol.PodSecurityLabel]
+	levelIsOurs := slices.Contains(ownLabels, protocol.PodSecurityLabel) || lastFloor != "" && level == lastFloor
+	if levelIsOurs {
+		ownLabels = append(ownLabels, protocol.PodSecurityLabel)
+	}
+	if floor != "" && (levelIsOurs || !isStricter(level, floor)) {
+		wantedLabels = k8slabels.Merge(wantedLabels, k8slabels.Set{protocol.PodSecurityLabel: floor})
+	}
+	return changes(wantedLabels, live.GetLabels(), ownLabels),
 		changes(want.GetAnnotations(), current, append(protocol.SplitList(current[protocol.OwnAnnotationsAnnotation]),
-			protocol.HibernationAnnotation, protocol.MeteredAnnotation,
+			protocol.HibernationAnnotation, protocol.MeteredAnnotation, protocol.PodSecurityFloorAnnotation, protocol.JoinedToAnnotation,
 			protocol.ReleasedAnnotation, protocol.UserAnnotation, protocol.OwnLabelsAnnotation, protocol.OwnAnnotationsAnnotation))
+}
+
+// isStricter compares two pod security levels. An unknown one is the weakest.
+func isStricter(level, other string) bool {
+	levels := []string{"privileged", "baseline", "restricted"}
+	return slices.Index(levels, level) > slices.Index(levels, other)
 }
 
 // recheckNamespace asks the API server, before anybody is bound in a namespace, whether it is
@@ -131,8 +153,18 @@ func (p *pass) letGoOfNamespace(ctx context.Context, h handle, live *unstructure
 	if err != nil {
 		return nil, err
 	}
-	if fleetwardv1alpha1.Origin(live.GetAnnotations()[protocol.OriginAnnotation]) == fleetwardv1alpha1.OriginJoined {
-		return nil, h.release(ctx, live, map[string]any{protocol.OriginAnnotation: nil})
+	return nil, h.release(ctx, live, p.partingAnnotations(live, terms))
+}
+
+// partingAnnotations say whether a namespace that is let go may join its tenant again.
+func (p *pass) partingAnnotations(live *unstructured.Unstructured, terms protocol.Terms) map[string]any {
+	joined := fleetwardv1alpha1.Origin(live.GetAnnotations()[protocol.OriginAnnotation]) == fleetwardv1alpha1.OriginJoined
+	labelled := live.GetLabels()[protocol.TenantLabel] == p.tenant
+	switch {
+	case !joined, labelled && terms.Deleted:
+		return map[string]any{protocol.ReleasedAnnotation: p.tenant}
+	case labelled && terms.TenantID != "":
+		return map[string]any{protocol.OriginAnnotation: nil, protocol.JoinedToAnnotation: p.tenant + "/" + terms.TenantID}
 	}
-	return nil, h.release(ctx, live, map[string]any{protocol.ReleasedAnnotation: p.tenant})
+	return map[string]any{protocol.OriginAnnotation: nil}
 }

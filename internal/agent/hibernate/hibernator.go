@@ -14,9 +14,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
 
 	"github.com/fleetward/fleetward/internal/mirror"
 	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/urgency"
 )
 
 const (
@@ -36,6 +38,7 @@ type Hibernator struct {
 	// lookouts watch sleepers alone until then. A plan may have gone while no agent ran, and a backup may bring sleepers at any time.
 	lookouts []*kind
 	queue    workqueue.TypedRateLimitingInterface[string]
+	clock    clock.Clock
 	onChange func(tenant string)
 
 	mu sync.Mutex
@@ -45,10 +48,10 @@ type Hibernator struct {
 
 // New returns a Hibernator that is not yet running. It calls onChange, which must not block, when
 // the answer of Report may have changed.
-func New(client kubernetes.Interface, onChange func(tenant string)) *Hibernator {
+func New(client kubernetes.Interface, clock clock.WithDelayedExecution, onChange func(tenant string)) *Hibernator {
 	h := &Hibernator{
-		queue:    workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, longestRetry)),
-		onChange: onChange, states: map[string]state{},
+		queue: urgency.NewQueue("", workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, longestRetry), clock),
+		clock: clock, onChange: onChange, states: map[string]state{},
 	}
 	h.namespaces = mirror.New(client.CoreV1().Namespaces(), mirror.Config[*corev1.Namespace]{
 		Name:          "tenants' namespaces, for hibernation",

@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	typedappsv1 "k8s.io/client-go/kubernetes/typed/apps/v1"
 	clienttesting "k8s.io/client-go/testing"
+	"k8s.io/utils/clock"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/internal/protocol"
@@ -118,7 +119,7 @@ func (h hangingDeployments) Patch(ctx context.Context, name string, as types.Pat
 func start(t *testing.T, cluster kubernetes.Interface) (h *Hibernator, replicas func(name string) int32) {
 	ctx, stop := context.WithCancel(t.Context())
 	t.Cleanup(stop)
-	h = New(cluster, func(string) {})
+	h = New(cluster, clock.RealClock{}, func(string) {})
 	go h.Run(ctx)
 	synctest.Wait()
 	return h, func(name string) int32 {

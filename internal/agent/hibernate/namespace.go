@@ -59,7 +59,7 @@ func (h *Hibernator) process(ctx context.Context, name string) {
 		before.tenant = next.tenant
 	}
 	if before.busySince.IsZero() {
-		before.busySince = time.Now()
+		before.busySince = h.clock.Now()
 	}
 	h.store(name, before) // before any write, so that nobody lets the namespace go meanwhile
 	// Nothing else has the tenant reported on while a write hangs.
@@ -69,7 +69,7 @@ func (h *Hibernator) process(ctx context.Context, name string) {
 		if calendar, err := schedule.Read(next.plan); err != nil {
 			next.failures = []string{fmt.Sprintf("namespace %s: annotation %s: %v", name, protocol.HibernationAnnotation, err)}
 		} else {
-			next.asleep, next.nextChange = calendar.At(time.Now())
+			next.asleep, next.nextChange = calendar.At(h.clock.Now())
 		}
 	}
 	sleep := next.asleep && !protocol.IsExcluded(namespace) && namespace.DeletionTimestamp == nil
@@ -163,7 +163,7 @@ func (h *Hibernator) finish(name string, s state) {
 	if s.plan != "" {
 		wait := clockCheck
 		if !s.nextChange.IsZero() {
-			wait = min(wait, time.Until(s.nextChange))
+			wait = min(wait, s.nextChange.Sub(h.clock.Now()))
 		}
 		h.queue.AddAfter(name, wait)
 	}

@@ -23,7 +23,7 @@ const (
 // Report returns a tenant's state, or nil if it has no plan and nothing left to wake. It is not known
 // while a change is under way, unless something has failed or is overdue.
 func (h *Hibernator) Report(tenant string) (report *fleetwardv1alpha1.HibernationReport, known bool) {
-	now, blind := time.Now(), h.blind()
+	now, blind := h.clock.Now(), h.blind()
 	known = blind == nil
 	namespaces := h.namespaces.Group(tenant)
 	slices.SortFunc(namespaces, func(a, b *corev1.Namespace) int { return cmp.Compare(a.Name, b.Name) })

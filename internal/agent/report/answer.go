@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -19,6 +20,7 @@ const (
 	allLabelsBytes = 400 << 10
 	allGroupsBytes = 200 << 10
 	maxUserBytes   = 256
+	maxIDBytes     = 64
 )
 
 // answer builds a report's status from the namespaces that have the tenant's label, and the groups asked about.
@@ -102,8 +104,18 @@ func describe(tenant string, namespace *metav1.PartialObjectMetadata) fleetwardv
 	return fleetwardv1alpha1.ReportedNamespace{
 		Name: namespace.Name, UID: namespace.UID, Origin: originOf(tenant, namespace), Labels: labels,
 		User:        text.Shorten(namespace.Annotations[protocol.UserAnnotation], maxUserBytes),
+		JoinedTo:    joinedTo(tenant, namespace),
 		Terminating: namespace.DeletionTimestamp != nil,
 	}
+}
+
+// joinedTo is empty for a namespace that an admin has labelled for another tenant since.
+func joinedTo(tenant string, namespace *metav1.PartialObjectMetadata) string {
+	id, sameName := strings.CutPrefix(namespace.Annotations[protocol.JoinedToAnnotation], tenant+"/")
+	if !sameName {
+		return ""
+	}
+	return text.Shorten(id, maxIDBytes)
 }
 
 func sizeOf(labels map[string]string) int {

@@ -307,6 +307,11 @@ spec:
                             type: object
                         type: object
                     type: object
+                  requireTenantLabel:
+                    description: |-
+                      RequireTenantLabel refuses everyone who is not privileged a namespace without a tenant's label,
+                      as Multi Tenant Operator does. Without it, that rule holds for tenants' owners only.
+                    type: boolean
                 type: object
               admission:
                 description: Admission changes tenants' pods as they are created.
@@ -1243,6 +1248,11 @@ spec:
                             type: object
                         type: object
                     type: object
+                  requireTenantLabel:
+                    description: |-
+                      RequireTenantLabel refuses everyone who is not privileged a namespace without a tenant's label,
+                      as Multi Tenant Operator does. Without it, that rule holds for tenants' owners only.
+                    type: boolean
                 type: object
               admission:
                 description: Admission changes tenants' pods as they are created.
