@@ -30,8 +30,10 @@ type Options struct {
 	GracePeriod time.Duration
 	// LeaveTimeout is how long a deleted addon or cluster is waited for.
 	LeaveTimeout time.Duration
-	Events       record.EventRecorder
-	Clock        clock.WithDelayedExecution
+	// Namespace is the hub's own, where it notes the removals that clusters have yet to confirm.
+	Namespace string
+	Events    record.EventRecorder
+	Clock     clock.WithDelayedExecution
 }
 
 // Deliverer delivers the objects of every source, and keeps each agent's namespace on the hub.

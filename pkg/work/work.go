@@ -58,6 +58,9 @@ type Request struct {
 	Deleting bool
 	// Revoking is the last Result.Revoking, which the source stores in its status.
 	Revoking bool
+	// Expected means that by the source's stored status the cluster holds some of its objects. The
+	// cluster is then asked to confirm their removal, even if their works were lost while no hub ran.
+	Expected bool
 }
 
 func (r *Request) source() string { return r.Kind + "/" + r.Name }

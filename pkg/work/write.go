@@ -84,7 +84,7 @@ func (p *plan) write(ctx context.Context, hub writer, s *side, part *part) error
 		return hub.remove(ctx, work)
 	}
 	if part.deleting() {
-		return nil
+		return p.restateTerms(ctx, hub, s, part)
 	}
 	s.keepUnmoved(part)
 	switch metadata := p.metadata(s, part); {

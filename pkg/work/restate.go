@@ -1,0 +1,39 @@
+package work
+
+import (
+	"context"
+	"maps"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// restateTerms brings the fate of a tenant's namespaces up to date in a work that is already being
+// deleted. An order to purge can wait long for a cluster, and must not outlast its reason.
+func (p *plan) restateTerms(ctx context.Context, hub writer, s *side, part *part) error {
+	wanted := p.request.Terms
+	awaitsAgent := s.applier == Agent && !part.released()
+	stated, hasPlaceholder := part.entries[protocol.Placeholder]
+	if wanted == nil || !p.request.Deleting || !awaitsAgent || !hasPlaceholder {
+		return nil
+	}
+	terms, err := protocol.TermsOf(stated.object)
+	if err != nil {
+		return nil //nolint:nilerr // The agent cannot read these terms either, and so purges nothing.
+	}
+	terms.Purge = wanted.Purge
+	terms.Deleted = wanted.Deleted
+	terms.TenantID = wanted.TenantID
+	placeholder := stated.object.DeepCopy()
+	protocol.SetTerms(placeholder, terms)
+	restated := newEntry(placeholder, modeProbe)
+	if restated.sameContent(stated) {
+		return nil
+	}
+	entries := maps.Clone(part.entries)
+	entries[protocol.Placeholder] = restated
+	work := part.work.DeepCopy()
+	work.Spec = specOf(entries)
+	return client.IgnoreNotFound(hub.save(ctx, work))
+}
