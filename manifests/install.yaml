@@ -4619,7 +4619,7 @@ rules:
     resources: [usagerecords]
     verbs: [list, watch, create, patch, delete]
   - apiGroups: [cluster.open-cluster-management.io]
-    resources: [managedclusters, placements, placementdecisions]
+    resources: [managedclusters, managedclustersets, managedclustersetbindings, placements, placementdecisions]
     verbs: [get, list, watch]
   - apiGroups: [authentication.open-cluster-management.io]
     resources: [managedserviceaccounts]
@@ -4686,6 +4686,37 @@ metadata:
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
+  name: fleetward:hub
+subjects:
+  - kind: ServiceAccount
+    name: fleetward-hub
+    namespace: fleetward
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: fleetward:hub
+  namespace: fleetward
+  labels:
+    app.kubernetes.io/name: fleetward
+    app.kubernetes.io/version: "v0.1.0-dev"
+rules:
+  # Removals that a cluster has yet to confirm.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, create, update, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: fleetward:hub
+  namespace: fleetward
+  labels:
+    app.kubernetes.io/name: fleetward
+    app.kubernetes.io/version: "v0.1.0-dev"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
   name: fleetward:hub
 subjects:
   - kind: ServiceAccount

@@ -41,7 +41,7 @@ rules:
     resources: [usagerecords]
     verbs: [list, watch, create, patch, delete]
   - apiGroups: [cluster.open-cluster-management.io]
-    resources: [managedclusters, placements, placementdecisions]
+    resources: [managedclusters, managedclustersets, managedclustersetbindings, placements, placementdecisions]
     verbs: [get, list, watch]
   - apiGroups: [authentication.open-cluster-management.io]
     resources: [managedserviceaccounts]
@@ -106,6 +106,33 @@ metadata:
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
+  name: fleetward:hub
+subjects:
+  - kind: ServiceAccount
+    name: fleetward-hub
+    namespace: {{ .Release.Namespace }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: fleetward:hub
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "fleetward.labels" . | nindent 4 }}
+rules:
+  # Removals that a cluster has yet to confirm.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, create, update, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: fleetward:hub
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "fleetward.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
   name: fleetward:hub
 subjects:
   - kind: ServiceAccount
