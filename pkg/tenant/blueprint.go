@@ -2,19 +2,17 @@
 package tenant
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/pkg/work"
-)
-
-const (
-	maxObjects     = 20_000
-	maxObjectBytes = work.MaxObjectBytes - work.TermsBytes
 )
 
 // sources is all that a blueprint is made from. What does not exist is nil.
@@ -32,13 +30,17 @@ type sources struct {
 type blueprint struct {
 	tenant *v1beta2.Tenant
 	notes
-	// renderable is false when too little is known. Then only members can be taken out of what clusters have.
+	// renderable is false when too little is known. Then access can only be taken out of what clusters have.
 	renderable bool
 	// policy is nil when the configuration cannot be known.
-	policy  *policy
-	members members
-	sandbox v1beta2.SandboxConfig
-	listed  []namespace
+	policy *policy
+	// accessPolicy is the one to go by in taking access away. It may be known where policy is not.
+	accessPolicy *policy
+	// unreadable is set when some of the tenant's fields could not be decoded.
+	unreadable error
+	members    members
+	sandbox    v1beta2.SandboxConfig
+	listed     []namespace
 	// listedNames includes the refused ones.
 	listedNames sets.Set[string]
 	// limits is nil without a usable Quota.
@@ -54,7 +56,7 @@ type blueprint struct {
 
 func newBlueprint(from sources) *blueprint {
 	spec := &from.tenant.Spec
-	b := &blueprint{tenant: from.tenant, listedNames: sets.New[string]()}
+	b := &blueprint{tenant: from.tenant, unreadable: from.unreadable, listedNames: sets.New[string]()}
 	if from.unreadable != nil {
 		b.fault("spec", ReasonUnreadable, "%v", from.unreadable)
 	}
@@ -66,10 +68,14 @@ func newBlueprint(from sources) *blueprint {
 	if usable := from.config.usable(from.tenant.Annotations[savedConfigAnnotation], &b.notes); usable != nil {
 		b.policy = newPolicy(usable, from.configNamespace)
 	}
+	b.accessPolicy = cmp.Or(b.policy, accessPolicyOf(from))
 	b.stake = b.stakeOf()
 	if b.renderable = b.policy != nil && from.unreadable == nil && len(nameProblems) == 0; !b.renderable {
 		if from.unreadable == nil {
 			b.planHibernation()
+		}
+		if b.couldRead("templateInstances") {
+			b.checkInstances(from.templates)
 		}
 		return b
 	}
@@ -85,6 +91,37 @@ func newBlueprint(from sources) *blueprint {
 	b.planHibernation()
 	b.planProject()
 	return b
+}
+
+// accessPolicyOf returns the valid parts of a configuration that cannot be used as a whole, so that a
+// mistake in one part keeps no role that another has taken away. It is nil if nothing is known of roles.
+func accessPolicyOf(from sources) *policy {
+	given := from.config
+	switch {
+	case given == nil || !given.partlyBad():
+		return nil
+	case given.badRoles && from.tenant.Annotations[savedConfigAnnotation] != "":
+		return nil
+	}
+	valid := &settings{Namespaces: given.Namespaces, Sandboxes: given.Sandboxes}
+	// With no settings saved, whatever a cluster has was rendered with the default roles.
+	if !given.badRoles {
+		valid.Roles = given.Roles
+	}
+	if !given.badPatterns {
+		valid.Privileged = given.Privileged
+	}
+	return newPolicy(valid, from.configNamespace)
+}
+
+// couldRead reports whether the Tenant's fields that have a word in their path say what was written.
+// Decoding skips a field of the wrong type and goes on, but stops at any other error.
+func (b *blueprint) couldRead(word string) bool {
+	if b.unreadable == nil {
+		return true
+	}
+	skipped, wentOn := errors.AsType[*json.UnmarshalTypeError](b.unreadable)
+	return wentOn && skipped.Field != "spec" && !strings.Contains(skipped.Field, word)
 }
 
 func (b *blueprint) useQuota(quota *limits) {

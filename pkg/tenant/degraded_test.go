@@ -33,7 +33,7 @@ func TestADemotionLandsUnderAConfigurationThatCannotBeUsed(t *testing.T) {
 	binding := ofKind(newBlueprint(atlas(t, dev+"owners: {users: [ann]}", "")).render(site{}), "RoleBinding")[0]
 	b := newBlueprint(atlas(t, dev+"viewers: {users: [ann]}", "openshift: {privilegedNamespaces: ['(']}"))
 	g.Expect(b.renderable).To(BeFalse())
-	g.Expect(b.narrow(binding, nil).Object).To(HaveKeyWithValue("subjects", BeEmpty()))
+	g.Expect(b.narrowing(nil, nil)(binding).Object).To(HaveKeyWithValue("subjects", BeEmpty()))
 }
 
 func TestNobodyIsBoundBeforeTheLabelsThatPickRolesAreKnown(t *testing.T) {
@@ -53,7 +53,7 @@ func TestAnInstanceThatCannotBeRenderedKeepsItsDataAndOnlyTheGrantsThatItStillMa
 		from := atlas(t, dev+"templateInstances: ["+instances+"]", "")
 		from.templates["access"] = templateFrom(t, `parameters: [{name: who, validation: '`+selector+`'}], resources: {manifests: [
 			{apiVersion: v1, kind: ConfigMap, metadata: {name: '${who}'}},
-			{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: '${who}'}}]}`)
+			{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: '${who}'}, roleRef: {kind: ClusterRole, name: view}, subjects: [{kind: User, name: '${who}'}]}]}`)
 		return newBlueprint(from).render(at)
 	}
 	const ann, bob = "{spec: {template: access, sync: true, parameters: [{name: who, value: ann}]}},", "{spec: {template: access, sync: true, parameters: [{name: who, value: bob}]}},"

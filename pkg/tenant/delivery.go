@@ -144,7 +144,7 @@ func (d *delivery) provide(ctx context.Context, locked bool) (rendered, *work.Re
 	b, out := d.blueprint, rendered{terms: d.blueprint.partingTerms()}
 	var askErr error
 	if b.renderable && d.footing.Open {
-		askErr = d.ask(ctx, fleetwardv1alpha1.TenantReportSpec{Groups: b.sandboxGroups()})
+		askErr = d.ask(ctx, b.question())
 		d.errs = append(d.errs, askErr)
 	}
 	var answer *fleetwardv1alpha1.TenantReportStatus

@@ -54,7 +54,7 @@ func templateOf(source *storedTemplate) *template {
 	case source == nil:
 		return nil
 	case source.unreadable != nil:
-		return &template{notes: unreadable(source.unreadable)}
+		return &template{notes: unreadable(source.unreadable), manifestsUnknown: true}
 	}
 	return checkTemplate(source.value)
 }

@@ -1,7 +1,6 @@
 package tenant
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,12 +19,14 @@ import (
 // instance is one use of a Template.
 type instance struct {
 	field, name, madeFor string
-	// usable is false if it, or its Template, is at fault. Its objects then stay as they are.
+	// usable is false if it, or its Template, is at fault. Its objects then stay, and can only lose access.
 	usable   bool
 	template *template
-	// selector is nil if it is invalid.
-	selector labels.Selector
-	values   map[string]string
+	// selector lacks its invalid requirements, if faultySelector says that there are any.
+	selector       labels.Selector
+	faultySelector bool
+	// values are as good as they can be, also for an instance that is not usable.
+	values map[string]string
 	// revision is set when sync is off, and changes only with what the Tenant says.
 	revision string
 }
@@ -48,13 +49,17 @@ func (b *blueprint) checkInstances(templates map[string]*template) {
 			noted[name] = true
 			b.include("Template "+name, in.template.notes)
 		}
-		var err error
-		if in.selector, err = selectorOf(spec.Selector); err != nil {
+		in.selector = validPartOf(spec.Selector)
+		if _, err := selectorOf(spec.Selector); err != nil {
+			in.faultySelector = true
 			b.fault(in.field+".selector", ReasonInvalidTemplate, "%v", err)
+		}
+		if in.template != nil {
+			in.values = b.valuesOf(in.template, &spec)
 		}
 		usable := in.template != nil && len(in.template.faults) == 0
 		if usable {
-			b.fillParameters(in, &spec)
+			b.checkParameters(in, &spec)
 		}
 		in.usable = usable && len(b.faults) == faults
 		b.instances = append(b.instances, in)
@@ -69,7 +74,18 @@ func givenValues(spec *v1beta2.TemplateInstance) map[string]string {
 	return given
 }
 
-func (b *blueprint) fillParameters(in *instance, spec *v1beta2.TemplateInstance) {
+// valuesOf returns the value of each parameter: the instance's, or else the Template's default.
+func (b *blueprint) valuesOf(source *template, spec *v1beta2.TemplateInstance) map[string]string {
+	values := map[string]string{}
+	for _, parameter := range source.parameters {
+		values[parameter.Name] = string(parameter.Value)
+	}
+	maps.Copy(values, givenValues(spec))
+	values[tenantParameter] = b.tenant.Name
+	return values
+}
+
+func (b *blueprint) checkParameters(in *instance, spec *v1beta2.TemplateInstance) {
 	given := givenValues(spec)
 	for _, parameter := range slices.Concat(spec.Spec.Parameters, spec.Parameters) {
 		switch {
@@ -81,15 +97,10 @@ func (b *blueprint) fillParameters(in *instance, spec *v1beta2.TemplateInstance)
 			b.warn("%s: Template %s declares no parameter %s", in.field, spec.Spec.Template, parameter.Name)
 		}
 	}
-	in.values = maps.Clone(given)
-	in.values[tenantParameter] = b.tenant.Name
 	for _, parameter := range in.template.parameters {
-		value, isGiven := given[parameter.Name]
-		if !isGiven {
-			value = string(parameter.Value)
-		}
+		_, isGiven := given[parameter.Name]
 		// The value is not repeated in a message, since it may be a secret.
-		switch in.values[parameter.Name] = value; {
+		switch value := in.values[parameter.Name]; {
 		case parameter.Required && given[parameter.Name] == "":
 			b.fault(in.field, ReasonInvalidTemplate, "Template %s requires the parameter %s", spec.Spec.Template, parameter.Name)
 		case (isGiven || value != "") && !in.template.validations[parameter.Name].MatchString(value):
@@ -98,24 +109,48 @@ func (b *blueprint) fillParameters(in *instance, spec *v1beta2.TemplateInstance)
 	}
 }
 
-// objects fills the template in for one namespace.
+// knowsManifests is false if the Template is missing, or its manifests cannot be read.
+func (in *instance) knowsManifests() bool { return in.template != nil && !in.template.manifestsUnknown }
+
+// keptPart names the instance in the terms while it cannot be used. The agent then holds its objects
+// whose works were lost. Only the hub can tell which access a Template still gives, so roles and
+// bindings are among those objects only if there is no Template to go by.
+func (in *instance) keptPart() string {
+	if in.knowsManifests() {
+		return protocol.MadeForInstance(templateIn(in.madeFor), "", true)
+	}
+	return in.madeFor
+}
+
+// fill puts the parameters into one manifest, and reports whether there was room for all of them.
+func (in *instance) fill(source *unstructured.Unstructured, namespace string) (*unstructured.Unstructured, bool) {
+	s := substitution{values: maps.Clone(in.values), room: maxObjectBytes}
+	s.values[namespaceParameter] = namespace
+	manifest := &unstructured.Unstructured{Object: s.apply(source.Object, "", false).(map[string]any)}
+	return manifest, s.room >= 0
+}
+
+// objects fills the template in for one namespace. It stops with errOverLimit as soon as they are too large together.
 func (in *instance) objects(namespace string) ([]work.Object, error) {
-	values := maps.Clone(in.values)
-	values[namespaceParameter] = namespace
 	var objects []work.Object
+	var total size
 	for i, source := range in.template.manifests {
-		s := substitution{values: values, room: maxObjectBytes}
-		manifest := &unstructured.Unstructured{Object: s.apply(source.Object, "", false).(map[string]any)}
+		manifest, complete := in.fill(source, namespace)
+		taken := sizeOf(work.Object{Manifest: manifest})
 		problem := manifestProblem(manifest)
 		switch stated := manifest.GetNamespace(); {
 		case problem != "":
 		case stated != "" && stated != namespace:
 			problem = fmt.Sprintf("it names the namespace %s, and a template cannot reach outside its own", stated)
-		case s.room < 0 || encodedSize(manifest.Object) > maxObjectBytes:
+		case !complete || taken.bytes > maxObjectBytes:
 			problem = fmt.Sprintf("it is over %d KiB", maxObjectBytes>>10)
 		}
 		if problem != "" {
 			return nil, fmt.Errorf("resources.manifests[%d]: %s", i, problem)
+		}
+		total = total.plus(taken)
+		if total.overLimit() {
+			return nil, errOverLimit
 		}
 		quoteMetadata(manifest)
 		manifest.SetNamespace(namespace)
@@ -128,83 +163,6 @@ func (in *instance) objects(namespace string) ([]work.Object, error) {
 		objects = append(objects, work.Object{Manifest: manifest})
 	}
 	return objects, nil
-}
-
-// pinned returns what an instance with sync off has made in a namespace. If the cluster refuses any of
-// it, the instance follows its Template, so that a mistake there can be corrected.
-func (r *renderer) pinned(in *instance, namespace string) []work.Object {
-	if in.revision == "" {
-		return nil
-	}
-	var objects []work.Object
-	for _, object := range r.site.deliveredIn(namespace) {
-		if madeForOf(object.Manifest) != in.madeFor {
-			continue
-		}
-		if object.Refused {
-			return nil
-		}
-		objects = append(objects, object.Object)
-	}
-	return objects
-}
-
-var errTooManyObjects = fmt.Errorf("a tenant has at most %d objects on a cluster", maxObjects)
-
-// useInstance gives a namespace an instance's objects if it is picked, or else has it keep what
-// it has if that cannot be told.
-func (r *renderer) useInstance(in *instance, ns *namespace) (keep bool) {
-	switch {
-	case in.selector == nil || !in.selector.Empty() && !ns.labelsKnown():
-		return true
-	case !in.selector.Matches(ns.labels):
-		return false
-	case !in.usable:
-		return true
-	}
-	err := r.instantiate(in, ns)
-	if err == nil {
-		return false
-	}
-	reason := ReasonInvalidTemplate
-	if errors.Is(err, errTooManyObjects) {
-		reason = ReasonTooLarge
-	}
-	r.refuse(protocol.NamespaceKey(ns.name), reason, "%s, Template %s: %v", in.field, in.name, err)
-	return true
-}
-
-// instantiate adds all of an instance's objects, or none.
-func (r *renderer) instantiate(in *instance, ns *namespace) error {
-	objects := r.pinned(in, ns.name)
-	if objects == nil {
-		var err error
-		if objects, err = in.objects(ns.name); err != nil {
-			return err
-		}
-	}
-	added := map[work.Key]work.Object{}
-	for _, object := range objects {
-		key := object.Key()
-		other, taken := r.objects[key]
-		if twin, repeated := added[key]; repeated {
-			other, taken = twin, true
-		}
-		switch {
-		case taken && !sameContent(other.Manifest, object.Manifest) || isLimits(key):
-			return fmt.Errorf("the name %s is taken by another of the tenant's objects", key)
-		case taken:
-			continue
-		case key.IsBinding():
-			object.Needs = ns.limits
-		}
-		added[key] = object
-	}
-	if len(r.objects)+len(added) > maxObjects {
-		return errTooManyObjects
-	}
-	maps.Copy(r.objects, added)
-	return nil
 }
 
 // sameContent lets two instances share an object.

@@ -5,8 +5,6 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
-
-	"github.com/fleetward/fleetward/pkg/work"
 )
 
 const settingsMap = `resources: {manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {v: "${tenant} ${namespace} ${p}"}}]}`
@@ -49,6 +47,7 @@ func TestAFaultyInstanceKeepsItsObjectsAndHoldsUpNothingElse(t *testing.T) {
 		"bad selector":      {plain + ", selector: {matchLabels: {'a b': c}}", settingsMap, "InvalidTemplate"},
 		"cluster-scoped":    {plain, second("apiVersion: v1, kind: Namespace, metadata: {name: x}"), "InvalidTemplate"},
 		"another namespace": {plain, second("apiVersion: v1, kind: Secret, metadata: {name: x, namespace: other}"), "InvalidTemplate"},
+		"a mistyped kind":   {plain, second("apiVersion: v1, kind: Secert, metadata: {name: x}"), "InvalidTemplate"},
 		"a variable kind":   {plain, second("apiVersion: v1, kind: '${p}', metadata: {name: x}"), "InvalidTemplate"},
 		"the quota's name":  {plain, second("apiVersion: v1, kind: LimitRange, metadata: {name: fleetward-tenant}"), "InvalidTemplate"},
 		"one name twice":    {plain, second("apiVersion: v1, kind: ConfigMap, metadata: {name: settings}"), "InvalidTemplate"},
@@ -86,15 +85,4 @@ func TestWhenATemplatesEditIsFollowed(t *testing.T) {
 		out := newBlueprint(from).render(at)
 		NewWithT(t).Expect(pathsOf(out, "ConfigMap")).To(ConsistOf("atlas-dev/"+c.want, "atlas-new/edited"), name)
 	}
-}
-
-func TestAnInstanceStopsAtTheLimitOfObjects(t *testing.T) {
-	g, b := NewWithT(t), newBlueprint(withTemplate(t, "{spec: {template: kit}}", settingsMap))
-	r := &renderer{blueprint: b, objects: map[work.Key]work.Object{}}
-	for _, name := range numbered("%d", 19_999) {
-		r.objects[work.Key{Name: name}] = work.Object{}
-	}
-	g.Expect(r.useInstance(b.instances[0], &namespace{name: "last"})).To(BeFalse())
-	g.Expect(r.useInstance(b.instances[0], &namespace{name: "over"})).To(BeTrue())
-	g.Expect(refusalsOf(r.out)).To(ConsistOf("over TooLarge"))
 }

@@ -2,7 +2,6 @@ package tenant
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
+	psa "k8s.io/pod-security-admission/api"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
@@ -44,6 +43,10 @@ func metadataProblems(labelSet, annotations map[string]string) []string {
 	for _, key := range sortedKeys(labelSet) {
 		note("label", key, validation.IsQualifiedName(key))
 		note("the value of label", key, validation.IsValidLabelValue(labelSet[key]))
+	}
+	_, invalidLevels := psa.PolicyToEvaluate(labelSet, psa.Policy{})
+	for _, invalid := range invalidLevels {
+		problems = append(problems, invalid.Error())
 	}
 	for _, key := range sortedKeys(annotations) {
 		note("annotation", key, validation.IsQualifiedName(strings.ToLower(key)))
@@ -90,12 +93,12 @@ func (n *notes) checkMetadata(field string, layer v1beta1.Metadata, forSandboxes
 	}
 }
 
-// declaredMetadata returns what the tenant sets on a namespace.
-func (b *blueprint) declaredMetadata(ns *namespace) metav1.ObjectMeta {
+// declaredMetadata returns what the tenant sets on a namespace, under the given configuration.
+func (b *blueprint) declaredMetadata(ns *namespace, configured *settings) metav1.ObjectMeta {
 	spec, meta := &b.tenant.Spec, emptyMeta()
-	overlay(&meta, b.policy.Namespaces, "")
+	overlay(&meta, configured.Namespaces, "")
 	if ns.user != "" {
-		overlay(&meta, b.policy.Sandboxes, ns.user)
+		overlay(&meta, configured.Sandboxes, ns.user)
 	}
 	overlay(&meta, spec.CommonMetadata, "")
 	if ns.user != "" {
@@ -112,11 +115,22 @@ func (b *blueprint) declaredMetadata(ns *namespace) metav1.ObjectMeta {
 	return meta
 }
 
-// describe works out a namespace's manifest, and the labels that it will have on the cluster.
-func (b *blueprint) describe(ns *namespace) work.Object {
-	meta := b.declaredMetadata(ns)
-	ns.labels = labels.Merge(ns.reported.Labels, meta.Labels)
-	maps.Copy(ns.labels, labels.Set{protocol.TenantLabel: b.tenant.Name, corev1.LabelMetadataName: ns.name})
+// description is a namespace's manifest, and the labels that it will have on the cluster.
+type description struct {
+	object work.Object
+	labels knownLabels
+}
+
+func (r *renderer) describe(ns *namespace) description {
+	meta := r.declaredMetadata(ns, r.policy.settings)
+	known := r.labelsOf(ns, meta.Labels, &r.site)
+	floor := ""
+	if r.site.getsDefaultLevel(meta.Labels) {
+		floor = string(defaultLevel)
+	}
+	if floor != "" && known.knows(protocol.PodSecurityLabel) && !meetsDefaultLevel(psa.Level(known.values[protocol.PodSecurityLabel])) {
+		known.values[protocol.PodSecurityLabel] = floor
+	}
 
 	problems := metadataProblems(meta.Labels, meta.Annotations)
 	ownLabels, ownAnnotations := strings.Join(sortedKeys(meta.Labels), ","), strings.Join(sortedKeys(meta.Annotations), ",")
@@ -131,18 +145,19 @@ func (b *blueprint) describe(ns *namespace) work.Object {
 	}
 
 	meta.Name = ns.name
-	if b.policy.Showback {
-		protocol.SetAnnotation(&meta, protocol.MeteredAnnotation, b.tenant.Name)
+	if r.policy.Showback {
+		protocol.SetAnnotation(&meta, protocol.MeteredAnnotation, r.tenant.Name)
 	}
+	protocol.SetAnnotation(&meta, protocol.PodSecurityFloorAnnotation, floor)
 	protocol.SetAnnotation(&meta, protocol.OriginAnnotation, string(ns.origin))
 	protocol.SetAnnotation(&meta, protocol.UserAnnotation, ns.user)
-	protocol.SetAnnotation(&meta, protocol.HibernationAnnotation, b.hibernation)
+	protocol.SetAnnotation(&meta, protocol.HibernationAnnotation, r.hibernation)
 	if ns.origin == fleetwardv1alpha1.OriginJoined {
 		meta.UID = ns.reported.UID
 	} else {
-		meta.Labels[protocol.TenantLabel] = b.tenant.Name
+		meta.Labels[protocol.TenantLabel] = r.tenant.Name
 	}
 	manifest := manifestOf(corev1.SchemeGroupVersion.WithKind("Namespace"), &corev1.Namespace{ObjectMeta: meta})
 	delete(manifest.Object, "spec")
-	return work.Object{Manifest: manifest}
+	return description{work.Object{Manifest: manifest}, known}
 }

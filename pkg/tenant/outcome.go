@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/protocol"
@@ -50,10 +51,26 @@ func (r *rendered) unreported(result *work.Result) []string {
 	return names
 }
 
+// awaitingLevel returns the namespaces that are in force without their pod security level.
+func (r *rendered) awaitingLevel(result *work.Result) []string {
+	lacking := sets.New(r.lackingLevel...)
+	var names []string
+	for _, object := range result.Objects {
+		if object.Key.IsNamespace() && object.State == work.Applied && lacking.Has(object.Key.Name) {
+			names = append(names, object.Key.Name)
+		}
+	}
+	return names
+}
+
 // outcomeOf sums a delivery up. It changes the result.
 func outcomeOf(cluster string, r *rendered, result *work.Result) outcome {
 	if names := r.unreported(result); len(names) > 0 {
 		result.Waits = append(result.Waits, progressing("the agent has yet to report on the namespaces %s", text.List(names, ", ", 3)))
+	}
+	if names := r.awaitingLevel(result); len(names) > 0 {
+		result.Waits = append(result.Waits, progressing(
+			"the agent has yet to set the pod security level of the namespaces %s; it must be of the hub's release", text.List(names, ", ", 3)))
 	}
 	result.Objects = slices.Concat(r.refused, result.Objects)
 	ready, problem := result.Readiness()

@@ -63,6 +63,8 @@ type Rendered struct {
 	Warnings []string
 	// UnknownGroups get sandboxes, and the report does not have their members.
 	UnknownGroups []string
+	// UnknownLabels names the namespaces whose reported labels do not tell whether a selector picks them.
+	UnknownLabels []string
 }
 
 // decodeAll reads the objects of one kind as the hub would.
@@ -189,7 +191,7 @@ func (p *Preview) Render(tenant string, at Site) Rendered {
 	unknown := slices.DeleteFunc(b.sandboxGroups(), func(name string) bool {
 		return known.report.NoGroups || slices.ContainsFunc(known.report.Groups, func(group fleetwardv1alpha1.ReportedGroup) bool { return group.Name == name })
 	})
-	return Rendered{Objects: out.objects, Refused: out.refused, Warnings: out.warnings, UnknownGroups: unknown}
+	return Rendered{Objects: out.objects, Refused: out.refused, Warnings: out.warnings, UnknownGroups: unknown, UnknownLabels: out.unknownLabels}
 }
 
 // onceReported returns what an agent reports after it has applied a render's namespaces.

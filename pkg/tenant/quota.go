@@ -24,11 +24,13 @@ var hugeQuantity = regexp.MustCompile(`^.{65}|[eE][-+]?[0-9]{3}`)
 type limits struct {
 	quota      corev1.ResourceQuotaSpec
 	limitRange corev1.LimitRangeSpec
+	// bytes is the size of the Quota's spec, as JSON.
+	bytes int
 	notes
 }
 
 func checkQuota(spec *v1beta1.QuotaSpec) *limits {
-	l := &limits{}
+	l := &limits{bytes: encodedSize(spec)}
 	l.quota = corev1.ResourceQuotaSpec{
 		Hard:   l.parse("spec.resourcequota.hard", spec.ResourceQuota.Hard),
 		Scopes: spec.ResourceQuota.Scopes, ScopeSelector: spec.ResourceQuota.ScopeSelector,
@@ -41,7 +43,7 @@ func checkQuota(spec *v1beta1.QuotaSpec) *limits {
 			MaxLimitRequestRatio: l.parse(field+"maxLimitRequestRatio", item.MaxLimitRequestRatio),
 		})
 	}
-	if encodedSize(spec) > maxObjectBytes {
+	if l.bytes > maxObjectBytes {
 		l.fault("spec", ReasonTooLarge, "it is over %d KiB", maxObjectBytes>>10)
 	}
 	return l
@@ -82,16 +84,12 @@ func isLimits(key work.Key) bool {
 	return key.Group == "" && key.Kind == "ResourceQuota" && strings.HasPrefix(key.Name, protocol.QuotaName("")) || key == limitRangeKey(key.Namespace)
 }
 
-// limit gives a namespace its limits, or without a usable Quota those that it has. Members wait for
-// a ResourceQuota even if there is none.
-func (r *renderer) limit(ns *namespace) {
-	if r.limits != nil {
-		r.add(r.limits.objects(r.tenant.Name, ns.name)...)
-	} else {
-		r.carryOver(ns, protocol.MadeForQuota)
+// limit gives a namespace its limits, or without a usable Quota those that it has.
+func (c *contents) limit() {
+	if c.limits != nil {
+		c.add(c.limits.objects(c.tenant.Name, c.ns.name)...)
+		return
 	}
-	ns.limits = []work.Key{{Kind: "ResourceQuota", Namespace: ns.name, Name: protocol.QuotaName(r.tenant.Name)}}
-	if _, found := r.objects[limitRangeKey(ns.name)]; found {
-		ns.limits = append(ns.limits, limitRangeKey(ns.name))
-	}
+	c.kept = append(c.kept, protocol.MadeForQuota)
+	c.carryOver(func(_ work.Key, madeFor string) bool { return madeFor == protocol.MadeForQuota })
 }

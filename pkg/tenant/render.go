@@ -1,19 +1,14 @@
 package tenant
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
-	"github.com/fleetward/fleetward/internal/grants"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/pkg/work"
 )
@@ -59,132 +54,130 @@ type rendered struct {
 	namespaces []*namespace
 	// refused are the objects that the cluster cannot be asked for.
 	refused []work.ObjectStatus
+	// lackingLevel names the namespaces whose pod security level the cluster has not confirmed.
+	lackingLevel []string
+	// unknownLabels names the namespaces that have too many labels to tell whether a selector picks them.
+	unknownLabels []string
 	notes
 }
 
 type renderer struct {
 	*blueprint
-	site    site
-	objects map[work.Key]work.Object
-	out     rendered
+	site   site
+	budget budget
+	// deliveredManifests holds the manifests of the delivered namespaces. It is nil until the tenant is known to be past its limits.
+	deliveredManifests map[string]work.Object
+	// forProject are the namespaces that Argo CD may be let into.
+	forProject []*namespace
+	out        rendered
 }
 
 // render needs no client and no clock. The blueprint must be renderable.
 func (b *blueprint) render(at site) rendered {
-	r := &renderer{blueprint: b, site: at, objects: map[work.Key]work.Object{}, out: rendered{terms: b.partingTerms()}}
-	r.out.namespaces = r.namespaces()
-	for _, ns := range r.out.namespaces {
-		r.out.terms.Namespaces = append(r.out.terms.Namespaces, ns.name)
-		r.add(b.describe(ns))
-		if ns.reported.TooManyLabels {
-			r.refuse(protocol.NamespaceKey(ns.name), ReasonTooLarge, "it has too many labels to report, so no selector is applied to it")
-		}
-		r.limit(ns)
-		r.bind(ns)
+	r := &renderer{blueprint: b, site: at}
+	if r.run() {
+		return r.out
 	}
-	r.add(b.ownership()...)
-	if b.project != nil {
-		r.add(r.projectFor(r.out.namespaces))
-	}
-	for _, ns := range r.out.namespaces {
-		var kept []string
-		for _, in := range b.instances {
-			if r.useInstance(in, ns) {
-				kept = append(kept, in.madeFor)
-			}
-		}
-		for _, part := range kept {
-			r.carryOver(ns, part)
+	// Only a tenant that is past its limits depends on what each of its namespaces has already.
+	r = &renderer{blueprint: b, site: at, deliveredManifests: map[string]work.Object{}}
+	for _, object := range at.deliveredIn("") {
+		if object.Key().IsNamespace() {
+			r.deliveredManifests[object.Key().Name] = object.Object
 		}
 	}
-	for _, key := range slices.SortedFunc(maps.Keys(r.objects), work.Key.Compare) {
-		r.out.objects = append(r.out.objects, r.objects[key])
-	}
-	slices.Sort(r.out.terms.Namespaces)
-	r.out.terms.Keep = sets.List(sets.New(r.out.terms.Keep...))
+	r.run()
 	return r.out
 }
 
-func (r *renderer) add(objects ...work.Object) {
+// run gives up, and returns false, at the first namespace that has no room, unless it knows what was delivered.
+func (r *renderer) run() bool {
+	r.out.terms = r.partingTerms()
+	namespaces := r.namespaces()
+	r.reserveDelivered(namespaces)
+	for _, ns := range namespaces {
+		described := r.describe(ns)
+		fresh := r.newContents(ns, described)
+		if !r.budget.exhausted() {
+			fresh.render()
+			if r.budget.admit(ns.name, fresh.size) {
+				r.take(fresh)
+				continue
+			}
+		}
+		if r.deliveredManifests == nil {
+			return false
+		}
+		r.refuse(protocol.NamespaceKey(ns.name), ReasonTooLarge, "%v", errOverLimit)
+		if delivered, exists := r.deliveredManifests[ns.name]; exists {
+			frozen := r.newContents(ns, described)
+			frozen.freeze(delivered)
+			r.take(frozen)
+		}
+	}
+	r.out.objects = append(r.out.objects, r.ownership()...)
+	if r.project != nil {
+		r.out.objects = append(r.out.objects, r.projectFor(r.forProject))
+	}
+	r.out.objects = inOrder(r.out.objects)
+	slices.Sort(r.out.terms.Namespaces)
+	r.out.terms.Keep = sets.List(sets.New(r.out.terms.Keep...))
+	r.out.warnings = append(r.out.warnings, podSecurityWarnings(r.site.report.PodSecurity)...)
+	return true
+}
+
+func (r *renderer) reserveDelivered(namespaces []*namespace) {
+	for _, ns := range namespaces {
+		manifest, exists := r.deliveredManifests[ns.name]
+		if !exists {
+			continue
+		}
+		r.budget.reserve(ns.name, manifest)
+		for _, object := range r.site.deliveredIn(ns.name) {
+			r.budget.reserve(ns.name, object.Object)
+		}
+	}
+}
+
+// take adds one namespace, and all that is in it, to the render.
+func (r *renderer) take(c *contents) {
+	ns, out := c.ns, &r.out
+	out.namespaces = append(out.namespaces, ns)
+	out.objects = slices.AppendSeq(out.objects, maps.Values(c.objects))
+	out.terms.Namespaces = append(out.terms.Namespaces, ns.name)
+	out.terms.Keep = append(out.terms.Keep, c.kept...)
+	for _, fault := range c.faults {
+		r.refuse(protocol.NamespaceKey(ns.name), ReasonInvalidTemplate, "%s", fault)
+	}
+	if c.undecided && ns.reported.TooManyLabels {
+		out.unknownLabels = append(out.unknownLabels, ns.name)
+	}
+	if c.undecided && c.labels.final {
+		r.refuse(protocol.NamespaceKey(ns.name), ReasonTooLarge, "it has too many labels to report, so it gets no access that depends on a selector")
+	}
+	if lacksLevel(ns, c.manifest) {
+		out.lackingLevel = append(out.lackingLevel, ns.name)
+	}
+	// Argo CD runs whatever members tell it to, so it waits for the level as they do.
+	if !slices.Contains(ns.limits, levelKey(ns.name)) {
+		r.forProject = append(r.forProject, ns)
+	}
+}
+
+// inOrder sorts objects by their keys, each of which it works out only once.
+func inOrder(objects []work.Object) []work.Object {
+	byKey := make(map[work.Key]work.Object, len(objects))
 	for _, object := range objects {
-		r.objects[object.Key()] = object
+		byKey[object.Key()] = object
 	}
-}
-
-// carryOver goes on delivering a namespace's objects of a part that cannot be rendered.
-func (r *renderer) carryOver(ns *namespace, part string) {
-	r.out.terms.Keep = append(r.out.terms.Keep, part)
-	for _, object := range r.site.deliveredIn(ns.name) {
-		key := object.Key()
-		if _, rendered := r.objects[key]; !rendered && protocol.StaysFor(part, key, madeForOf(object.Manifest)) {
-			r.add(object.Object)
-		}
+	var sorted []work.Object
+	for _, key := range slices.SortedFunc(maps.Keys(byKey), work.Key.Compare) {
+		sorted = append(sorted, byKey[key])
 	}
-}
-
-// bind adds a namespace's bindings. While the labels that pick its roles are not known, it only loses members.
-func (r *renderer) bind(ns *namespace) {
-	if len(r.policy.Roles.Custom) == 0 || ns.labelsKnown() {
-		r.add(r.bindings(ns, ns.limits)...)
-		return
-	}
-	for _, object := range r.site.deliveredIn(ns.name) {
-		if object.Key().IsBinding() && madeForOf(object.Manifest) == "" {
-			r.add(work.Object{Manifest: cmp.Or(r.narrow(object.Manifest, &r.site.report), object.Manifest), Needs: ns.limits})
-		}
-	}
+	return sorted
 }
 
 func (r *renderer) refuse(key work.Key, reason, format string, args ...any) {
 	r.out.refused = append(r.out.refused, work.ObjectStatus{
 		Key: key, State: work.Failed, Problem: work.Problem{Reason: reason, Message: fmt.Sprintf(format, args...)},
 	})
-}
-
-// withoutAccess returns a manifest that grants nothing, or nil if it is such already.
-func withoutAccess(manifest *unstructured.Unstructured) *unstructured.Unstructured {
-	key := protocol.KeyOf(manifest)
-	if key.IsProject() && madeForOf(manifest) != protocol.MadeForProject {
-		return nil
-	}
-	return grants.Within(key, &unstructured.Unstructured{}, manifest)
-}
-
-// narrow takes those who are no longer members out of a manifest that a cluster already has. It
-// returns nil if there are none. It is for when nothing can be rendered, and never adds anyone.
-// The report is nil while the cluster has not answered.
-func (b *blueprint) narrow(manifest *unstructured.Unstructured, report *fleetwardv1alpha1.TenantReportStatus) *unstructured.Unstructured {
-	key := protocol.KeyOf(manifest)
-	switch madeFor := madeForOf(manifest); {
-	case madeFor == protocol.MadeForProject:
-		allowed := &appProject{Spec: projectSpec{Roles: projectRoles(b.tenant.Name, b.members, &notes{})}}
-		return grants.Within(key, manifestOf(projectKind, allowed), manifest)
-	case madeFor != "" || !key.IsBinding():
-		return nil
-	}
-	role := protocol.BoundRole(manifest)
-	allowed := &rbacv1.RoleBinding{RoleRef: rbacv1.RoleRef{Kind: role.Kind, Name: role.Name}}
-	// A private sandbox's user may be a member by way of a group, which only the cluster can tell.
-	maybeByGroup := b.sandbox.Private && len(b.sandboxGroups()) > 0 && strings.HasSuffix(key.Namespace, sandboxSuffix) && len(grants.Of(key, manifest)) == 1
-	if maybeByGroup && report == nil {
-		return nil
-	}
-	known := b.policy
-	if known == nil && b.tenant.Annotations[savedConfigAnnotation] == "" {
-		known = &policy{settings: &settings{}} // what the cluster has was rendered with the defaults
-	}
-	for _, c := range classes {
-		if known != nil && !known.mayHave(c, role.Name) {
-			continue
-		}
-		allowed.Subjects = append(allowed.Subjects, b.members[c]...)
-		for i := 0; maybeByGroup && c.hasSandbox && i < len(report.Groups); i++ {
-			if slices.Contains(b.members[c], subject(rbacv1.GroupKind, report.Groups[i].Name)) {
-				for _, user := range report.Groups[i].Users {
-					allowed.Subjects = append(allowed.Subjects, subject(rbacv1.UserKind, user))
-				}
-			}
-		}
-	}
-	return grants.Within(key, manifestOf(manifest.GroupVersionKind(), allowed), manifest)
 }

@@ -14,6 +14,7 @@ import (
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
+	"github.com/fleetward/fleetward/pkg/work"
 )
 
 // randomTenant puts each of a few names in any of the member lists.
@@ -83,7 +84,7 @@ func TestNarrowKeepsExactlyThoseWhoStillHaveTheRole(t *testing.T) {
 		for _, object := range out.objects {
 			before := granted(object.Manifest)
 			want := slices.DeleteFunc(slices.Clone(before), func(line string) bool { f := strings.Fields(line); return roleOf[f[2]] != f[1] })
-			if narrowed := b.narrow(object.Manifest, &fleetwardv1alpha1.TenantReportStatus{}); len(want) == len(before) {
+			if narrowed := b.narrowing(&fleetwardv1alpha1.TenantReportStatus{}, nil)(object.Manifest); len(want) == len(before) {
 				g.Expect(narrowed).To(BeNil(), "seed %d", seed)
 			} else {
 				g.Expect(granted(narrowed)).To(Equal(want), "seed %d", seed)
@@ -99,7 +100,11 @@ func TestNarrowKeepsExactlyThoseWhoStillHaveTheRole(t *testing.T) {
 
 func TestNarrowFollowsASandboxUsersGroup(t *testing.T) {
 	g, b, at := NewWithT(t), newBlueprint(atlas(t, "sandbox: true, owners: {groups: [team]}", "")), siteFrom(t, "groups: [{name: team, users: [bob]}]")
-	binding := ofKind(b.render(at), "RoleBinding")[0]
-	g.Expect(b.narrow(binding, &at.report)).To(BeNil())
-	g.Expect(access(b.narrow(binding, &fleetwardv1alpha1.TenantReportStatus{}))).To(BeEmpty())
+	out := b.render(at)
+	binding := ofKind(out, "RoleBinding")[0]
+	for _, delivered := range [][]work.Delivered{deliveredOf(out), nil} {
+		g.Expect(b.narrowing(&at.report, delivered)(binding)).To(BeNil())
+		g.Expect(b.narrowing(nil, delivered)(binding)).To(BeNil(), "only the cluster knows the group")
+		g.Expect(access(b.narrowing(&fleetwardv1alpha1.TenantReportStatus{}, delivered)(binding))).To(BeEmpty())
+	}
 }

@@ -37,6 +37,8 @@ type template struct {
 	parameters  []v1alpha1.Parameter
 	validations map[string]*regexp.Regexp
 	manifests   []*unstructured.Unstructured
+	// manifestsUnknown is set if they could not be read, which says nothing of what they are.
+	manifestsUnknown bool
 	notes
 }
 
@@ -69,8 +71,11 @@ func checkTemplate(source *v1alpha1.Template) *template {
 		if utiljson.Unmarshal(raw.Raw, &manifest.Object) == nil {
 			problem = manifestProblem(manifest)
 		}
+		field := fmt.Sprintf("resources.manifests[%d]", i)
 		if problem != "" {
-			t.fault(fmt.Sprintf("resources.manifests[%d]", i), ReasonInvalidTemplate, "%s", problem)
+			t.fault(field, ReasonInvalidTemplate, "%s", problem)
+		} else {
+			t.checkKind(field, manifest.GroupVersionKind())
 		}
 		t.manifests = append(t.manifests, manifest)
 	}

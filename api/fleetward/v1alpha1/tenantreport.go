@@ -41,6 +41,11 @@ type TenantReportSpec struct {
 	// +listType=atomic
 	Groups []string `json:"groups,omitempty"`
 
+	// LabelKeys are the keys that selectors read. They are reported even on a namespace that has too many labels.
+	// +optional
+	// +listType=atomic
+	LabelKeys []string `json:"labelKeys,omitempty"`
+
 	// Purge records that the hub has ordered namespaces deleted, so that it does so once.
 	// +optional
 	Purge *Purge `json:"purge,omitempty"`
@@ -66,6 +71,15 @@ type TenantReportStatus struct {
 	// +optional
 	// +listType=atomic
 	Namespaces []ReportedNamespace `json:"namespaces,omitempty"`
+
+	// LabelKeys repeats those of the question that this answers.
+	// +optional
+	// +listType=atomic
+	LabelKeys []string `json:"labelKeys,omitempty"`
+
+	// PodSecurity is absent if the agent does not set pod security levels.
+	// +optional
+	PodSecurity *PodSecurityReport `json:"podSecurity,omitempty"`
 
 	// Groups are the OpenShift Groups that were asked about and exist, by name.
 	// +optional
@@ -133,13 +147,49 @@ type ReportedNamespace struct {
 	// +optional
 	Labels map[string]string `json:"labels,omitempty"`
 
-	// TooManyLabels is true when Labels is left out for its size.
+	// TooManyLabels is true when Labels has, for its size, only the keys in the report's LabelKeys.
 	// +optional
 	TooManyLabels bool `json:"tooManyLabels,omitempty"`
+
+	// NoLabels is true when there was no room even for those.
+	// +optional
+	NoLabels bool `json:"noLabels,omitempty"`
+
+	// PodSecurityLevel is the level that its label enforces, whoever set that.
+	// +optional
+	PodSecurityLevel string `json:"podSecurityLevel,omitempty"`
 
 	// Terminating is true once the namespace is being deleted.
 	// +optional
 	Terminating bool `json:"terminating,omitempty"`
+}
+
+// PodSecurityReport tells of the running pods that the level of their namespace would refuse.
+type PodSecurityReport struct {
+	// RefusedPods are the first ten of them, by namespace and name.
+	// +optional
+	// +listType=atomic
+	RefusedPods []RefusedPod `json:"refusedPods,omitempty"`
+
+	// RefusedCount counts all of them.
+	// +optional
+	RefusedCount int32 `json:"refusedCount,omitempty"`
+
+	// Error says why pods cannot be checked just now.
+	// +optional
+	Error string `json:"error,omitempty"`
+}
+
+// RefusedPod is a running pod that could not be created again.
+type RefusedPod struct {
+	// Namespace is the pod's namespace.
+	Namespace string `json:"namespace"`
+
+	// Name is the pod's name.
+	Name string `json:"name"`
+
+	// Reason names the level, and what in the pod it forbids.
+	Reason string `json:"reason"`
 }
 
 // ReportedGroup is an OpenShift Group.

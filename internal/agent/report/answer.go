@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/internal/protocol"
@@ -23,41 +24,37 @@ const (
 	maxIDBytes     = 64
 )
 
-// answer builds a report's status from the namespaces that have the tenant's label, and the groups asked about.
-func answer(tenant string, namespaces []*metav1.PartialObjectMetadata, groups []fleetwardv1alpha1.ReportedGroup) fleetwardv1alpha1.TenantReportStatus {
-	var status fleetwardv1alpha1.TenantReportStatus
+// answer builds a report's status from the namespaces that have the tenant's label, and from the label keys and groups asked about.
+func answer(tenant string, namespaces []*metav1.PartialObjectMetadata, labelKeys []string, groups []fleetwardv1alpha1.ReportedGroup) fleetwardv1alpha1.TenantReportStatus {
+	status := fleetwardv1alpha1.TenantReportStatus{LabelKeys: labelKeys}
 	var omitted []string
 
-	// What the tenant already holds comes first, so that newcomers cannot crowd it out.
-	newcomer := func(namespace *metav1.PartialObjectMetadata) int {
-		if originOf(tenant, namespace) == "" {
+	// What the tenant holds comes first, so that nothing which members make can crowd it out.
+	rank := func(namespace *metav1.PartialObjectMetadata) int {
+		switch {
+		case isHeld(tenant, namespace):
+			return 0
+		case originOf(tenant, namespace) != "":
 			return 1
 		}
-		return 0
+		return 2
 	}
 	slices.SortFunc(namespaces, func(a, b *metav1.PartialObjectMetadata) int {
-		return cmp.Or(newcomer(a)-newcomer(b), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(rank(a)-rank(b), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
-	room := allLabelsBytes
 	for _, namespace := range namespaces {
-		if isAnothers(tenant, namespace) {
-			continue
-		}
-		if len(status.Namespaces) == maxNamespaces {
+		switch {
+		case isAnothers(tenant, namespace):
+		case len(status.Namespaces) == maxNamespaces:
 			omitted = append(omitted, "namespace "+namespace.Name)
-			continue
+		default:
+			status.Namespaces = append(status.Namespaces, describe(tenant, namespace))
 		}
-		reported := describe(tenant, namespace)
-		if size := sizeOf(reported.Labels); size > min(room, maxLabelBytes) {
-			reported.Labels, reported.TooManyLabels = nil, true
-		} else {
-			room -= size
-		}
-		status.Namespaces = append(status.Namespaces, reported)
 	}
+	fitLabels(status.Namespaces, sets.New(labelKeys...))
 	slices.SortFunc(status.Namespaces, func(a, b fleetwardv1alpha1.ReportedNamespace) int { return cmp.Compare(a.Name, b.Name) })
 
-	room = allGroupsBytes
+	room := allGroupsBytes
 	for _, group := range groups {
 		size := len(group.Name)
 		for _, user := range group.Users {
@@ -72,6 +69,39 @@ func answer(tenant string, namespaces []*metav1.PartialObjectMetadata, groups []
 	}
 	status.Omitted = text.List(omitted, ", ", 5)
 	return status
+}
+
+// fitLabels leaves out the labels that there is no room for. Those that selectors read decide who has
+// access, so every namespace gets room for them before any gets room for others.
+func fitLabels(namespaces []fleetwardv1alpha1.ReportedNamespace, asked sets.Set[string]) {
+	room := allLabelsBytes
+	all := make([]map[string]string, len(namespaces))
+	for i := range namespaces {
+		namespace := &namespaces[i]
+		all[i] = namespace.Labels
+		namespace.Labels = maps.Clone(all[i])
+		maps.DeleteFunc(namespace.Labels, func(key, _ string) bool { return !asked.Has(key) })
+		if sizeOf(namespace.Labels) > room {
+			namespace.Labels, namespace.NoLabels = nil, true
+		}
+		room -= sizeOf(namespace.Labels)
+	}
+	for i := range namespaces {
+		namespace := &namespaces[i]
+		others := sizeOf(all[i]) - sizeOf(namespace.Labels)
+		if others > min(room, maxLabelBytes) {
+			namespace.TooManyLabels = true
+			continue
+		}
+		namespace.Labels = all[i]
+		room -= others
+	}
+}
+
+// isHeld reports whether the agent holds a namespace for the tenant.
+func isHeld(tenant string, namespace *metav1.PartialObjectMetadata) bool {
+	origin := originOf(tenant, namespace)
+	return origin != "" && origin != fleetwardv1alpha1.OriginReleased && !isAnothers(tenant, namespace)
 }
 
 func ownerOf(namespace *metav1.PartialObjectMetadata) string {
@@ -103,9 +133,10 @@ func describe(tenant string, namespace *metav1.PartialObjectMetadata) fleetwardv
 	}
 	return fleetwardv1alpha1.ReportedNamespace{
 		Name: namespace.Name, UID: namespace.UID, Origin: originOf(tenant, namespace), Labels: labels,
-		User:        text.Shorten(namespace.Annotations[protocol.UserAnnotation], maxUserBytes),
-		JoinedTo:    joinedTo(tenant, namespace),
-		Terminating: namespace.DeletionTimestamp != nil,
+		User:             text.Shorten(namespace.Annotations[protocol.UserAnnotation], maxUserBytes),
+		JoinedTo:         joinedTo(tenant, namespace),
+		PodSecurityLevel: namespace.Labels[protocol.PodSecurityLabel],
+		Terminating:      namespace.DeletionTimestamp != nil,
 	}
 }
 

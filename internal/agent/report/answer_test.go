@@ -30,7 +30,7 @@ func TestWhatIsReportedOfANamespace(t *testing.T) {
 		ours, labelled("theirs", "Tenant/other", nil),
 		labelled("left", "", map[string]string{"fleetward.io/released": "atlas"}),
 		labelled("copied", "", map[string]string{"fleetward.io/origin": "listed", "fleetward.io/released": "other"}),
-	}, nil).Namespaces).To(Equal([]fleetwardv1alpha1.ReportedNamespace{
+	}, nil, nil).Namespaces).To(Equal([]fleetwardv1alpha1.ReportedNamespace{
 		{Name: "copied", Labels: none}, {Name: "left", Origin: "released", Labels: none},
 		{Name: "ours", Origin: "sandbox", User: "ann", Labels: map[string]string{"foreign": "b"}},
 	}))
@@ -47,7 +47,7 @@ func TestAReportIsBoundedAndNewcomersCrowdNothingOut(t *testing.T) {
 		namespaces = append(namespaces, namespace)
 	}
 	namespaces = append(namespaces, labelled("z", "Tenant/atlas", map[string]string{"fleetward.io/origin": "joined"}))
-	g, status := NewWithT(t), answer("atlas", namespaces, []fleetwardv1alpha1.ReportedGroup{
+	g, status := NewWithT(t), answer("atlas", namespaces, nil, []fleetwardv1alpha1.ReportedGroup{
 		{Name: "huge", Users: slices.Repeat([]string{"someone@example.com"}, 20_000)}, {Name: "small", Users: []string{"ann"}},
 	})
 	g.Expect(status.Namespaces).To(HaveLen(2000))
@@ -57,4 +57,44 @@ func TestAReportIsBoundedAndNewcomersCrowdNothingOut(t *testing.T) {
 	g.Expect(status.Omitted).NotTo(BeEmpty())
 	encoded, err := json.Marshal(status)
 	g.Expect(len(encoded), err).To(BeNumerically("<", 1<<20))
+}
+
+func TestTheLabelsThatSelectorsReadAreReportedWhateverOwnersWrite(t *testing.T) {
+	for name, c := range map[string]struct{ namespaces, labels int }{"many labels": {1, 950}, "many namespaces": {1000, 60}} {
+		var namespaces []*metav1.PartialObjectMetadata
+		for i := range c.namespaces {
+			namespace := labelled(fmt.Sprint("n", i), "Tenant/atlas", map[string]string{"fleetward.io/origin": "joined"})
+			namespace.Labels["env"], namespace.Labels[protocol.PodSecurityLabel] = "prod", "restricted"
+			for j := range c.labels {
+				namespace.Labels[fmt.Sprint("k", j)] = ""
+			}
+			namespaces = append(namespaces, namespace)
+		}
+		g, status := NewWithT(t), answer("atlas", namespaces, []string{"env", "tier"}, nil)
+		g.Expect(status.LabelKeys).To(Equal([]string{"env", "tier"}))
+		g.Expect(status.Namespaces).To(ContainElement(HaveField("TooManyLabels", true)), name)
+		g.Expect(status.Namespaces).To(HaveEach(And(
+			HaveField("Labels", HaveKeyWithValue("env", "prod")), HaveField("NoLabels", false), HaveField("PodSecurityLevel", "restricted"))), name)
+	}
+}
+
+func TestAReportSaysWhereEvenThoseLabelsHaveNoRoom(t *testing.T) {
+	var namespaces []*metav1.PartialObjectMetadata
+	keys := []string{strings.Repeat("a", 300), strings.Repeat("b", 300)}
+	for i := range 1000 {
+		namespace := labelled(fmt.Sprintf("n%03d", i), "", nil)
+		namespace.Labels[keys[0]], namespace.Labels[keys[1]] = "x", "x"
+		namespaces = append(namespaces, namespace)
+	}
+	g, status := NewWithT(t), answer("atlas", namespaces, keys, nil)
+	g.Expect(status.Namespaces[0]).To(And(HaveField("Labels", HaveLen(2)), HaveField("TooManyLabels", false)))
+	g.Expect(status.Namespaces[999]).To(And(HaveField("Labels", BeEmpty()), HaveField("TooManyLabels", true), HaveField("NoLabels", true)))
+}
+
+func TestReleasedNamespacesCrowdNoHeldOneOut(t *testing.T) {
+	namespaces := []*metav1.PartialObjectMetadata{labelled("z", "Tenant/atlas", map[string]string{"fleetward.io/origin": "listed"})}
+	for i := range maxNamespaces {
+		namespaces = append(namespaces, labelled(fmt.Sprint("n", i), "", map[string]string{"fleetward.io/released": "atlas"}))
+	}
+	NewWithT(t).Expect(answer("atlas", namespaces, nil, nil).Namespaces[maxNamespaces-1].Name).To(Equal("z"))
 }

@@ -16,8 +16,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
@@ -35,6 +37,8 @@ const (
 	// groupsStartLimit bounds how long an answer waits for a first list of groups.
 	groupsStartLimit = 3 * time.Second
 	requestLimit     = 30 * time.Second
+	// podReportDelay gathers the changes of many pods into one report.
+	podReportDelay = 2 * time.Second
 )
 
 var groupResource = schema.GroupVersionResource{Group: "user.openshift.io", Version: "v1", Resource: "groups"}
@@ -50,6 +54,7 @@ type Reporter struct {
 	// groups is watched from the first question about one.
 	groups      *mirror.Mirror[*unstructured.Unstructured]
 	watchGroups func()
+	pods        *podChecker
 	usage       usagePacer
 	sources     Sources
 
@@ -71,12 +76,21 @@ func New(cluster, hub *rest.Config, namespace string, sources Sources) (*Reporte
 	hubClient, hubErr := ownkinds.NewClient(hub)
 	metadataClient, metadataErr := metadata.NewForConfig(cluster)
 	dynamicClient, dynamicErr := dynamic.NewForConfig(cluster)
-	if err := errors.Join(hubErr, metadataErr, dynamicErr); err != nil {
+	// Every pod of the cluster passes by, and protobuf is the cheapest way to read them.
+	compact := rest.CopyConfig(cluster)
+	compact.ContentType = runtime.ContentTypeProtobuf
+	coreClient, coreErr := corev1client.NewForConfig(compact)
+	if err := errors.Join(hubErr, metadataErr, dynamicErr, coreErr); err != nil {
 		return nil, err
 	}
 	r := &Reporter{
 		hub: hubClient, namespace: namespace, usage: usagePacer{current: sources.Usage}, sources: sources,
 		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](20*time.Millisecond, 10*time.Second)),
+	}
+	var err error
+	r.pods, err = newPodChecker(coreClient, r.enforcedLevels, func(tenant string) { r.queue.AddAfter(tenant, podReportDelay) })
+	if err != nil {
+		return nil, err
 	}
 	r.reports = mirror.New(mirror.Typed[fleetwardv1alpha1.TenantReportList, *fleetwardv1alpha1.TenantReportList]{Client: hubClient, Namespace: namespace},
 		mirror.Config[*fleetwardv1alpha1.TenantReport]{
@@ -91,8 +105,11 @@ func New(cluster, hub *rest.Config, namespace string, sources Sources) (*Reporte
 		LabelSelector: protocol.TenantLabel,
 		Convert:       mirror.Whole[*metav1.PartialObjectMetadata],
 		GroupBy:       tenantOf,
-		OnChange:      func(namespace *metav1.PartialObjectMetadata) { r.queue.Add(tenantOf(namespace)) },
-		OnState:       r.wakeAll,
+		OnChange: func(namespace *metav1.PartialObjectMetadata) {
+			r.queue.Add(tenantOf(namespace))
+			r.pods.namespacesChanged()
+		},
+		OnState: r.wakeAll,
 	})
 	r.groups = mirror.New(dynamicClient.Resource(groupResource), mirror.Config[*unstructured.Unstructured]{
 		Name:     groupResource.GroupResource().String(),
@@ -111,6 +128,7 @@ func (r *Reporter) Run(ctx context.Context) {
 	r.watchGroups = sync.OnceFunc(func() { group.Go(func() { r.groups.Run(ctx) }) })
 	group.Go(func() { r.reports.Run(ctx) })
 	group.Go(func() { r.namespaces.Run(ctx) })
+	group.Go(func() { r.pods.run(ctx) })
 	context.AfterFunc(ctx, r.queue.ShutDown)
 	for range workers {
 		group.Go(func() {
@@ -146,6 +164,18 @@ func (r *Reporter) wakeAll(error) {
 	}
 }
 
+// enforcedLevels returns the tenants' namespaces whose pod security level can refuse a pod.
+func (r *Reporter) enforcedLevels() map[string]enforcement {
+	levels := map[string]enforcement{}
+	for _, namespace := range r.namespaces.All() {
+		enforced, canRefuse := enforcementOf(namespace.Labels[protocol.TenantLabel], namespace)
+		if canRefuse {
+			levels[namespace.Name] = enforced
+		}
+	}
+	return levels
+}
+
 func (r *Reporter) groupChanged(group *unstructured.Unstructured) {
 	for _, report := range r.reports.All() {
 		if slices.Contains(report.Spec.Groups, group.GetName()) {
@@ -179,7 +209,9 @@ func (r *Reporter) report(ctx context.Context, tenant string) error {
 		return nil
 	}
 	groups, groupsErr := r.expand(ctx, report)
-	status := answer(tenant, r.namespaces.Group(tenant), groups)
+	namespaces := r.namespaces.Group(tenant)
+	status := answer(tenant, namespaces, report.Spec.LabelKeys, groups)
+	status.PodSecurity = r.pods.report(tenant, namespaces, report.Status.PodSecurity)
 	status.ObservedGeneration, status.NoGroups = report.Generation, apierrors.IsNotFound(groupsErr)
 	if groupsErr != nil && !status.NoGroups {
 		status.GroupsError = text.Shorten(groupsErr.Error(), 500)

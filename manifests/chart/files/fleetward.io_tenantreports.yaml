@@ -47,6 +47,13 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              labelKeys:
+                description: LabelKeys are the keys that selectors read. They are
+                  reported even on a namespace that has too many labels.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               purge:
                 description: Purge records that the hub has ordered namespaces deleted,
                   so that it does so once.
@@ -136,6 +143,12 @@ spec:
                 - plan
                 - state
                 type: object
+              labelKeys:
+                description: LabelKeys repeats those of the question that this answers.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               namespaces:
                 description: Namespaces are those that carry the tenant's label and
                   are no other source's, by name.
@@ -155,17 +168,25 @@ spec:
                     name:
                       description: Name is the namespace's name.
                       type: string
+                    noLabels:
+                      description: NoLabels is true when there was no room even for
+                        those.
+                      type: boolean
                     origin:
                       description: Origin is listed, sandbox or joined while the tenant
                         holds the namespace, and released after it left the spec.
+                      type: string
+                    podSecurityLevel:
+                      description: PodSecurityLevel is the level that its label enforces,
+                        whoever set that.
                       type: string
                     terminating:
                       description: Terminating is true once the namespace is being
                         deleted.
                       type: boolean
                     tooManyLabels:
-                      description: TooManyLabels is true when Labels is left out for
-                        its size.
+                      description: TooManyLabels is true when Labels has, for its
+                        size, only the keys in the report's LabelKeys.
                       type: boolean
                     uid:
                       description: UID tells it from a later namespace of that name.
@@ -191,6 +212,42 @@ spec:
               omitted:
                 description: Omitted names some of what there was no room for.
                 type: string
+              podSecurity:
+                description: PodSecurity is absent if the agent does not set pod security
+                  levels.
+                properties:
+                  error:
+                    description: Error says why pods cannot be checked just now.
+                    type: string
+                  refusedCount:
+                    description: RefusedCount counts all of them.
+                    format: int32
+                    type: integer
+                  refusedPods:
+                    description: RefusedPods are the first ten of them, by namespace
+                      and name.
+                    items:
+                      description: RefusedPod is a running pod that could not be created
+                        again.
+                      properties:
+                        name:
+                          description: Name is the pod's name.
+                          type: string
+                        namespace:
+                          description: Namespace is the pod's namespace.
+                          type: string
+                        reason:
+                          description: Reason names the level, and what in the pod
+                            it forbids.
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      - reason
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               quota:
                 description: Quota is the tenant's budget on the cluster, and its
                   use in all namespaces together.

@@ -1,0 +1,89 @@
+package tenant
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	psa "k8s.io/pod-security-admission/api"
+
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/text"
+	"github.com/fleetward/fleetward/pkg/work"
+)
+
+const (
+	// defaultLevel keeps members off the nodes: it refuses privileged pods, host paths and host namespaces.
+	defaultLevel = psa.LevelBaseline
+	// maxPodsNamed is how many pods a warning names for one cluster.
+	maxPodsNamed = 5
+)
+
+// getsDefaultLevel reports whether a namespace with the given labels of the tenant's own gets defaultLevel
+// as its floor. OpenShift has controls of its own, and a level there would refuse pods that those allow.
+func (s *site) getsDefaultLevel(declared map[string]string) bool {
+	_, setByAdmin := declared[protocol.PodSecurityLabel]
+	return !setByAdmin && !s.openShift
+}
+
+// reportedLevel returns the level that the cluster enforces in a namespace, or "".
+func reportedLevel(ns *namespace) psa.Level {
+	return psa.Level(cmp.Or(ns.reported.PodSecurityLevel, ns.reported.Labels[protocol.PodSecurityLabel]))
+}
+
+func meetsDefaultLevel(level psa.Level) bool {
+	return level.Valid() && psa.CompareLevels(level, defaultLevel) >= 0
+}
+
+// lacksLevel reports whether a namespace's manifest asks for a floor that the cluster has not confirmed.
+func lacksLevel(ns *namespace, manifest work.Object) bool {
+	hasFloor := manifest.Manifest.GetAnnotations()[protocol.PodSecurityFloorAnnotation] != ""
+	return hasFloor && !meetsDefaultLevel(reportedLevel(ns))
+}
+
+// levelKey names a need that no work ever holds. The agent adds nobody to a binding that has it, and
+// still takes out whoever has left.
+func levelKey(namespace string) work.Key {
+	return work.Key{Kind: "PodSecurityLevel", Namespace: namespace, Name: string(defaultLevel)}
+}
+
+// withholdsMembers reports whether a namespace's members must wait for its level. An agent sets the
+// level together with the namespace, which every binding waits for anyway. But one that reports
+// nothing on pod security ignores the floor. Namespaces that already have members go on following edits then.
+func (s *site) withholdsMembers(ns *namespace, manifest work.Object) bool {
+	ignoresFloor := s.report.ObservedGeneration > 0 && s.report.PodSecurity == nil
+	if !ignoresFloor || !lacksLevel(ns, manifest) {
+		return false
+	}
+	hasMembers := slices.ContainsFunc(s.deliveredIn(ns.name), func(object work.Delivered) bool {
+		return object.Key().IsBinding() && !slices.Contains(object.Needs, levelKey(ns.name))
+	})
+	return !hasMembers
+}
+
+// podSecurityWarnings puts a cluster's word on its pods into warnings. The report may be nil.
+func podSecurityWarnings(said *fleetwardv1alpha1.PodSecurityReport) []string {
+	if said == nil {
+		return nil
+	}
+	if said.Error != "" {
+		return []string{"running pods cannot be checked against their pod security level: " + text.Shorten(said.Error, maxMessageBytes)}
+	}
+	if len(said.RefusedPods) == 0 {
+		return nil
+	}
+	count := max(int(said.RefusedCount), len(said.RefusedPods))
+	named := ""
+	for _, pod := range said.RefusedPods[:min(len(said.RefusedPods), maxPodsNamed)] {
+		if named != "" {
+			named += ", "
+		}
+		named += text.Shorten(fmt.Sprintf("%s/%s (%s)", pod.Namespace, pod.Name, pod.Reason), maxMessageBytes)
+		count--
+	}
+	if count > 0 {
+		named += fmt.Sprintf(", and %d more", count)
+	}
+	return []string{"these running pods could not be created again, since their namespace's pod security level refuses them: " + named}
+}
