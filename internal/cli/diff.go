@@ -24,7 +24,7 @@ func (a *app) diffCommand() *cobra.Command {
 		Use:   "diff (-f FILE|DIR|- | --takeover)",
 		Short: "Show who would gain or lose which role, and where",
 		Long: "Shows who would gain or lose which role, on which cluster and in which namespace, if some files were applied to the hub.\n" +
-			"The exit code is 0 for no change in access, 1 for some or for one that cannot be ruled out, and 2 for an error.",
+			"The exit code is 0 for no change in access, 1 for some, for one that cannot be ruled out or for a fault in a Template, and 2 for an error.",
 		Example: "  kubectl fleetward diff -f tenants/atlas.yaml\n  kubectl fleetward diff --takeover",
 		RunE: func(command *cobra.Command, more []string) error {
 			var applied []*input.Document
@@ -54,7 +54,7 @@ func (a *app) diffCommand() *cobra.Command {
 			if !a.printData(difference) {
 				a.printDifference(difference)
 			}
-			return foundIf(len(difference.Changes)+len(difference.Unforeseen) > 0)
+			return foundIf(len(difference.Changes)+len(difference.Unforeseen)+len(difference.Faults) > 0)
 		},
 	}
 	addFiles(command, &paths)
@@ -94,11 +94,14 @@ func (a *app) printDifference(difference fleet.Difference) {
 	for _, warning := range difference.Warnings {
 		a.warn("%s", warning)
 	}
+	for _, fault := range difference.Faults {
+		a.out.Line(display.Text{Style: display.Red, Value: "!  "}, display.Text{Value: fault})
+	}
 	for _, doubt := range difference.Unforeseen {
 		a.out.Line(display.Text{Style: display.Yellow, Value: "?  "}, display.Text{Value: doubt})
 	}
 	if len(difference.Changes) == 0 {
-		if len(difference.Unforeseen) == 0 {
+		if len(difference.Unforeseen)+len(difference.Faults) == 0 {
 			a.errOut.Linef("No change in access.")
 		}
 		return

@@ -30,7 +30,7 @@ func addFiles(command *cobra.Command, paths *[]string) {
 func addAssumptions(command *cobra.Command, assumed *fleet.Assumptions) {
 	flags := command.Flags()
 	flags.BoolVar(&assumed.Complete, "complete", false, "The files hold every Quota, Template and IntegrationConfig, so a missing one is a fault")
-	flags.BoolVar(&assumed.OpenShift, "openshift", false, "The clusters run OpenShift, whose built-in roles are reserved too")
+	flags.BoolVar(&assumed.OpenShift, "openshift", false, "The clusters run OpenShift, whose built-in roles are reserved too, and which needs no pod security level")
 	flags.StringVar(&assumed.AddonNamespace, "addon-namespace", addonNamespace, "The namespace of the agent, and of ManagedServiceAccounts, on a cluster")
 }
 

@@ -12,6 +12,8 @@ import (
 
 	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
+
+	"github.com/fleetward/fleetward/internal/text"
 )
 
 // JSON writes a value, indented.
@@ -58,7 +60,7 @@ func encodeYAML(value any) (string, error) {
 		return "", err
 	}
 	if !hasUnsafe(plain) {
-		encoded, err := yaml.Marshal(value)
+		encoded, err := yaml.JSONToYAML(text.JSONForYAML([]byte(asJSON)))
 		return string(encoded), err
 	}
 	// Only a double-quoted string can hold an escape.

@@ -41,6 +41,18 @@ func TestNoFormatWritesAControlCharacter(t *testing.T) {
 	g.Expect(Safe("é \x1b \xff")).To(Equal("é \\x1b \uFFFD"))
 }
 
+func TestYAMLKeepsEveryCharacter(t *testing.T) {
+	for _, span := range [][2]rune{{0, 0xa1}, {0x2027, 0x202a}, {0xfefe, 0xff00}, {0xfffc, 0x10000}, {0x10ffff, 0x10ffff}} {
+		for character := span[0]; character <= span[1]; character++ {
+			value := "a" + string(character) + "b"
+			var read map[string]string
+			g, output := NewWithT(t), written(func(w *Writer) { w.YAML(map[string]string{value: value}) })
+			g.Expect(yaml.Unmarshal([]byte(output), &read)).To(Succeed(), "%U", character)
+			g.Expect(read).To(Equal(map[string]string{value: value}), "%U", character)
+		}
+	}
+}
+
 func TestFormulasStayText(t *testing.T) {
 	g := NewWithT(t)
 	for value, want := range map[string]string{

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/pkg/tenant"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -37,7 +38,10 @@ type Change struct {
 // Difference is what a change of specs does to access.
 type Difference struct {
 	Changes []Change `json:"changes"`
-	// Warnings are the faults that the change brings, which make it grant less than it says.
+	// Faults are the mistakes that the change brings to Templates and their instances. Such an instance
+	// stands still, so what it will grant and protect once it is mended cannot be told.
+	Faults []string `json:"faults,omitempty"`
+	// Warnings are the other faults that the change brings, which make it grant less than it says.
 	Warnings []string `json:"warnings,omitempty"`
 	// Unforeseen names what may change access beyond Changes.
 	Unforeseen []string `json:"unforeseen,omitempty"`
@@ -131,12 +135,20 @@ func (f *Fleet) appliedGrants(cluster string, source Ref) sets.Set[Grant] {
 	return applied
 }
 
-// tenantFaults returns those that concern every cluster.
-func (p *plan) tenantFaults() sets.Set[string] {
-	faults := sets.New[string]()
-	for _, ref := range p.refs(KindTenant) {
-		for _, fault := range p.tenants.Check(KindTenant, "", ref.Name).Faults {
-			faults.Insert(ref.String() + ": " + fault.Field + ": " + fault.Message)
+// specFaults are the faults that concern every cluster.
+type specFaults struct{ ofTemplates, others sets.Set[string] }
+
+func (p *plan) specFaults() specFaults {
+	faults := specFaults{sets.New[string](), sets.New[string]()}
+	for _, ref := range slices.Concat(p.refs(KindTemplate), p.refs(KindTenant)) {
+		for _, fault := range p.tenants.Check(ref.Kind, "", ref.Name).Faults {
+			described := ref.String() + ": " + fault.Field + ": " + fault.Message
+			isOfTemplate := fault.Reason == tenant.ReasonInvalidTemplate || fault.Reason == tenant.ReasonTemplateNotFound
+			if isOfTemplate {
+				faults.ofTemplates.Insert(described)
+			} else {
+				faults.others.Insert(described)
+			}
 		}
 	}
 	return faults
@@ -148,7 +160,7 @@ func Diff(before, after *Fleet) (Difference, error) {
 	if err != nil {
 		return Difference{}, err
 	}
-	return compare(before, old.wished, old.tenantFaults(), after)
+	return compare(before, old.wished, old.specFaults(), after)
 }
 
 // Takeover compares what the works of OCM's cluster-permission controller have in force with what
@@ -158,16 +170,17 @@ func Takeover(before, after *Fleet) (Difference, error) {
 		s := newStanding(cluster)
 		s.addHeld(before, func(source Ref) bool { return source.Kind != KindTenant })
 		return s
-	}, nil, after)
+	}, specFaults{}, after)
 }
 
-func compare(before *Fleet, standingBefore func(cluster string) *standing, faultsBefore sets.Set[string], after *Fleet) (Difference, error) {
+func compare(before *Fleet, standingBefore func(cluster string) *standing, faultsBefore specFaults, after *Fleet) (Difference, error) {
 	p, err := after.plan()
 	if err != nil {
 		return Difference{}, err
 	}
-	difference := Difference{Changes: []Change{}}
-	warnings, unforeseen := p.tenantFaults().Difference(faultsBefore).Insert(after.assumed...), sets.New(after.unforeseen...)
+	faults := p.specFaults()
+	difference := Difference{Changes: []Change{}, Faults: sets.List(faults.ofTemplates.Difference(faultsBefore.ofTemplates))}
+	warnings, unforeseen := faults.others.Difference(faultsBefore.others).Insert(after.assumed...), sets.New(after.unforeseen...)
 	for _, cluster := range sets.List(sets.New(before.clusterNames()...).Insert(after.clusterNames()...)) {
 		from, to := standingBefore(cluster), p.wished(cluster)
 		difference.Changes = append(difference.Changes, from.changesTo(to)...)

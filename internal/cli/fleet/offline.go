@@ -12,10 +12,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/cli/input"
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/text"
 	"github.com/fleetward/fleetward/pkg/clusterpermission"
 	"github.com/fleetward/fleetward/pkg/tenant"
 	"github.com/fleetward/fleetward/pkg/work"
@@ -99,7 +102,7 @@ func (r *Review) add(ref Ref, severity input.Severity, field, format string, arg
 	r.Findings = append(r.Findings, r.documents[ref].Finding(severity, field, fmt.Sprintf(format, args...)))
 }
 
-var fieldInText = regexp.MustCompile(`\bspec\.[\w.\[\]]*[\w\]]`)
+var fieldInText = regexp.MustCompile(`\b(spec|resources)\.[\w.\[\]]*[\w\]]`)
 
 // warn takes the field from the text of one of the hub's warnings.
 func (r *Review) warn(ref Ref, warning string) {
@@ -168,9 +171,14 @@ func (r *Review) addNotes(ref Ref, said tenant.Notes) {
 
 func (r *Review) checkTenant(ref Ref) {
 	addon := &addonv1alpha1.ManagedClusterAddOn{Status: addonv1alpha1.ManagedClusterAddOnStatus{Namespace: r.assumed.AddonNamespace}}
-	rendered := r.plan.tenants.Render(ref.Name, tenant.Site{Addon: addon})
+	at := tenant.Site{Addon: addon}
+	if r.assumed.OpenShift {
+		claims := []clusterv1.ManagedClusterClaim{{Name: protocol.OpenShiftClaim}}
+		at.Cluster = &clusterv1.ManagedCluster{Status: clusterv1.ManagedClusterStatus{ClusterClaims: claims}}
+	}
+	rendered := r.plan.tenants.Render(ref.Name, at)
 	r.rendered[ref] = rendered.Objects
-	for _, refused := range rendered.Refused {
+	for _, refused := range withoutRepeats(rendered.Refused) {
 		r.add(ref, input.Fault, cmp.Or(fieldInText.FindString(refused.Message), r.fieldOf(ref, refused.Key)), "%s", refused.Described().Message)
 	}
 	for _, warning := range rendered.Warnings {
@@ -188,6 +196,25 @@ func (r *Review) checkTenant(ref Ref) {
 	if len(rendered.UnknownGroups) > 0 {
 		note("spec.sandboxConfig", "only a cluster knows the members of groups, so their sandboxes are left out")
 	}
+}
+
+// withoutRepeats names only the first namespace that passes each limit, and counts the others.
+func withoutRepeats(refused []work.ObjectStatus) []work.ObjectStatus {
+	var kept []work.ObjectStatus
+	counts := map[work.Problem]int{}
+	for _, object := range refused {
+		counts[object.Problem]++
+		if object.Reason != tenant.ReasonTooLarge || counts[object.Problem] == 1 {
+			kept = append(kept, object)
+		}
+	}
+	for i, object := range kept {
+		others := counts[object.Problem] - 1
+		if object.Reason == tenant.ReasonTooLarge && others > 0 {
+			kept[i].Message += fmt.Sprintf(" (the same goes for %s)", text.Count(others, "other namespace"))
+		}
+	}
+	return kept
 }
 
 func (r *Review) specOf(tenantRef Ref) v1beta2.TenantSpec {

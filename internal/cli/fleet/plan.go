@@ -14,6 +14,7 @@ import (
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/pkg/clusterpermission"
@@ -119,7 +120,10 @@ func (p *plan) tenantWish(name, cluster string) *wish {
 	w := &wish{source: Ref{Kind: KindTenant, Name: name}}
 	at := tenant.Site{Cluster: p.clusters[cluster], Addon: p.addon(cluster, protocol.AddonName), Clusters: p.clusters}
 	if report := p.reports[types.NamespacedName{Namespace: protocol.AgentNamespace(cluster), Name: name}]; report != nil {
-		at.Report = &report.Status
+		answer := report.Status
+		// Members who wait only for the agent to be upgraded do get their access, so they count.
+		answer.PodSecurity = &fleetwardv1alpha1.PodSecurityReport{}
+		at.Report = &answer
 	}
 	if holding := p.holdings[cluster][w.source]; holding != nil {
 		at.Delivered = holding.Delivered()
@@ -135,7 +139,10 @@ func (p *plan) tenantWish(name, cluster string) *wish {
 	for _, group := range rendered.UnknownGroups {
 		w.unforeseen = append(w.unforeseen, "only a cluster knows the members of the group "+group+", who each get a sandbox")
 	}
-	for _, refused := range rendered.Refused {
+	for _, namespace := range rendered.UnknownLabels {
+		w.unforeseen = append(w.unforeseen, "only "+cluster+" knows whether a selector picks the namespace "+namespace+", which has too many labels to report")
+	}
+	for _, refused := range withoutRepeats(rendered.Refused) {
 		w.faults = append(w.faults, "on "+cluster+", "+refused.Described().Message)
 	}
 	if at.Addon.Name == "" && len(at.Delivered) == 0 || at.Addon.DeletionTimestamp != nil {

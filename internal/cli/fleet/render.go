@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 	"github.com/fleetward/fleetward/internal/cli/input"
@@ -68,6 +69,10 @@ func manifestsOf(objects []work.Object) []*unstructured.Unstructured {
 		if !object.ReadOnly && object.Manifest.GetAnnotations()[protocol.RefusalAnnotation] == "" {
 			manifest := object.Manifest.DeepCopy()
 			protocol.SetAnnotation(manifest, protocol.MadeForAnnotation, "")
+			// The agent gives a new namespace the least level that it may have.
+			if floor := manifest.GetAnnotations()[protocol.PodSecurityFloorAnnotation]; floor != "" {
+				manifest.SetLabels(labels.Merge(manifest.GetLabels(), labels.Set{protocol.PodSecurityLabel: floor}))
+			}
 			manifests = append(manifests, manifest)
 		}
 	}
