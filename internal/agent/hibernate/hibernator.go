@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -62,12 +63,12 @@ func New(client kubernetes.Interface, clock clock.WithDelayedExecution, onChange
 		OnState:       h.wakeAll,
 	})
 	h.kinds = newKinds(client, mirror.Config[*workload]{OnState: h.wakeAll, OnChange: func(w *workload) {
-		if _, tracked := h.stateOf(w.Namespace); tracked || w.asleep {
+		if _, tracked := h.stateOf(w.Namespace); tracked || w.mark != "" {
 			h.queue.Add(w.Namespace)
 		}
 	}})
 	h.lookouts = newKinds(client, mirror.Config[*workload]{LabelSelector: protocol.AsleepLabel, OnChange: func(w *workload) {
-		if w.asleep {
+		if w.mark != "" {
 			h.watchKinds()
 		}
 	}})
@@ -130,7 +131,7 @@ func (h *Hibernator) wakeAll(error) {
 	}
 	for _, k := range h.kinds {
 		for _, w := range k.All() {
-			if w.asleep {
+			if w.mark != "" {
 				h.queue.Add(w.Namespace)
 			}
 		}
@@ -182,10 +183,23 @@ func (h *Hibernator) Awake(name string) error {
 	return nil
 }
 
+// sleeps reports whether a workload is ours to wake. In a tenant's namespace that includes one which
+// a backup restored, with a mark that is sealed for elsewhere, but not a copy of its neighbour.
+func (h *Hibernator) sleeps(k *kind, w *workload) bool {
+	if w.asleep || w.mark == "" {
+		return w.asleep
+	}
+	namespace, found := h.namespaces.Get("", w.Namespace)
+	if !found || tenantOf(namespace) == "" {
+		return false
+	}
+	return !slices.ContainsFunc(k.Group(w.Namespace), func(neighbour *workload) bool { return protocol.AsleepMark(neighbour.key) == w.mark })
+}
+
 func (h *Hibernator) sleepersIn(namespace string) (count int) {
 	for _, k := range h.kinds {
 		for _, w := range k.Group(namespace) {
-			if w.asleep && w.DeletionTimestamp == nil {
+			if h.sleeps(k, w) && w.DeletionTimestamp == nil {
 				count++
 			}
 		}

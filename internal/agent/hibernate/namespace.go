@@ -98,7 +98,9 @@ type task struct {
 func (h *Hibernator) tasksIn(namespace string, setbacks map[types.UID]int) (tasks []task) {
 	for _, k := range h.kinds {
 		for _, w := range k.Group(namespace) {
-			tasks = append(tasks, task{w, k, setbacks[w.UID]})
+			judged := *w
+			judged.asleep = h.sleeps(k, w)
+			tasks = append(tasks, task{&judged, k, setbacks[w.UID]})
 		}
 	}
 	slices.SortFunc(tasks, func(a, b task) int { return cmp.Or(cmp.Compare(a.setbacks, b.setbacks), a.key.Compare(b.key)) })

@@ -28,7 +28,8 @@ type workload struct {
 	// replicas is 1 for a CronJob, or 0 if it is suspended.
 	replicas         int32
 	asleep, excluded bool
-	saved            string
+	// mark is the value of the label that says it sleeps, which may have been copied from another workload.
+	mark, saved string
 	// losesClaims is set for a StatefulSet whose volumes Kubernetes deletes when it is scaled down.
 	losesClaims bool
 }
@@ -57,6 +58,7 @@ func workloadOf(item runtime.Object) (*workload, error) {
 		Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID, ResourceVersion: meta.ResourceVersion, DeletionTimestamp: meta.DeletionTimestamp,
 	}
 	w.asleep, w.excluded, w.saved = protocol.IsAsleep(meta, w.key), protocol.IsExcluded(meta), meta.Labels[protocol.SavedReplicasLabel]
+	w.mark = meta.Labels[protocol.AsleepLabel]
 	return w, nil
 }
 
