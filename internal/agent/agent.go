@@ -13,21 +13,16 @@ import (
 
 	"github.com/go-logr/logr"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	workclient "open-cluster-management.io/api/client/work/clientset/versioned/typed/work/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
-	"sigs.k8s.io/yaml"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/internal/agent/apply"
@@ -38,7 +33,6 @@ import (
 	"github.com/fleetward/fleetward/internal/events"
 	"github.com/fleetward/fleetward/internal/ownkinds"
 	"github.com/fleetward/fleetward/internal/protocol"
-	"github.com/fleetward/fleetward/manifests/crds"
 )
 
 // Options are the agent's flags.
@@ -180,6 +174,11 @@ func (a *agent) connect(ctx context.Context, group *sync.WaitGroup, hub *rest.Co
 	if options.Records, err = ownkinds.NewClient(a.cluster); err != nil {
 		return err
 	}
+	core, err := corev1client.NewForConfig(a.cluster)
+	if err != nil {
+		return err
+	}
+	options.Notes, options.InstallRecordCRD = core.ConfigMaps(a.Namespace), a.installRecordCRD
 	const component = "fleetward-agent"
 	if options.ClusterEvents, err = events.NewRecorder(ctx, a.cluster, a.scheme, component); err != nil {
 		return err
@@ -199,34 +198,15 @@ func (a *agent) connect(ctx context.Context, group *sync.WaitGroup, hub *rest.Co
 	current := func() error {
 		return cmp.Or(applier.Current(), reporter.Current(), a.budgets.Current(), a.hibernator.Current())
 	}
-	// OCM reads the first Lease for the addon's health; our hub reads the second.
-	for _, beat := range []*heartbeat{
-		{config: a.cluster, namespace: a.Namespace, interval: a.Heartbeat, healthy: current, owner: addonAccount(ctx, a.cluster, a.Namespace)},
-		{config: hub, namespace: namespace, interval: a.Heartbeat, healthy: current},
-	} {
-		if err := beat.start(ctx, group); err != nil {
-			return err
-		}
+	beat := &heartbeat{interval: a.Heartbeat, healthy: current}
+	beat.local = lease{config: a.cluster, namespace: a.Namespace, owner: addonAccount(ctx, a.cluster, a.Namespace)}
+	beat.hub = lease{config: hub, namespace: namespace}
+	if err := beat.start(ctx, group); err != nil {
+		return err
 	}
 	a.applier.Store(applier)
 	a.reporter.Store(reporter)
 	group.Go(func() { applier.Run(ctx) })
 	group.Go(func() { reporter.Run(ctx) })
 	return nil
-}
-
-// installRecordCRD is for an agent started by hand; as an addon it arrives with the CRD.
-func (a *agent) installRecordCRD(ctx context.Context) error {
-	var crd apiextensionsv1.CustomResourceDefinition
-	if err := yaml.Unmarshal(crds.OwnershipRecord, &crd); err != nil {
-		return err
-	}
-	definitions, err := apiextensionsclient.NewForConfig(a.cluster)
-	if err != nil {
-		return err
-	}
-	if _, err = definitions.CustomResourceDefinitions().Get(ctx, crd.Name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
-		_, err = definitions.CustomResourceDefinitions().Create(ctx, &crd, metav1.CreateOptions{})
-	}
-	return client.IgnoreAlreadyExists(err)
 }

@@ -2,12 +2,14 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"math"
 	"os"
 	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coordinationapply "k8s.io/client-go/applyconfigurations/coordination/v1"
 	metaapply "k8s.io/client-go/applyconfigurations/meta/v1"
@@ -26,64 +28,85 @@ const (
 	failedBeatRetry     = 2 * time.Second
 )
 
-// heartbeat renews a Lease for as long as the agent's reports can be believed.
+// heartbeat renews the agent's two Leases for as long as its reports can be believed.
 type heartbeat struct {
+	interval time.Duration
+	healthy  func() error
+	// OCM reads the local Lease for the addon's health. Our hub reads the other.
+	local, hub lease
+}
+
+type lease struct {
 	config    *rest.Config
 	namespace string
-	interval  time.Duration
-	healthy   func() error
 	// owner, if set, takes the Lease with it.
 	owner *metaapply.OwnerReferenceApplyConfiguration
+
+	client  coordinationclient.LeaseInterface
+	holder  string
+	failing bool
 }
 
 func (h *heartbeat) start(ctx context.Context, group *sync.WaitGroup) error {
-	client, err := coordinationclient.NewForConfig(h.config)
-	if err != nil {
-		return err
-	}
 	holder, err := os.Hostname()
 	if err != nil {
 		return err
 	}
-	group.Go(func() { h.run(ctx, client.Leases(h.namespace), holder) })
+	for _, l := range []*lease{&h.local, &h.hub} {
+		client, err := coordinationclient.NewForConfig(l.config)
+		if err != nil {
+			return err
+		}
+		l.client, l.holder = client.Leases(l.namespace), holder
+	}
+	group.Go(func() { h.run(ctx) })
 	return nil
 }
 
-func (h *heartbeat) run(ctx context.Context, leases coordinationclient.LeaseInterface, holder string) {
-	failing := false
+func (h *heartbeat) run(ctx context.Context) {
 	for pause := time.Duration(0); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(pause):
 		}
-		if h.healthy() != nil {
+		switch {
+		case h.healthy() != nil:
 			pause = healthCheckInterval
-			continue
-		}
-		err := h.renew(ctx, leases, holder)
-		if pause = h.interval; err != nil {
+		case h.beat(ctx) != nil:
 			pause = min(h.interval, failedBeatRetry)
+		default:
+			pause = h.interval
 		}
-		if err != nil && !failing && ctx.Err() == nil {
-			logr.FromContextOrDiscard(ctx).Error(err, "Cannot renew the Lease", "server", h.config.Host, "namespace", h.namespace)
-		}
-		failing = err != nil
 	}
 }
 
-func (h *heartbeat) renew(ctx context.Context, leases coordinationclient.LeaseInterface, holder string) error {
-	ctx, cancel := context.WithTimeout(ctx, missedBeats*h.interval)
-	defer cancel()
-	lease := coordinationapply.Lease(protocol.AddonName, h.namespace).
-		WithSpec(coordinationapply.LeaseSpec().
-			WithHolderIdentity(holder).
-			WithLeaseDurationSeconds(int32(math.Ceil(missedBeats * h.interval.Seconds()))).
-			WithRenewTime(metav1.NowMicro()))
-	if h.owner != nil {
-		lease.WithOwnerReferences(h.owner)
+// beat renews the hub's Lease only right after an answer from the cluster's own API server. Watches
+// on a frozen one look alive, and would let the hub believe old reports for ever.
+func (h *heartbeat) beat(ctx context.Context) error {
+	err := h.local.renew(ctx, missedBeats*h.interval)
+	if answered := err == nil || apierrors.IsForbidden(err) || apierrors.IsNotFound(err); !answered {
+		return err
 	}
-	_, err := leases.Apply(ctx, lease, metav1.ApplyOptions{FieldManager: protocol.FieldManager, Force: true})
+	return errors.Join(err, h.hub.renew(ctx, missedBeats*h.interval))
+}
+
+func (l *lease) renew(ctx context.Context, validity time.Duration) error {
+	request, cancel := context.WithTimeout(ctx, validity)
+	defer cancel()
+	renewal := coordinationapply.Lease(protocol.AddonName, l.namespace).
+		WithSpec(coordinationapply.LeaseSpec().
+			WithHolderIdentity(l.holder).
+			WithLeaseDurationSeconds(int32(math.Ceil(validity.Seconds()))).
+			WithRenewTime(metav1.NowMicro()))
+	if l.owner != nil {
+		renewal.WithOwnerReferences(l.owner)
+	}
+	_, err := l.client.Apply(request, renewal, metav1.ApplyOptions{FieldManager: protocol.FieldManager, Force: true})
+	if err != nil && !l.failing && ctx.Err() == nil {
+		logr.FromContextOrDiscard(ctx).Error(err, "Cannot renew the Lease", "server", l.config.Host, "namespace", l.namespace)
+	}
+	l.failing = err != nil
 	return err
 }
 

@@ -48,6 +48,10 @@ type Config[T metav1.Object] struct {
 	Optional bool
 	// Convert turns what the client returns into what is kept.
 	Convert func(runtime.Object) (T, error)
+	// Keep is optional. An object for which it is false is passed to OnChange, and not stored.
+	Keep func(T) bool
+	// PageSize, if set, bounds how many objects a list holds in memory before Keep has seen them.
+	PageSize int64
 	// GroupBy is optional; see Mirror.Group.
 	GroupBy func(T) string
 	// OnChange gets the old and the new state of each object that somebody else changed.
@@ -59,6 +63,8 @@ type Config[T metav1.Object] struct {
 	// OnState is called when the watch comes up (nil) or fails in a new way.
 	OnState func(error)
 }
+
+func (c Config[T]) keeps(object T) bool { return c.Keep == nil || c.Keep(object) }
 
 // Mirror is a watched copy of one resource.
 type Mirror[T metav1.Object] struct {
@@ -94,11 +100,12 @@ func New[T metav1.Object, L runtime.Object](client Client[L], config Config[T]) 
 			options.LabelSelector, options.FieldSelector = config.LabelSelector, config.FieldSelector
 			// A cached list could bring back a grant that was already revoked.
 			options.ResourceVersion = ""
+			options.Limit = cmp.Or(config.PageSize, options.Limit)
 			page, err := client.List(ctx, options)
 			if err != nil {
 				return nil, err
 			}
-			return convertPage(page, config.Convert)
+			return convertPage(page, config)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.LabelSelector, options.FieldSelector = config.LabelSelector, config.FieldSelector

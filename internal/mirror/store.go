@@ -130,15 +130,17 @@ func (c *converted[T]) GetObjectKind() schema.ObjectKind { return schema.EmptyOb
 func (c *converted[T]) DeepCopyObject() runtime.Object   { return &converted[T]{c.kept} }
 
 // convertPage lets go of each page of a list before the next is read.
-func convertPage[T any](page runtime.Object, convert func(runtime.Object) (T, error)) (runtime.Object, error) {
+func convertPage[T metav1.Object](page runtime.Object, config Config[T]) (runtime.Object, error) {
 	list, err := meta.ListAccessor(page)
 	if err != nil {
 		return nil, err
 	}
 	result := &internalversion.List{ListMeta: metav1.ListMeta{ResourceVersion: list.GetResourceVersion(), Continue: list.GetContinue()}}
 	return result, meta.EachListItemWithAlloc(page, func(item runtime.Object) error {
-		kept, err := convert(item)
-		result.Items = append(result.Items, &converted[T]{kept})
+		object, err := config.Convert(item)
+		if err == nil && config.keeps(object) {
+			result.Items = append(result.Items, &converted[T]{object})
+		}
 		return err
 	})
 }
@@ -160,6 +162,7 @@ func (f feed[T]) event(item any, deleted bool) error {
 	if err != nil {
 		return err
 	}
+	deleted = deleted || !f.config.keeps(object)
 	states := f.observe(object, deleted)
 	updated := !deleted && len(states) == 2
 	if updated && f.config.Ignore != nil && f.config.Ignore(states[0], states[1]) {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 )
@@ -111,5 +113,26 @@ func TestUpdatesArePairedInAWatchAndAfterARelist(t *testing.T) {
 		f.Replace([]any{itemOf("a@3"), itemOf("b@6"), itemOf("d@7")}, "7"))
 	if want := []string{"a 1>3", "b 2>6"}; err != nil || !slices.Equal(pairs, want) {
 		t.Errorf("got %q and %v, want %q", pairs, err, want)
+	}
+}
+
+func TestWhatIsNotKeptIsAnnouncedAndNeverStored(t *testing.T) {
+	var announced []string
+	m := New(&rig{}, Config[*item]{
+		Convert:  Whole[*item],
+		Keep:     func(object *item) bool { return object.ResourceVersion == "1" },
+		OnChange: func(object *item) { announced = append(announced, idOf(object)) },
+	})
+	page, err := convertPage(&metav1.PartialObjectMetadataList{Items: []item{*itemOf("a@1"), *itemOf("copy@2")}}, m.config)
+	if err != nil || meta.LenList(page) != 1 {
+		t.Fatalf("a page of one original and one copy became %v, with error %v", page, err)
+	}
+	for _, id := range []string{"a@1", "copy@2", "a@3"} {
+		if err := (feed[*item]{m}).Update(itemOf(id)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if want := []string{"a@1", "copy@2", "a@1", "a@3"}; len(m.All()) > 0 || !slices.Equal(announced, want) {
+		t.Errorf("holds %v and announced %v; want nothing and %v", m.All(), announced, want)
 	}
 }

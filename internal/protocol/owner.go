@@ -28,6 +28,12 @@ func Mark(object metav1.Object, key Key, source string) {
 	SetAnnotation(object, OwnerAnnotation, source+" "+seal(key, source))
 }
 
+// NamedOwner returns the source that an object's marks name, even if they were copied from another object.
+func NamedOwner(object metav1.Object) string {
+	source, _, _ := strings.Cut(object.GetAnnotations()[OwnerAnnotation], " ")
+	return source
+}
+
 // MarkedOwner returns the source that an object is marked with, or "".
 func MarkedOwner(object metav1.Object, key Key) string {
 	source, mark, _ := strings.Cut(object.GetAnnotations()[OwnerAnnotation], " ")

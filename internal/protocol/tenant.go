@@ -45,8 +45,11 @@ const (
 
 // Annotations on a tenant's manifests.
 const (
-	// MadeForAnnotation says which part of the tenant a manifest comes from. It is not applied.
+	// MadeForAnnotation says which part of the tenant a manifest comes from.
 	MadeForAnnotation = "fleetward.io/made-for"
+	// MadeInAnnotation is added by the agent. It names the object's namespace, by which a copy that
+	// was restored into another is recognised.
+	MadeInAnnotation = "fleetward.io/made-in"
 	// RevisionAnnotation has an object written once for each value, and left alone in between.
 	RevisionAnnotation = "fleetward.io/revision"
 	// RefusalAnnotation says why a manifest must not be applied. Its object stays as it is.
@@ -91,6 +94,14 @@ const IgnoreUpdatesLabel = "multi-tenant-operator/ignore-resource-updates"
 
 // KeptAnnotation is on an object that a tenant left behind, and lets a tenant take it back.
 const KeptAnnotation = "fleetward.io/kept"
+
+// KeptByAnnotation names the tenant that left it.
+const KeptByAnnotation = "fleetward.io/kept-by"
+
+// IsKept reports whether a tenant left this very object behind.
+func IsKept(object metav1.Object, key Key) bool {
+	return object.GetAnnotations()[KeptAnnotation] == KeptMark(key)
+}
 
 // KeptMark returns an object's value of KeptAnnotation, which a copy under another name lacks.
 func KeptMark(key Key) string { return seal(key, KeptAnnotation) }

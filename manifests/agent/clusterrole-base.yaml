@@ -31,6 +31,10 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [appprojects]
     verbs: [get, list, watch, create, patch, delete]
+  # An AppProject is deleted only once no Application names it.
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [list, watch]
   - apiGroups: [user.openshift.io]
     resources: [groups]
     verbs: [list, watch]

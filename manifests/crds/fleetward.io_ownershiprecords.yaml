@@ -84,6 +84,10 @@ spec:
                       description: Orphan is true when the object is to be left in
                         place once its manifest goes.
                       type: boolean
+                    swept:
+                      description: Swept is true for a tenant's namespace in which
+                        the agent has looked for objects that no record lists.
+                      type: boolean
                     uid:
                       description: UID is empty until the object is known to exist.
                       type: string

@@ -85,4 +85,8 @@ type OwnedObject struct {
 	// MadeFor is the part of a Tenant that the object comes from, such as quota.
 	// +optional
 	MadeFor string `json:"madeFor,omitempty"`
+
+	// Swept is true for a tenant's namespace in which the agent has looked for objects that no record lists.
+	// +optional
+	Swept bool `json:"swept,omitempty"`
 }

@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/dynamic"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	events "k8s.io/client-go/tools/record"
@@ -46,6 +47,10 @@ type Options struct {
 	Cluster *rest.Config
 	// Records reads and writes OwnershipRecords on the managed cluster.
 	Records client.WithWatch
+	// InstallRecordCRD creates the CRD of OwnershipRecords if it is missing.
+	InstallRecordCRD func(context.Context) error
+	// Notes are the ConfigMaps of the agent's own namespace.
+	Notes corev1client.ConfigMapInterface
 	// Works is the agent's namespace on the hub.
 	Works workclient.ManifestWorkInterface
 	// GracePeriod is how long the objects of a missing work stay.
@@ -74,11 +79,19 @@ type Controller struct {
 	// guarded is set while the tenants' guard is in force.
 	guarded    atomic.Bool
 	hubArrived func()
+	// started is compared with the API server's timestamps, so it is by the real clock.
+	started time.Time
+
+	staleMu sync.Mutex
+	// stale holds the sources whose records are known to be out of date. It is nil until it has been read.
+	stale sets.Set[string]
 
 	mu       sync.Mutex
 	memories map[string]*memory
 	// changed holds the sources whose works changed since their last pass began.
 	changed sets.Set[string]
+	// recording holds, for each source, the function that cancels its writes of records.
+	recording map[string]context.CancelFunc
 	// backlog holds the sources whose status on the hub may be out of date. It is nil until the hub is first in reach.
 	backlog sets.Set[string]
 	// shared holds the objects last seen with the klusterlet's owner reference.
@@ -92,11 +105,13 @@ func New(options Options) (*Controller, error) {
 		return nil, err
 	}
 	c := &Controller{
-		options:  options,
-		queue:    newDispatcher(options.Clock),
-		memories: map[string]*memory{},
-		changed:  sets.New[string](),
-		shared:   sets.New[protocol.Key](),
+		options:   options,
+		started:   time.Now(),
+		recording: map[string]context.CancelFunc{},
+		queue:     newDispatcher(options.Clock),
+		memories:  map[string]*memory{},
+		changed:   sets.New[string](),
+		shared:    sets.New[protocol.Key](),
 	}
 	c.watches = &watches{kinds: &kinds{config: options.Cluster, client: httpClient}, wake: c.queue.add}
 	if c.watches.dynamic, err = dynamic.NewForConfigAndClient(options.Cluster, httpClient); err != nil {
@@ -121,7 +136,7 @@ func New(options Options) (*Controller, error) {
 		GroupBy:  recordSource,
 		OnChange: func(stored *record) { c.queue.Add(recordSource(stored)) },
 		OnState: func(err error) {
-			if err == nil {
+			if err == nil || apierrors.IsNotFound(err) {
 				c.wakeAll()
 			}
 		},
@@ -177,6 +192,9 @@ func (c *Controller) workChanged(work *workv1.ManifestWork) {
 	source := sourceOf(work)
 	c.mu.Lock()
 	c.changed.Insert(source)
+	if cancel := c.recording[source]; cancel != nil {
+		cancel()
+	}
 	c.mu.Unlock()
 	c.queue.add(source, urgencyOf(work))
 }
@@ -219,12 +237,12 @@ func (c *Controller) sync(ctx context.Context, current turn) {
 	// A hub that turns us away may have given the objects to the klusterlet, and revoked some since.
 	if apierrors.IsForbidden(c.hubWorks.Err()) {
 		if protocol.TenantOf(source) != "" {
-			c.newPass(logr.FromContextOrDiscard(ctx), current).holdSyncsOnly(ctx)
+			c.newPass(ctx, current).holdSyncsOnly(ctx)
 		}
 		return
 	}
 
-	p := c.newPass(logr.FromContextOrDiscard(ctx), current)
+	p := c.newPass(ctx, current)
 	connected := !p.offline && c.hubWorks.Err() == nil
 	if connected {
 		p.claimWorks(ctx)
@@ -243,7 +261,7 @@ func (c *Controller) sync(ctx context.Context, current turn) {
 	c.finish(p, connected)
 }
 
-func (c *Controller) newPass(log logr.Logger, current turn) *pass {
+func (c *Controller) newPass(ctx context.Context, current turn) *pass {
 	source := current.source
 	c.mu.Lock()
 	c.changed.Delete(source)
@@ -255,7 +273,7 @@ func (c *Controller) newPass(log logr.Logger, current turn) *pass {
 
 	p := &pass{
 		Controller:   c,
-		log:          log.WithValues("source", source),
+		log:          logr.FromContextOrDiscard(ctx).WithValues("source", source),
 		turn:         current,
 		tenant:       protocol.TenantOf(source),
 		terms:        map[types.UID]protocol.Terms{},
@@ -271,13 +289,17 @@ func (c *Controller) newPass(log logr.Logger, current turn) *pass {
 		resolved:     map[schema.GroupVersionKind]resolution{},
 		namespaces:   map[string]*fault{},
 		confirmed:    map[types.UID]bool{},
+		labelled:     map[string]bool{},
+		restored:     map[protocol.Key]types.UID{},
+		recorded:     map[types.UID]error{},
 		lingering:    map[protocol.Key]string{},
 	}
-	if p.offline {
-		p.works = p.recallWorks()
-	} else {
+	if !p.offline {
 		p.works = c.hubWorks.Group(source)
+	} else if p.recordsAreCurrent(ctx) {
+		p.works = p.recallWorks()
 	}
+	remembered.delivered = remembered.delivered || len(p.works)+len(c.records.Group(source)) > 0
 	slices.SortFunc(p.works, func(a, b *workv1.ManifestWork) int { return cmp.Compare(a.Name, b.Name) })
 	return p
 }

@@ -54,7 +54,7 @@ func (p *pass) write(ctx context.Context, h handle, m *manifest, live *unstructu
 	if live == nil {
 		return p.create(ctx, h, m, held.uid != "")
 	}
-	if p.wasKept(m.key, live) {
+	if p.mayTakeBack(m.key, live) {
 		var err error
 		if live, err = h.remark(ctx, m.object, live); err != nil {
 			return nil, err
@@ -69,6 +69,10 @@ func (p *pass) write(ctx context.Context, h handle, m *manifest, live *unstructu
 	appliedHash := live.GetAnnotations()[hashAnnotation]
 	drifted := held.uid != "" && (appliedHash == "" || appliedHash == m.hash())
 	held.uid, m.live = live.GetUID(), live
+	// With no hub, other content on the object may mean that it is newer than our record.
+	if p.offline && m.key.IsRBAC() && appliedHash != "" && appliedHash != m.hash() {
+		return faultf(protocol.ReasonInProgress, "it waits for the hub"), nil
+	}
 	if m.leftAlone(live) {
 		m.strategy = workv1.UpdateStrategyTypeCreateOnly
 	}
@@ -102,7 +106,16 @@ func (p *pass) update(ctx context.Context, h handle, m *manifest, live *unstruct
 			return nil, err
 		}
 	}
-	return h.update(ctx, p.sparingSleep(m, live), live)
+	updated, managers, err := h.update(ctx, p.toApply(m, live), live)
+	if err != nil || !p.removesAdditions(m) {
+		return updated, err
+	}
+	return p.removeAdditions(ctx, h, m, updated, managers)
+}
+
+// toApply returns a manifest's object, less what would undo a change that others rightly made to the live one.
+func (p *pass) toApply(m *manifest, live *unstructured.Unstructured) *unstructured.Unstructured {
+	return m.sparingPullSecrets(p.sparingSleep(m, live), live)
 }
 
 func (p *pass) create(ctx context.Context, h handle, m *manifest, drifted bool) (*fault, error) {
@@ -110,8 +123,8 @@ func (p *pass) create(ctx context.Context, h handle, m *manifest, drifted bool) 
 		p.holdings[m.key].uid = ""
 		return f, nil
 	}
-	if p.unrecorded != nil {
-		return p.unrecorded, nil
+	if err := p.recordAhead(ctx, m); err != nil {
+		return &fault{protocol.ReasonApplyFailed, "its ownership cannot be recorded: " + err.Error(), true}, nil
 	}
 	if f := p.throttle(m, drifted); f != nil {
 		return f, nil
@@ -120,9 +133,8 @@ func (p *pass) create(ctx context.Context, h handle, m *manifest, drifted bool) 
 	if err != nil {
 		return nil, err
 	}
-	if p.tenant != "" && m.key == quotaKey(p.tenant, m.key.Namespace) {
-		p.dropKeptQuotas(ctx, h)
-	}
+	// A namespace that we have just made holds nothing to sweep up.
+	p.holdings[m.key].swept = p.tenant != "" && m.key.IsNamespace()
 	if drifted {
 		p.repaired(m, created, "deleted")
 	}

@@ -57,7 +57,11 @@ func (p *pass) settle(m *manifest, live *unstructured.Unstructured) {
 func fingerprint(live *unstructured.Unstructured) string {
 	content := maps.Clone(withoutRecount(live).Object)
 	delete(content, "status")
-	content["metadata"] = []any{live.GetUID(), live.GetLabels(), live.GetAnnotations(), live.GetFinalizers(), live.GetOwnerReferences()}
+	// An agent that adds these to the objects of an earlier release has repaired nothing.
+	annotations := live.GetAnnotations()
+	delete(annotations, protocol.MadeForAnnotation)
+	delete(annotations, protocol.MadeInAnnotation)
+	content["metadata"] = []any{live.GetUID(), live.GetLabels(), annotations, live.GetFinalizers(), live.GetOwnerReferences()}
 	encoded, _ := json.Marshal(content) // it was decoded from JSON
 	return text.Hash(string(encoded))
 }
@@ -67,7 +71,11 @@ func (m *manifest) altered() *fault {
 	if m.live == nil || !m.key.IsRBAC() || m.strategy == workv1.UpdateStrategyTypeCreateOnly || grants.Aggregates(m.object) || sameGrants(m.key, m.object, m.live) {
 		return nil
 	}
-	return &fault{protocol.ReasonContested, "the cluster stored other " + grants.Field(m.key) + " than were sent, as a mutating admission webhook would", false}
+	message := "the cluster stored other " + grants.Field(m.key) + " than were sent, as a mutating admission webhook would"
+	if excess := grants.Excess(m.key, m.object, m.live); excess != "" {
+		message += "; " + excess
+	}
+	return &fault{protocol.ReasonContested, message, false}
 }
 
 // throttle puts off the repair of an object that is changed back as fast as we repair it.

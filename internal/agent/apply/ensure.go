@@ -5,9 +5,7 @@ import (
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	workv1 "open-cluster-management.io/api/work/v1"
 
-	"github.com/fleetward/fleetward/internal/grants"
 	"github.com/fleetward/fleetward/internal/protocol"
 )
 
@@ -91,35 +89,6 @@ func (p *pass) unmetNeed(ctx context.Context, m *manifest) (unmet *fault, mispla
 		}
 	}
 	return unmet, false
-}
-
-// narrow takes from an RBAC object of ours what its manifest no longer grants, and adds nothing.
-func (p *pass) narrow(ctx context.Context, m *manifest, misplaced bool) {
-	held := p.holdings[m.key]
-	if m.madeFor == protocol.MadeForProject {
-		p.narrowProject(ctx, m)
-	}
-	if !m.key.IsRBAC() || m.strategy == workv1.UpdateStrategyTypeCreateOnly || held == nil {
-		return
-	}
-	r, _ := p.resolve(m.key.GroupKind().WithVersion(""))
-	h := p.handle(r, m.key)
-	live, err := h.cached(), error(nil)
-	if live == nil && held.uid != "" {
-		live, err = h.get(ctx)
-	}
-	if live != nil && p.owns(m.key, live) {
-		if misplaced && (m.key.IsBinding() || p.source == guardSource) || grants.Rebinds(m.key, m.object, live) {
-			if live, err = h.remove(ctx, live); live == nil {
-				held.uid, m.live = "", nil
-			}
-		} else if kept, fewer := grants.Narrowed(m.key, m.object, live); fewer {
-			_, err = h.setGrants(ctx, live, kept)
-		}
-	}
-	if err != nil {
-		p.fail(err)
-	}
 }
 
 // observe reads an object that is not ours to write.

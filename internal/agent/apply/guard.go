@@ -19,8 +19,6 @@ import (
 
 const (
 	guardSource = protocol.KindGuard + "/" + protocol.GuardName
-	// agentRole comes and goes with the addon.
-	agentRole = "fleetward:agent"
 	// probeInterval is a fraction of how often the API server takes in new policies.
 	probeInterval = 200 * time.Millisecond
 )
@@ -30,9 +28,9 @@ var probedBinding = protocol.Key{Group: registrationv1.GroupName, Kind: "Validat
 // completeGuard adds to one of the guard's manifests what only the agent knows.
 func (p *pass) completeGuard(m *manifest) {
 	// Should the agent be removed while it is down, no policy or webhook may outlive it.
-	p.subscription.follow(protocol.RBACKey(protocol.KindClusterRole, "", agentRole))
-	if role, found := p.subscription.presence(rbacResources[0]).Get("", agentRole); found {
-		m.object.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: protocol.KindClusterRole, Name: agentRole, UID: role.UID}})
+	p.subscription.follow(protocol.RBACKey(protocol.KindClusterRole, "", protocol.AgentRole))
+	if role, found := p.subscription.presence(rbacResources[0]).Get("", protocol.AgentRole); found {
+		m.object.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: protocol.KindClusterRole, Name: protocol.AgentRole, UID: role.UID}})
 	}
 	webhooks, _ := m.object.Object["webhooks"].([]any)
 	for _, item := range webhooks {

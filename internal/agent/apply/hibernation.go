@@ -76,29 +76,17 @@ func (p *pass) replan(ctx context.Context, m *manifest) {
 	}
 	plan := m.object.GetAnnotations()[protocol.HibernationAnnotation]
 	if live != nil && p.owns(m.key, live) && live.GetLabels()[protocol.TenantLabel] == p.tenant {
-		_, err = h.setPlan(ctx, live, plan)
+		_, err = h.annotate(ctx, live, protocol.HibernationAnnotation, plan)
 	}
 	if err != nil {
 		p.fail(err)
 	}
 }
 
-// setPlan changes a namespace's plan and nothing else. An empty one is removed.
-func (h handle) setPlan(ctx context.Context, live *unstructured.Unstructured, plan string) (*unstructured.Unstructured, error) {
-	if live.GetAnnotations()[protocol.HibernationAnnotation] == plan {
-		return live, nil
-	}
-	var value any
-	if plan != "" {
-		value = plan
-	}
-	return h.patch(ctx, live, nil, map[string]any{"annotations": map[string]any{protocol.HibernationAnnotation: value}})
-}
-
 // wakeFirst takes a namespace's plan away, and fails until its workloads run again: once the
 // namespace is let go, the agent may be next.
 func (p *pass) wakeFirst(ctx context.Context, h handle, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	live, err := h.setPlan(ctx, live, "")
+	live, err := h.annotate(ctx, live, protocol.HibernationAnnotation, "")
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -35,6 +36,17 @@ var (
 	namespaceResource  = resource{corev1.SchemeGroupVersion.WithResource("namespaces"), "Namespace", false}
 	crdResource        = resource{schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}, "CustomResourceDefinition", false}
 	apiServiceResource = resource{schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}, "APIService", false}
+
+	projectResource     = resource{argoCD.WithResource("appprojects"), "AppProject", true}
+	applicationResource = resource{argoCD.WithResource("applications"), "Application", true}
+	argoCD              = schema.GroupVersion{Group: "argoproj.io", Version: "v1alpha1"}
+
+	admissionResources = []resource{
+		{registrationv1.SchemeGroupVersion.WithResource("validatingadmissionpolicies"), "ValidatingAdmissionPolicy", false},
+		{registrationv1.SchemeGroupVersion.WithResource("validatingadmissionpolicybindings"), "ValidatingAdmissionPolicyBinding", false},
+		{registrationv1.SchemeGroupVersion.WithResource("validatingwebhookconfigurations"), "ValidatingWebhookConfiguration", false},
+		{registrationv1.SchemeGroupVersion.WithResource("mutatingwebhookconfigurations"), "MutatingWebhookConfiguration", false},
+	}
 )
 
 // discoveryLag bounds how long after a CRD changes its kind may still be missing from discovery.

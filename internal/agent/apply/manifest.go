@@ -35,6 +35,8 @@ type manifest struct {
 	refusal *fault
 	visited bool
 	fault   *fault
+	// unrevoked says who keeps access that the manifest no longer grants.
+	unrevoked string
 	// live is the object on the cluster, if it is there and is ours or only read.
 	live  *unstructured.Unstructured
 	owned bool
@@ -96,7 +98,7 @@ func (p *pass) parse(work *workv1.ManifestWork, ordinal int) *manifest {
 
 	if p.tenant != "" {
 		m.madeFor, m.joinedUID = m.object.GetAnnotations()[protocol.MadeForAnnotation], m.object.GetUID()
-		protocol.SetAnnotation(m.object, protocol.MadeForAnnotation, "")
+		protocol.SetAnnotation(m.object, protocol.MadeInAnnotation, m.key.Namespace)
 	}
 	dropServerFields(m.object)
 	ownWholeFields(m.key, m.object)

@@ -18,7 +18,7 @@ var appliedWorkName = regexp.MustCompile(`^[0-9a-f]+-(.+)$`)
 // since a crash can leave the first short and anybody can strip the second.
 func (p *pass) owns(key protocol.Key, live *unstructured.Unstructured) bool {
 	held := p.holdings[key]
-	return held != nil && held.uid == live.GetUID() || protocol.MarkedOwner(live, key) == p.source
+	return held != nil && held.uid == live.GetUID() || p.restored[key] == live.GetUID() || protocol.MarkedOwner(live, key) == p.source
 }
 
 // handedOver reports whether the hub has told us to take an object from the klusterlet.

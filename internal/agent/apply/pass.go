@@ -24,6 +24,8 @@ type memory struct {
 	settled      map[protocol.Key]string
 	repairs      map[protocol.Key]*rate.Limiter
 	missingSince time.Time
+	// delivered is set once the source has been seen to have a work or a record.
+	delivered bool
 	// probed identifies the guard's policies as they were when seen at work.
 	probed       string
 	probingSince time.Time
@@ -44,10 +46,13 @@ type pass struct {
 	works     []*workv1.ManifestWork
 	manifests map[types.UID][]*manifest
 	// desired holds the manifests that we write.
-	desired  map[protocol.Key]*manifest
-	observed sets.Set[protocol.Key]
-	takeOver sets.Set[string]
-	holdings map[protocol.Key]*holding
+	desired map[protocol.Key]*manifest
+	// ordered holds the same manifests with what others depend on first, and byNamespace indexes that.
+	ordered     []*manifest
+	byNamespace map[string][]*manifest
+	observed    sets.Set[protocol.Key]
+	takeOver    sets.Set[string]
+	holdings    map[protocol.Key]*holding
 
 	resolved   map[schema.GroupVersionKind]resolution
 	namespaces map[string]*fault
@@ -55,8 +60,14 @@ type pass struct {
 	terms      map[types.UID]protocol.Terms
 	// rechecked holds the verdict on each of a tenant's namespaces that was read afresh.
 	rechecked map[string]*fault
-	// unrecorded is set when the records could not be written, and stops all creation.
-	unrecorded *fault
+	// labelled says which of the namespaces that hold restored copies have a tenant's label.
+	labelled map[string]bool
+	// restored holds the copies of the tenant's roles and bindings that count as its own.
+	restored map[protocol.Key]types.UID
+	// recorded holds, for each work, how the write of its record ahead of a creation went.
+	recorded map[types.UID]error
+	// unconfirmable is set when a restart could bring back what this pass removed.
+	unconfirmable error
 	// lingering says why each withdrawn object is still there.
 	lingering map[protocol.Key]string
 
@@ -75,34 +86,42 @@ type resolution struct {
 // run does the work in the order that takes access away soonest, and leaves no gap in a rename.
 func (p *pass) run(ctx context.Context) {
 	p.loadManifests()
-	p.loadHoldings()
-	if err := p.saveHoldings(ctx); err != nil {
-		p.unrecorded = &fault{protocol.ReasonApplyFailed, "its ownership cannot be recorded: " + err.Error(), true}
-	}
-
+	p.loadHoldings(ctx)
 	withdrawn := p.withdrawn(ctx)
-	renamed := p.pruneUnreplaced(ctx, withdrawn)
+	renamed := p.revoke(ctx, withdrawn)
 
-	ordered := slices.SortedFunc(maps.Values(p.desired), func(a, b *manifest) int { return a.key.Compare(b.key) })
-	existing := slices.DeleteFunc(slices.Clone(ordered), func(m *manifest) bool { return p.holdings[m.key].uid == "" })
-	for _, m := range existing {
-		// A subject on its way out must not wait for a slow grant, or meet a role that the same edit widens.
-		if (m.key.IsBinding() || m.madeFor == protocol.MadeForProject) && p.edited(m) && !p.interrupted(ctx) {
-			p.narrow(ctx, m, false)
+	for _, m := range p.ordered {
+		if p.holdings[m.key].uid != "" {
+			p.ensure(ctx, m)
 		}
 	}
-	for _, m := range existing {
-		p.ensure(ctx, m)
-	}
+	var last []protocol.Key
 	for _, key := range withdrawn {
-		if successors, waited := renamed[key]; waited {
-			for _, m := range successors {
-				p.ensure(ctx, m)
-			}
-			p.prune(ctx, key)
+		successors, isRenamed := renamed[key]
+		switch {
+		case key.IsBinding() && !isRenamed, p.holdings[key] == nil:
+			continue
+		case p.isPrunedLast(key):
+			last = append(last, key)
+			continue
 		}
+		for _, m := range successors {
+			p.ensure(ctx, m)
+		}
+		p.prune(ctx, key)
 	}
-	for _, m := range ordered {
+	p.ensureAll(ctx)
+	for _, key := range append(last, p.sweepTaken(ctx)...) {
+		p.prune(ctx, key)
+	}
+	p.holdSyncs(ctx, withdrawn)
+	p.noteKinds(ctx)
+	p.saveRecords(ctx)
+}
+
+// ensureAll visits every manifest that is left, and notes what the status and the queue need to know.
+func (p *pass) ensureAll(ctx context.Context) {
+	for _, m := range p.ordered {
 		p.ensure(ctx, m)
 	}
 	for _, manifests := range p.manifests {
@@ -110,34 +129,11 @@ func (p *pass) run(ctx context.Context) {
 			p.ensure(ctx, m)
 			m.owned = p.desired[m.key] == m && p.holdings[m.key].uid != ""
 			p.retry = p.retry || m.fault != nil && m.fault.retry
+			if m.fault != nil && m.unrevoked != "" {
+				p.lingering[m.key] = m.unrevoked
+			}
 		}
 	}
-	p.holdSyncs(ctx, withdrawn)
-	if err := p.saveHoldings(ctx); err != nil {
-		p.fail(err)
-	}
-}
-
-// pruneUnreplaced prunes the bindings that nothing takes over from. It returns the rest of the
-// withdrawn objects, each with the manifests to apply before it goes.
-func (p *pass) pruneUnreplaced(ctx context.Context, withdrawn []protocol.Key) map[protocol.Key][]*manifest {
-	if len(withdrawn) == 0 {
-		return nil
-	}
-	later, successors := map[protocol.Key][]*manifest{}, p.successors()
-	for _, key := range withdrawn {
-		if !key.IsBinding() {
-			later[key] = nil
-			continue
-		}
-		r, _ := p.resolve(key.GroupKind().WithVersion(""))
-		if next := successors.of(key, p.handle(r, key).cached()); len(next) > 0 {
-			later[key] = next
-		} else {
-			p.prune(ctx, key)
-		}
-	}
-	return later
 }
 
 func (p *pass) loadManifests() {
@@ -160,6 +156,7 @@ func (p *pass) loadManifests() {
 			}
 		}
 	}
+	p.ordered = slices.SortedFunc(maps.Values(p.desired), func(a, b *manifest) int { return a.key.Compare(b.key) })
 }
 
 func (p *pass) work(uid types.UID) *workv1.ManifestWork {

@@ -1,7 +1,9 @@
 package apply
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/fleetward/fleetward/internal/grants"
 	"github.com/fleetward/fleetward/internal/protocol"
 )
 
@@ -24,7 +25,7 @@ func (p *pass) withdrawn(ctx context.Context) []protocol.Key {
 		switch {
 		case p.desired[key] != nil:
 		case p.offline && !key.IsRBAC(): // what was last seen leaves out Secrets
-		case complete || p.work(held.workUID) != nil:
+		case complete || held.stray || p.work(held.workUID) != nil:
 			withdrawn = append(withdrawn, key)
 		default:
 			unclear = append(unclear, key)
@@ -88,32 +89,10 @@ func (p *pass) graceOver(ctx context.Context, waiting bool) bool {
 	return true
 }
 
-// successors indexes the bindings yet to be created by the subjects that they will serve.
-type successors map[string][]*manifest
+// waiting is the error of a removal that has to wait for something which the agent watches.
+type waiting string
 
-func (p *pass) successors() successors {
-	index := successors{}
-	for key, m := range p.desired {
-		if key.IsBinding() && p.holdings[key].uid == "" {
-			for _, subject := range grants.IDs(key, m.object) {
-				index[key.Namespace+"/"+subject] = append(index[key.Namespace+"/"+subject], m)
-			}
-		}
-	}
-	return index
-}
-
-// of returns the new bindings that take over from a withdrawn one.
-func (s successors) of(key protocol.Key, live *unstructured.Unstructured) []*manifest {
-	if !key.IsBinding() || live == nil {
-		return nil
-	}
-	var found []*manifest
-	for _, subject := range grants.IDs(key, live) {
-		found = append(found, s[key.Namespace+"/"+subject]...)
-	}
-	return found
-}
+func (w waiting) Error() string { return string(w) }
 
 // prune deletes or releases one withdrawn object, if it is still ours.
 func (p *pass) prune(ctx context.Context, key protocol.Key) {
@@ -126,13 +105,16 @@ func (p *pass) prune(ctx context.Context, key protocol.Key) {
 	}
 	r, f := p.resolve(key.GroupKind().WithVersion(""))
 	var remaining *unstructured.Unstructured
+	var err error
 	if f == nil {
-		var err error
-		if remaining, err = p.letGo(ctx, r, key); err != nil {
-			f = faultOf(err, r)
-		}
+		remaining, err = p.letGo(ctx, r, key)
 	}
-	switch {
+	switch wait, waits := errors.AsType[waiting](err); {
+	case waits:
+		p.lingering[key] = wait.Error()
+	case err != nil:
+		live := p.handle(r, key).cachedOr(remaining)
+		p.lingering[key], p.retry = cmp.Or(stillGranted(key, &unstructured.Unstructured{}, live, err), faultOf(err, r).message), true
 	case f != nil && f.reason == protocol.ReasonKindNotFound && p.stillDefined(ctx, key):
 		p.lingering[key] = "its CRD serves no version, so it cannot be deleted"
 	case f != nil && f.reason != protocol.ReasonKindNotFound: // a deleted CRD takes its objects with it
@@ -174,6 +156,11 @@ func (p *pass) letGo(ctx context.Context, r resource, key protocol.Key) (remaini
 	}
 	if err != nil || live == nil || !p.owns(key, live) {
 		return nil, err
+	}
+	if p.isPrunedLast(key) {
+		if why := p.awaitedReplacement(key); why != "" {
+			return nil, waiting(why)
+		}
 	}
 	if p.tenant != "" && !key.IsRBAC() {
 		return p.letGoOfTenants(ctx, h, live)

@@ -36,29 +36,22 @@ type holding struct {
 	uid     types.UID
 	orphan  bool
 	madeFor string
+	// swept is as in OwnedObject, and stray as in isStray.
+	swept, stray bool
 }
 
 // loadHoldings gathers the source's claims from its records, its marks and its manifests.
-func (p *pass) loadHoldings() {
+func (p *pass) loadHoldings(ctx context.Context) {
 	for _, stored := range p.records.Group(p.source) {
 		for _, object := range stored.Spec.Objects {
 			key := protocol.Key{Group: object.Group, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}
 			// A crash can leave an object in two records; the one with a work at hand is the newer.
 			if held := p.holdings[key]; held == nil || p.work(held.workUID) == nil {
-				p.holdings[key] = &holding{workName: stored.Spec.Work, workUID: stored.Spec.WorkUID, uid: object.UID, orphan: object.Orphan, madeFor: object.MadeFor}
+				p.holdings[key] = &holding{workName: stored.Spec.Work, workUID: stored.Spec.WorkUID, uid: object.UID, orphan: object.Orphan, madeFor: object.MadeFor, swept: object.Swept}
 			}
 		}
 	}
-	// Access must not outlive a lost record. For other kinds, a lost record errs toward keeping data.
-	for _, r := range rbacResources {
-		for _, live := range p.subscription.owned(r).Group(p.source) {
-			if key := r.keyOf(live); p.holdings[key] == nil {
-				p.holdings[key] = &holding{orphan: slices.ContainsFunc(p.works, func(work *workv1.ManifestWork) bool {
-					return orphans(work, r.Resource, key)
-				})}
-			}
-		}
-	}
+	p.loadMarked(ctx)
 	for key, m := range p.desired {
 		if p.holdings[key] == nil {
 			p.holdings[key] = &holding{}
@@ -71,17 +64,18 @@ func (p *pass) loadHoldings() {
 	}
 }
 
-// saveHoldings makes the source's records say what it holds now.
-func (p *pass) saveHoldings(ctx context.Context) error {
-	if err := p.records.Err(); err != nil {
-		return fmt.Errorf("watching OwnershipRecords: %w", err)
-	}
-	wanted := map[string]*record{}
-	for _, key := range slices.SortedFunc(maps.Keys(p.holdings), protocol.Key.Compare) {
-		held := p.holdings[key]
-		if held.workUID == "" {
-			continue
+// wantedRecords returns, by name, the records of the holdings that a test picks.
+func (p *pass) wantedRecords(picks func(*holding) bool) map[string]*record {
+	var keys []protocol.Key
+	for key, held := range p.holdings {
+		if held.workUID != "" && picks(held) {
+			keys = append(keys, key)
 		}
+	}
+	slices.SortFunc(keys, protocol.Key.Compare)
+	wanted := map[string]*record{}
+	for _, key := range keys {
+		held := p.holdings[key]
 		name := text.Name(held.workName, text.Hash(p.source, string(held.workUID)), 253)
 		if wanted[name] == nil {
 			wanted[name] = &record{
@@ -90,26 +84,93 @@ func (p *pass) saveHoldings(ctx context.Context) error {
 			}
 		}
 		wanted[name].Spec.Objects = append(wanted[name].Spec.Objects, fleetwardv1alpha1.OwnedObject{
-			Group: key.Group, Kind: key.Kind, Namespace: key.Namespace, Name: key.Name, UID: held.uid, Orphan: held.orphan, MadeFor: held.madeFor,
+			Group: key.Group, Kind: key.Kind, Namespace: key.Namespace, Name: key.Name,
+			UID: held.uid, Orphan: held.orphan, MadeFor: held.madeFor, Swept: held.swept,
 		})
 	}
-	var errs []error
-	for _, want := range wanted {
-		errs = append(errs, p.saveRecord(ctx, want))
+	return wanted
+}
+
+// recordAhead writes the record of a manifest's work, once a pass, before the first of its objects is created.
+func (p *pass) recordAhead(ctx context.Context, m *manifest) error {
+	err, written := p.recorded[m.work.UID]
+	if !written {
+		err = p.writeRecords(ctx, p.wantedRecords(func(held *holding) bool { return held.workUID == m.work.UID }), nil)
+		p.recorded[m.work.UID] = err
 	}
-	if err := errors.Join(errs...); err != nil {
-		return err // old records may hold the only claim on what the new ones failed to list
+	return err
+}
+
+// saveRecords ends a pass by making the source's records say what it holds now.
+func (p *pass) saveRecords(ctx context.Context) {
+	if p.interrupted(ctx) {
+		return
 	}
-	for _, stored := range p.records.Group(p.source) {
-		if wanted[stored.Name] != nil {
-			continue
+	wanted := p.wantedRecords(func(*holding) bool { return true })
+	stored := p.records.Group(p.source)
+	err := p.writeRecords(ctx, wanted, slices.DeleteFunc(slices.Clone(stored), func(r *record) bool { return wanted[r.Name] != nil }))
+	if p.interrupted(ctx) {
+		return
+	}
+	if err != nil {
+		p.fail(err)
+	}
+	// With no hub, a write that succeeds has not made the records any newer.
+	if p.offline {
+		return
+	}
+	stale := err != nil && len(stored) > 0
+	if noteErr := p.setStale(ctx, stale); noteErr != nil {
+		p.fail(noteErr)
+		if stale {
+			p.unconfirmable = err
 		}
+	}
+}
+
+// writeRecords stops as soon as a newer work arrives, which may hold a revocation.
+func (p *pass) writeRecords(ctx context.Context, wanted map[string]*record, obsolete []*record) error {
+	ctx, cancel := p.untilSuperseded(ctx)
+	defer cancel()
+	if apierrors.IsNotFound(p.records.Err()) && !p.offline && len(p.works) > 0 {
+		if err := p.options.InstallRecordCRD(ctx); err != nil {
+			return fmt.Errorf("putting the OwnershipRecord CRD back: %w", err)
+		}
+	}
+	if err := p.records.Err(); err != nil {
+		return fmt.Errorf("watching OwnershipRecords: %w", err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		p.stepped()
+		// After a failure the obsolete records stay, since they may hold the only claim on an object.
+		if err := p.saveRecord(ctx, wanted[name]); err != nil {
+			return err
+		}
+	}
+	for _, stored := range obsolete {
 		if err := p.options.Records.Delete(ctx, stored); err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}
 		p.records.Removed(stored)
 	}
 	return nil
+}
+
+// untilSuperseded returns a context that ends when one of the source's works changes.
+func (p *pass) untilSuperseded(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.recording[p.source] = cancel
+	if p.changed.Has(p.source) {
+		cancel()
+	}
+	return ctx, func() {
+		cancel()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.recording, p.source)
+	}
 }
 
 func (p *pass) saveRecord(ctx context.Context, want *record) error {

@@ -65,7 +65,7 @@ func (p *pass) report(ctx context.Context) {
 
 // finished reports whether a deleted work may go. The source's last works answer for everything.
 func (p *pass) finished(deleted *workv1.ManifestWork) bool {
-	if p.records.Err() != nil {
+	if p.records.Err() != nil || p.unconfirmable != nil {
 		return false
 	}
 	last := !slices.ContainsFunc(p.works, func(work *workv1.ManifestWork) bool { return work.DeletionTimestamp == nil })

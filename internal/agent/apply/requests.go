@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/fleetward/fleetward/internal/grants"
 	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/text"
 )
 
 // handle makes the requests for one object. Every write names the object that it expects to
@@ -39,6 +41,11 @@ func (h handle) cached() *unstructured.Unstructured {
 	return live
 }
 
+// cachedOr returns the latest known state of an object that was last read as live.
+func (h handle) cachedOr(live *unstructured.Unstructured) *unstructured.Unstructured {
+	return cmp.Or(h.cached(), live)
+}
+
 // get reads from the API server, and returns nil if the object does not exist.
 func (h handle) get(ctx context.Context) (*unstructured.Unstructured, error) {
 	live, err := h.client.Get(ctx, h.key.Name, metav1.GetOptions{})
@@ -61,17 +68,46 @@ func (h handle) find(ctx context.Context) (*unstructured.Unstructured, error) {
 func (h handle) create(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	object = object.DeepCopy()
 	object.SetResourceVersion("1")
-	return h.apply(ctx, object)
+	created, _, err := h.apply(ctx, object)
+	return created, err
 }
 
-func (h handle) update(ctx context.Context, object, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+// update returns the object as it then is, and who manages which of its fields.
+func (h handle) update(ctx context.Context, object, live *unstructured.Unstructured) (*unstructured.Unstructured, []metav1.ManagedFieldsEntry, error) {
 	object = object.DeepCopy()
 	object.SetUID(live.GetUID())
 	return h.apply(ctx, object)
 }
 
-func (h handle) apply(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	return h.wrote(h.client.Apply(ctx, h.key.Name, object, metav1.ApplyOptions{FieldManager: protocol.FieldManager, Force: true}))
+func (h handle) apply(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, []metav1.ManagedFieldsEntry, error) {
+	body, err := json.Marshal(object.Object)
+	if err != nil {
+		return nil, nil, err
+	}
+	options := metav1.PatchOptions{FieldManager: protocol.FieldManager, Force: new(true)}
+	applied, err := h.client.Patch(ctx, h.key.Name, types.ApplyPatchType, text.JSONForYAML(body), options)
+	if err != nil {
+		return nil, nil, err
+	}
+	managers := applied.GetManagedFields()
+	applied, err = h.wrote(applied, nil)
+	return applied, managers, err
+}
+
+// annotate changes one annotation and nothing else. An empty value removes it.
+func (h handle) annotate(ctx context.Context, live *unstructured.Unstructured, name, value string) (*unstructured.Unstructured, error) {
+	if live.GetAnnotations()[name] == value {
+		return live, nil
+	}
+	return h.patch(ctx, live, nil, map[string]any{"annotations": map[string]any{name: orNull(value)}})
+}
+
+// orNull returns a value for a merge patch, in which an empty one removes its key.
+func orNull(value string) any {
+	if value == "" {
+		return nil
+	}
+	return value
 }
 
 // patch merges fields and metadata into exactly the given state of the object.
@@ -140,18 +176,23 @@ func (h handle) delete(ctx context.Context, live *unstructured.Unstructured, ver
 	})
 }
 
-// setGrants cuts down an RBAC object's subjects or rules, without it counting as drift later.
+// narrowedMark returns metadata for a patch that takes access away. The next apply then counts as an edit, not as a repair.
+func narrowedMark() map[string]any {
+	return map[string]any{"annotations": map[string]any{hashAnnotation: "narrowed"}}
+}
+
+// setGrants cuts down an RBAC object's subjects or rules.
 func (h handle) setGrants(ctx context.Context, live *unstructured.Unstructured, kept []any) (*unstructured.Unstructured, error) {
 	fields := map[string]any{grants.Field(h.key): kept}
 	if grants.Aggregates(live) {
 		fields[grants.AggregationRuleField] = nil
 	}
-	return h.patch(ctx, live, fields, map[string]any{"annotations": map[string]any{hashAnnotation: "narrowed"}})
+	return h.patch(ctx, live, fields, narrowedMark())
 }
 
-// setRoles replaces the roles of an AppProject, without it counting as drift later.
+// setRoles replaces the roles of an AppProject.
 func (h handle) setRoles(ctx context.Context, live *unstructured.Unstructured, roles []any) (*unstructured.Unstructured, error) {
-	return h.patch(ctx, live, map[string]any{"spec": map[string]any{"roles": roles}}, map[string]any{"annotations": map[string]any{hashAnnotation: "narrowed"}})
+	return h.patch(ctx, live, map[string]any{"spec": map[string]any{"roles": roles}}, narrowedMark())
 }
 
 // release takes our marks off an object that is to stay, and changes the given annotations.
@@ -169,7 +210,10 @@ func (h handle) release(ctx context.Context, live *unstructured.Unstructured, ch
 // remark puts our marks back without touching anything else.
 func (h handle) remark(ctx context.Context, object, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	wanted := object.GetAnnotations()
-	annotations := map[string]any{protocol.OwnerAnnotation: wanted[protocol.OwnerAnnotation], protocol.KeptAnnotation: nil}
+	annotations := map[string]any{protocol.KeptAnnotation: nil, protocol.KeptByAnnotation: nil}
+	for _, name := range []string{protocol.OwnerAnnotation, protocol.MadeInAnnotation, protocol.MadeForAnnotation} {
+		annotations[name] = orNull(wanted[name])
+	}
 	if revision := wanted[protocol.RevisionAnnotation]; revision != "" && live.GetAnnotations()[protocol.RevisionAnnotation] == "" {
 		annotations[protocol.RevisionAnnotation] = revision
 	}

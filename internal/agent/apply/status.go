@@ -167,6 +167,9 @@ func (p *pass) unpruned() *fault {
 	if err := p.records.Err(); err != nil {
 		return faultf("RecordsUnavailable", "the agent cannot read its OwnershipRecords: %v", err).shortened()
 	}
+	if p.unconfirmable != nil {
+		return faultf("RecordsUnavailable", "a restart could undo the change, since the agent cannot write its OwnershipRecords: %v", p.unconfirmable).shortened()
+	}
 	var left tally
 	for _, key := range slices.SortedFunc(maps.Keys(p.lingering), protocol.Key.Compare) {
 		left = append(left, text.Shorten(key.String()+": "+p.lingering[key], maxMessageBytes))

@@ -59,7 +59,7 @@ func (p *pass) holdSyncs(ctx context.Context, withdrawn []protocol.Key) {
 
 // holdSyncsOnly is all that a pass does while the hub turns the agent away. Tenants go on sleeping and waking.
 func (p *pass) holdSyncsOnly(ctx context.Context) {
-	p.loadHoldings()
+	p.loadHoldings(ctx)
 	p.holdSyncs(ctx, nil)
 	p.requeue()
 }

@@ -19,10 +19,7 @@ import (
 func (p *pass) writeNamespace(ctx context.Context, h handle, m *manifest, live *unstructured.Unstructured) (*fault, error) {
 	held := p.holdings[m.key]
 	if live == nil && m.joinedUID == "" {
-		if floor := m.object.GetAnnotations()[protocol.PodSecurityFloorAnnotation]; floor != "" {
-			m.object.SetLabels(k8slabels.Merge(m.object.GetLabels(), k8slabels.Set{protocol.PodSecurityLabel: floor}))
-		}
-		return p.create(ctx, h, m, held.uid != "")
+		return p.createNamespace(ctx, h, m)
 	}
 	if f := p.namespaceRefusal(m, live); f != nil {
 		if held.uid = ""; live != nil {
@@ -31,6 +28,7 @@ func (p *pass) writeNamespace(ctx context.Context, h handle, m *manifest, live *
 		return f, nil
 	}
 	drifted := held.uid != "" && live.GetAnnotations()[hashAnnotation] == m.hash()
+	held.swept = held.swept && held.uid == live.GetUID()
 	held.uid, m.live = live.GetUID(), live
 
 	labels, annotations := namespaceChanges(m.object, live)
@@ -48,6 +46,19 @@ func (p *pass) writeNamespace(ctx context.Context, h handle, m *manifest, live *
 		p.repaired(m, patched, "changed")
 	}
 	return nil, nil
+}
+
+// createNamespace adds to the manifest what later passes would otherwise have to patch in.
+func (p *pass) createNamespace(ctx context.Context, h handle, m *manifest) (*fault, error) {
+	declared := m.object
+	// A namespace that turns out to exist is patched by the manifest as it was.
+	defer func() { m.object = declared }()
+	m.object = declared.DeepCopy()
+	if floor := declared.GetAnnotations()[protocol.PodSecurityFloorAnnotation]; floor != "" {
+		m.object.SetLabels(k8slabels.Merge(declared.GetLabels(), k8slabels.Set{protocol.PodSecurityLabel: floor}))
+	}
+	protocol.SetAnnotation(m.object, kindsAnnotation, kindsOf(p.desiredKeysIn(m.key.Name)))
+	return p.create(ctx, h, m, p.holdings[m.key].uid != "")
 }
 
 // namespaceRefusal says why a live namespace is not the tenant's to use as the manifest describes.
@@ -153,7 +164,36 @@ func (p *pass) letGoOfNamespace(ctx context.Context, h handle, live *unstructure
 	if err != nil {
 		return nil, err
 	}
+	if err := p.letGoOfContents(ctx, live); err != nil {
+		return nil, err
+	}
 	return nil, h.release(ctx, live, p.partingAnnotations(live, terms))
+}
+
+// letGoOfContents fails until all that the tenant leaves in a namespace is marked as left behind. The
+// namespace's next tenant looks for such objects only once.
+func (p *pass) letGoOfContents(ctx context.Context, namespace *unstructured.Unstructured) error {
+	if !p.holdings[protocol.NamespaceKey(namespace.GetName())].swept {
+		unrecorded, err := p.sweep(ctx, namespace, func(key protocol.Key, object metav1.Object) bool {
+			return protocol.MarkedOwner(object, key) == p.source
+		})
+		if err != nil {
+			return err
+		}
+		for _, key := range unrecorded {
+			p.prune(ctx, key)
+		}
+	}
+	const objectsFirst = waiting("it is let go after the objects in it")
+	if p.abandoned || len(p.desiredIn(namespace.GetName())) > 0 {
+		return objectsFirst
+	}
+	for key := range p.lingering {
+		if key.Namespace == namespace.GetName() && !key.IsRBAC() {
+			return objectsFirst
+		}
+	}
+	return nil
 }
 
 // partingAnnotations say whether a namespace that is let go may join its tenant again.

@@ -5,14 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	workv1 "open-cluster-management.io/api/work/v1"
 
-	"github.com/fleetward/fleetward/internal/grants"
 	"github.com/fleetward/fleetward/internal/protocol"
-	"github.com/fleetward/fleetward/internal/text"
 )
 
 var claimKind = schema.GroupKind{Kind: "PersistentVolumeClaim"}
@@ -91,32 +88,26 @@ func (p *pass) retain(key protocol.Key) bool {
 func (p *pass) letGoOfTenants(ctx context.Context, h handle, live *unstructured.Unstructured) (remaining *unstructured.Unstructured, err error) {
 	held := p.holdings[h.key]
 	terms := p.termsFor(held)
-	stays := h.key.GroupKind() == claimKind || !slices.Contains(terms.Namespaces, h.key.Namespace)
 	switch {
 	case h.key.IsNamespace():
 		return p.letGoOfNamespace(ctx, h, live, terms)
 	case held.madeFor == protocol.MadeForProject:
-		// Argo CD's finalizer can keep a deleted project for long, and its roles would go on granting.
-		if roles, _, _ := unstructured.NestedSlice(live.Object, "spec", "roles"); len(roles) > 0 {
-			if live, err = h.setRoles(ctx, live, nil); err != nil {
-				return nil, err
-			}
-		}
-		if live, err = h.setWindow(ctx, live, nil); err != nil {
-			return nil, err
-		}
-		stays = terms.Leaving && terms.KeepProject
-	}
-	if stays || p.observed.Has(h.key) {
-		return nil, h.release(ctx, live, map[string]any{protocol.KeptAnnotation: protocol.KeptMark(h.key)})
+		return p.letGoOfProject(ctx, h, live, terms)
+	case h.key.GroupKind() == claimKind, !slices.Contains(terms.Namespaces, h.key.Namespace), p.observed.Has(h.key):
+		return nil, p.leaveBehind(ctx, h, live)
 	}
 	p.log.V(1).Info("Deleting", "object", h.key.String())
 	return h.remove(ctx, live)
 }
 
-// wasKept reports whether a tenant left an object behind, and this one may take it back.
-func (p *pass) wasKept(key protocol.Key, live *unstructured.Unstructured) bool {
-	return p.tenant != "" && live.GetAnnotations()[protocol.KeptAnnotation] == protocol.KeptMark(key) && protocol.MarkedOwner(live, key) == ""
+// leaveBehind marks an object so that a tenant can later take it back, or find that it is no longer wanted.
+func (p *pass) leaveBehind(ctx context.Context, h handle, live *unstructured.Unstructured) error {
+	return h.release(ctx, live, map[string]any{
+		protocol.KeptAnnotation:    protocol.KeptMark(h.key),
+		protocol.KeptByAnnotation:  p.tenant,
+		protocol.MadeInAnnotation:  h.key.Namespace,
+		protocol.MadeForAnnotation: orNull(p.holdings[h.key].madeFor),
+	})
 }
 
 // leftAlone reports whether edits to a template's object stay. Edits to what gives access never do.
@@ -128,72 +119,15 @@ func (m *manifest) leftAlone(live *unstructured.Unstructured) bool {
 	if _, ignored := live.GetLabels()[protocol.IgnoreUpdatesLabel]; ignored && have[hashAnnotation] == m.hash() {
 		return true
 	}
+	// A synced ServiceAccount has a revision for the agents of format 1, which cannot spare its secrets.
+	if m.key.GroupKind() == serviceAccountKind && !protocol.IsMadeOnce(m.madeFor) {
+		return false
+	}
 	// An edit that replaces the whole object takes both annotations with it.
 	revision := m.object.GetAnnotations()[protocol.RevisionAnnotation]
 	return revision != "" && (have[protocol.RevisionAnnotation] == revision || have[protocol.RevisionAnnotation]+have[hashAnnotation] == "")
 }
 
-// narrowProject takes out of an AppProject's roles whoever its manifest no longer has there.
-func (p *pass) narrowProject(ctx context.Context, m *manifest) {
-	if m.resource.Resource == "" || p.holdings[m.key].uid == "" {
-		return
-	}
-	h := p.handle(m.resource, m.key)
-	live, err := h.find(ctx)
-	if live != nil && p.owns(m.key, live) {
-		if roles, fewer := grants.NarrowedProject(m.object, live); fewer {
-			_, err = h.setRoles(ctx, live, roles)
-		}
-	}
-	if err != nil {
-		p.fail(err)
-	}
-}
-
 func quotaKey(tenant, namespace string) protocol.Key {
 	return protocol.Key{Kind: "ResourceQuota", Namespace: namespace, Name: protocol.QuotaName(tenant)}
-}
-
-// dropKeptQuotas deletes what an earlier tenant of the namespace was limited by, now that this one has its own quota.
-func (p *pass) dropKeptQuotas(ctx context.Context, own handle) {
-	quotas, err := own.client.List(ctx, metav1.ListOptions{LabelSelector: "!" + protocol.ManagedLabel})
-	for i := 0; err == nil && i < len(quotas.Items); i++ {
-		quota := &quotas.Items[i]
-		if key := protocol.KeyOf(quota); p.wasKept(key, quota) && strings.HasPrefix(key.Name, protocol.QuotaName("")) {
-			err = handle{key: key, client: own.client}.delete(ctx, quota, nil)
-		}
-	}
-	if err != nil {
-		p.log.Error(err, "Cannot remove an earlier tenant's quota, which goes on limiting the namespace", "namespace", own.key.Namespace)
-	}
-}
-
-// dropLostDestinations keeps Argo CD out of a namespace that has no quota, or has stopped being the
-// tenant's, also while the hub cannot say so.
-func (p *pass) dropLostDestinations(ctx context.Context, m *manifest) {
-	destinations, _, _ := unstructured.NestedSlice(m.object.Object, "spec", "destinations")
-	var lost []string
-	destinations = slices.DeleteFunc(destinations, func(item any) bool {
-		destination, _ := item.(map[string]any)
-		name, _ := destination["namespace"].(string)
-		namespace := p.desired[protocol.NamespaceKey(name)]
-		if namespace == nil {
-			return false
-		}
-		p.ensure(ctx, namespace)
-		quota := quotaKey(p.tenant, name)
-		if p.desired[quota] != nil {
-			p.ensure(ctx, p.desired[quota])
-		}
-		limited := p.holdings[quota] != nil && p.holdings[quota].uid != ""
-		if limited && (namespace.fault == nil || !protocol.IsConflict(namespace.fault.reason)) {
-			return false
-		}
-		lost = append(lost, name)
-		return true
-	})
-	if len(lost) > 0 {
-		_ = unstructured.SetNestedSlice(m.object.Object, destinations, "spec", "destinations") // it was read from there
-		protocol.SetAnnotation(m.object, hashAnnotation, text.Hash(append(lost, m.hash())...))
-	}
 }

@@ -13,14 +13,20 @@ import (
 )
 
 func TestNamespaceChanges(t *testing.T) {
+	const level, floor = protocol.PodSecurityLabel, "annotations: {fleetward.io/pod-security-floor: baseline}"
 	for name, c := range map[string]struct{ want, live, labels, annotations string }{
 		"foreign keys stay": {"labels: {a: b}", "labels: {a: b, c: d}, annotations: {e: f}", "", ""},
 		"set and restored":  {"labels: {a: b, c: ''}", "labels: {a: edited}", "a: b, c: ''", ""},
 		"a key is dropped": {"labels: {a: b}, annotations: {fleetward.io/labels: a}",
 			"labels: {a: b, c: d}, annotations: {e: f, fleetward.io/labels: 'a,c,gone', fleetward.io/annotations: e}",
 			"c: null", "e: null, fleetward.io/labels: a, fleetward.io/annotations: null"},
-		"the tenant's label stays": {"", "labels: {stakater.com/tenant: atlas}, annotations: {fleetward.io/labels: stakater.com/tenant}", "", "fleetward.io/labels: null"},
-		"taken back":               {"", "annotations: {fleetward.io/released: atlas}", "", "fleetward.io/released: null"},
+		"the tenant's label stays":       {"", "labels: {stakater.com/tenant: atlas}, annotations: {fleetward.io/labels: stakater.com/tenant}", "", "fleetward.io/labels: null"},
+		"a floor raises":                 {floor, "labels: {" + level + ": privileged}, " + floor, level + ": baseline", ""},
+		"a floor keeps a stricter level": {floor, "labels: {" + level + ": restricted}, " + floor, "", ""},
+		"a floor follows a dropped level": {floor, "labels: {" + level + ": restricted}, annotations: {fleetward.io/labels: " + level + "}",
+			level + ": baseline", "fleetward.io/labels: null, fleetward.io/pod-security-floor: baseline"},
+		"a dropped floor takes its level": {"", "labels: {" + level + ": baseline}, " + floor, level + ": null", "fleetward.io/pod-security-floor: null"},
+		"taken back":                      {"", "annotations: {fleetward.io/released: atlas}", "", "fleetward.io/released: null"},
 	} {
 		g := NewWithT(t)
 		labels, annotations := namespaceChanges(objectFrom(t, "metadata: {"+c.want+"}"), objectFrom(t, "metadata: {"+c.live+"}"))

@@ -23,6 +23,9 @@ import (
 // watchStartLimit bounds how long a pass waits for a new watch before it reads directly.
 const watchStartLimit = 10 * time.Second
 
+// copyablePageSize is for lists that may include members' copies, of a mebibyte each.
+const copyablePageSize = 50
+
 type (
 	// ownedMirror holds the objects of one kind that carry our label, grouped by source.
 	ownedMirror = mirror.Mirror[*unstructured.Unstructured]
@@ -78,6 +81,10 @@ func (w *watches) start(ctx context.Context) {
 	for _, r := range []resource{namespaceResource, crdResource, apiServiceResource} {
 		permanent.presence(r)
 	}
+	// An earlier agent may have left these behind for a tenant that has gone since.
+	for _, r := range permanent.tenantResources() {
+		permanent.owned(r)
+	}
 }
 
 // healthy returns why drift in RBAC objects would go unseen, or nil.
@@ -128,10 +135,24 @@ func (r resource) keyOf(object metav1.Object) protocol.Key {
 }
 
 func (w *watches) newOwnedMirror(r resource) *ownedMirror {
-	owner := func(object *unstructured.Unstructured) string { return protocol.MarkedOwner(object, r.keyOf(object)) }
+	isRBAC := r.Group == rbacv1.GroupName
+	owner := func(object *unstructured.Unstructured) string {
+		// The tenant's pass decides whether a role or binding with its name on it is a restored copy.
+		if named := protocol.NamedOwner(object); isRBAC && protocol.TenantOf(named) != "" {
+			return named
+		}
+		return protocol.MarkedOwner(object, r.keyOf(object))
+	}
+	var pageSize int64
+	if r.namespaced && !isRBAC {
+		pageSize = copyablePageSize
+	}
 	return mirror.New(w.dynamic.Resource(r.GroupVersionResource), mirror.Config[*unstructured.Unstructured]{
+		// Members can copy our label onto any number of objects, which must cost the agent no memory.
+		Keep:          func(object *unstructured.Unstructured) bool { return isRBAC || owner(object) != "" },
+		PageSize:      pageSize,
 		Name:          r.GroupResource().String(),
-		Optional:      r.Group != rbacv1.GroupName,
+		Optional:      !isRBAC,
 		LabelSelector: protocol.ManagedLabel + "=true",
 		Convert:       mirror.Whole[*unstructured.Unstructured],
 		GroupBy:       owner,
@@ -209,6 +230,20 @@ func (s *subscription) owned(r resource) *ownedMirror {
 
 func (s *subscription) presence(r resource) *presenceMirror {
 	return followMirror(s, presenceTopic(r), func() *presenceMirror { return s.watches.newPresenceMirror(r) })
+}
+
+// serves reports, with no request, whether the cluster has the CRD of a custom kind.
+func (s *subscription) serves(r resource) bool {
+	_, found := s.presence(crdResource).Get("", r.GroupResource().String())
+	return found
+}
+
+// tenantResources returns the kinds, beside RBAC, whose objects are a tenant's by their marks alone.
+func (s *subscription) tenantResources() []resource {
+	if s.serves(projectResource) {
+		return []resource{namespaceResource, projectResource}
+	}
+	return []resource{namespaceResource}
 }
 
 func followMirror[T metav1.Object](s *subscription, topic any, create func() *mirror.Mirror[T]) *mirror.Mirror[T] {
