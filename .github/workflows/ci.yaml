@@ -20,6 +20,8 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
+          # The upgrade test builds earlier releases from their commits.
+          fetch-depth: 0
       - uses: actions/setup-go@v7
         with:
           # The tools need a Go at least as new as the product does.

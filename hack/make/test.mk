@@ -1,8 +1,5 @@
 # Tests, generated files and static checks.
 
-# The compiler and the linters are quicker if they collect less garbage. Tests must not inherit this.
-ROOMY := GOGC=400 GOMEMLIMIT=4GiB
-
 $(TOOLS)/controller-gen $(TOOLS)/ginkgo $(TOOLS)/golangci-lint: hack/tools/go.mod hack/tools/go.sum
 	@$(ROOMY) hack/install-tool.sh '$@'
 
@@ -11,13 +8,45 @@ generate: $(TOOLS)/controller-gen ## Regenerate deep copies, CRDs and the manife
 	@'$(TOOLS)/controller-gen' object crd paths=./api/... output:crd:dir=manifests/crds
 	@$(MAKE) --no-print-directory manifests
 
-.PHONY: test
-test: test-unit test-e2e ## Run every test
+# Vetting is left to verify. Without atexit_sleep_ms, the race detector idles for a second after each package.
+GO_TEST = env $(ROOMY) go test -count 1 -vet off -exec 'env -u GOGC -u GOMEMLIMIT GORACE=atexit_sleep_ms=0'
 
-# Two packages at a time, since some start API servers, and the longest first. Vetting is left to verify.
+# The tiers in the middle spend much of their time waiting for servers, so they run side by side.
+.PHONY: test
+test: ## Run every tier of tests, the cheapest first
+	@$(MAKE) --no-print-directory test-unit
+	@$(MAKE) --no-print-directory test-integration
+	@$(MAKE) --no-print-directory --jobs=3 --output-sync=target test-soak test-upgrade test-sandbox
+	@$(MAKE) --no-print-directory test-e2e
+
+# These packages start servers, and each belongs to a tier below.
+SERVER_PACKAGES := /test/(e2e|integration|sandbox|soak|upgrade)$$
+UNIT_PACKAGES = go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -vE '$(SERVER_PACKAGES)'
+
 .PHONY: test-unit
-test-unit: build ## Run all tests but the e2e suite
-	@$(ISOLATE) go test -p 2 -count 1 -vet off ./test/soak $$(go list ./... | grep -vE '/test/(e2e|soak)$$')
+test-unit: ## Run the tests that need no server, under the race detector
+	@echo "==> Running the unit tests (a first build with the race detector takes several minutes)"
+	@$(GO_TEST) $(RACE_FLAGS) $$($(UNIT_PACKAGES))
+
+# A test that needs both an API server and the insides of its package stays there, behind this build tag.
+TAGGED_PACKAGES = grep -rlx --include='*_test.go' '//go:build integration' api cmd internal pkg | xargs dirname | sort -u | sed 's|^|./|'
+
+.PHONY: test-integration
+test-integration: ## Run the controllers against one real API server (RUN=regexp)
+	@echo "==> Running the integration tests"
+	@$(ISOLATE) $(GO_TEST) -tags integration -timeout 30m -run "$${RUN:-}" ./test/integration $$($(TAGGED_PACKAGES))
+
+.PHONY: test-sandbox
+test-sandbox: ## Test the sandbox's own kubelet and stand-ins for OCM
+	@$(ISOLATE) $(GO_TEST) -timeout 20m ./test/sandbox
+
+.PHONY: test-soak
+test-soak: build ## Play a few rounds of the model test, which deal each fault once
+	@$(ISOLATE) $(GO_TEST) -timeout 30m ./test/soak
+
+.PHONY: test-upgrade
+test-upgrade: build ## Upgrade a fleet from each release that DEVELOPERS.md names
+	@$(ISOLATE) $(GO_TEST) -timeout 30m ./test/upgrade
 
 # Each process starts a fleet of its own.
 PROCS ?= $(if $(FOCUS)$(FLEETWARD_HUB_KUBECONFIG),1,3)
@@ -31,10 +60,10 @@ export GOLANGCI_LINT_CACHE := $(TOOLS)/lint-cache
 
 GENERATED = find api manifests -type f -exec cksum {} + | sort
 
+# The linter runs the analyzers of `go vet` too.
 .PHONY: verify
 verify: $(TOOLS)/golangci-lint ## Check types, lint, and that generated files are current
 	$(ROOMY) go build ./...
-	$(ROOMY) go vet ./...
 	go mod tidy -diff
 	@$(ROOMY) '$(TOOLS)/golangci-lint' run ./...
 	@before=$$($(GENERATED)); $(MAKE) --no-print-directory generate; \
