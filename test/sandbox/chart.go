@@ -18,11 +18,15 @@ import (
 // HubWorkload is Fleetward's hub controller.
 func (f *Fleet) HubWorkload() Workload { return f.Hub.kubelet.Workload(hubDeployment) }
 
-// Install installs or upgrades the chart, with values on top of Options.ChartValues, and waits for the hub.
+// Install installs or upgrades to the checkout's chart, with values on top of Options.ChartValues, and waits for the hub.
 func (f *Fleet) Install(ctx context.Context, values map[string]string) error {
+	return f.install(ctx, filepath.Join(f.root, chartDir), values)
+}
+
+func (f *Fleet) install(ctx context.Context, chart string, values map[string]string) error {
 	f.progress("Installing the chart with helm")
 	args := []string{
-		"upgrade", "--install", product, filepath.Join(f.root, "manifests", "chart"),
+		"upgrade", "--install", product, chart,
 		"--create-namespace", "--take-ownership", "--reset-values",
 	}
 	version, err := f.helm(ctx, "version", "--short")

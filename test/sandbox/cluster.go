@@ -52,6 +52,10 @@ type Request struct {
 // Agent is Fleetward's agent on this cluster.
 func (c *Cluster) Agent() Workload { return c.kubelet.Workload(agentDeployment) }
 
+// ResumeAgent undoes a Stop or Kill of the agent. Unlike Start it does not wait, so it also suits an
+// agent whose addon is being disabled.
+func (c *Cluster) ResumeAgent() { c.kubelet.Workload(agentDeployment).Resume() }
+
 // Klusterlet is OCM's registration agent and work agent on this cluster.
 func (c *Cluster) Klusterlet() Workload { return c.klusterlet }
 

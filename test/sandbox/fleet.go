@@ -165,6 +165,9 @@ func (f *Fleet) startHub(ctx context.Context) error {
 	if f.options.SkipInstall {
 		return plane.SyncControllers(ctx)
 	}
+	if release := f.options.Release; release != nil {
+		return f.install(ctx, release.chart(), map[string]string{"image.tag": release.imageTag()})
+	}
 	return f.Install(ctx, nil)
 }
 

@@ -117,12 +117,13 @@ func (f *Fleet) startNode(ctx context.Context, plane, hub *controlplane.Plane) (
 	f.onStop(n.agentLink.Close)
 
 	n.kubelet, err = kubelet.Start(ctx, kubelet.Options{
-		Host:    f.site.Host,
-		Plane:   plane,
-		BinDir:  f.options.BinDir,
-		Prefix:  product + "-",
-		Profile: f.options.Profile,
-		Routes:  strings.NewReplacer(hub.Config.Host, "https://"+n.agentLink.Address()),
+		Host:         f.site.Host,
+		Plane:        plane,
+		BinDir:       f.options.BinDir,
+		BinDirsByTag: f.options.Release.binDirsByTag(),
+		Prefix:       product + "-",
+		Profile:      f.options.Profile,
+		Routes:       strings.NewReplacer(hub.Config.Host, "https://"+n.agentLink.Address()),
 	})
 	if err != nil {
 		return nil, err

@@ -34,6 +34,7 @@ const (
 	product         = "fleetward"
 	hubDeployment   = product + "-hub"
 	agentDeployment = product + "-agent"
+	chartDir        = "manifests/chart"
 	module          = "github.com/fleetward/fleetward"
 )
 
@@ -46,6 +47,8 @@ type Options struct {
 	Dir string
 	// BinDir holds the hub and agent binaries. The default is the repository's bin.
 	BinDir string
+	// Release is installed at the start in place of the checkout. Fleet.Install then upgrades it.
+	Release *Release
 	// OCMBinDir holds OCM's own binaries, which then replace the stand-ins. The default is $OCM_BIN.
 	OCMBinDir string
 	// Clusters names the managed clusters; nil means DefaultClusters. LocalCluster is the hub itself.

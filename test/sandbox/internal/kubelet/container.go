@@ -35,7 +35,7 @@ func (p *pod) prepare(ctx context.Context) (process.Spec, error) {
 	if len(p.spec.Spec.Containers) != 1 || len(p.spec.Spec.InitContainers) != 0 || len(container.Command) == 0 {
 		return process.Spec{}, errors.New("the sandbox runs only pods that have one container, with a command")
 	}
-	program, err := exec.LookPath(filepath.Join(p.kubelet.BinDir, path.Base(container.Command[0])))
+	program, err := exec.LookPath(filepath.Join(p.kubelet.binDirOf(container.Image), path.Base(container.Command[0])))
 	if err != nil {
 		return process.Spec{}, err
 	}
@@ -74,6 +74,16 @@ func (p *pod) prepare(ctx context.Context) (process.Spec, error) {
 		}
 	}
 	return spec, nil
+}
+
+// binDirOf returns the directory that stands in for an image.
+func (o *Options) binDirOf(image string) string {
+	for tag, dir := range o.BinDirsByTag {
+		if strings.HasSuffix(image, ":"+tag) {
+			return dir
+		}
+	}
+	return o.BinDir
 }
 
 // writeKubeconfig gives the pod the identity of its ServiceAccount.

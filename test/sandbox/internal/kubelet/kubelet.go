@@ -30,6 +30,8 @@ type Options struct {
 	Plane *controlplane.Plane
 	// BinDir stands in for images: a container runs the file there that is named like its command.
 	BinDir string
+	// BinDirsByTag replaces BinDir for the images that have one of these tags.
+	BinDirsByTag map[string]string
 	// Prefix selects, by name, the Deployments and Jobs to run.
 	Prefix string
 	// Profile adds the flag that serves Go's profiles to each container that serves metrics.

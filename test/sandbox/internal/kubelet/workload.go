@@ -38,9 +38,12 @@ func (w *Workload) Kill(context.Context) error {
 	return nil
 }
 
+// Resume lets the replicas run again after Stop or Kill, and does not wait for them.
+func (w *Workload) Resume() { w.setHeld(nil) }
+
 // Start lets the replicas run and waits until all are ready.
 func (w *Workload) Start(ctx context.Context) error {
-	w.setHeld(nil)
+	w.Resume()
 
 	// Crashes from before this call do not count: the test may just have removed their cause.
 	earlier := map[*pod]int{}

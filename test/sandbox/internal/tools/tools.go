@@ -43,17 +43,22 @@ var condaPackages = map[string]string{
 // installer puts the named programs into the bin folder of an empty staging directory.
 type installer func(ctx context.Context, staging string, names []string) error
 
-// Find returns the path of each named program: from PATH, else from the cache, installed if need be.
-func Find(ctx context.Context, progress io.Writer, names ...string) (map[string]string, error) {
+// CacheDir returns the absolute path of a directory in the cache, which all checkouts share.
+func CacheDir(name string) (string, error) {
 	root := os.Getenv("FLEETWARD_CACHE")
 	if root == "" {
 		userCache, err := os.UserCacheDir()
 		if err != nil {
-			return nil, fmt.Errorf("set FLEETWARD_CACHE: %w", err)
+			return "", fmt.Errorf("set FLEETWARD_CACHE: %w", err)
 		}
 		root = filepath.Join(userCache, "fleetward")
 	}
-	dir, err := filepath.Abs(filepath.Join(root, "tools-"+kubernetesVersion))
+	return filepath.Abs(filepath.Join(root, name))
+}
+
+// Find returns the path of each named program: from PATH, else from the cache, installed if need be.
+func Find(ctx context.Context, progress io.Writer, names ...string) (map[string]string, error) {
+	dir, err := CacheDir("tools-" + kubernetesVersion)
 	if err != nil {
 		return nil, err
 	}
