@@ -123,7 +123,7 @@ type description struct {
 
 func (r *renderer) describe(ns *namespace) description {
 	meta := r.declaredMetadata(ns, r.policy.settings)
-	known := r.labelsOf(ns, meta.Labels, &r.site)
+	known := r.labelsOf(ns, meta.Labels, r.site.report.LabelKeys)
 	floor := ""
 	if r.site.getsDefaultLevel(meta.Labels) {
 		floor = string(defaultLevel)

@@ -174,12 +174,14 @@ func (n *narrower) labelsIn(ns namespace) knownLabels {
 		// The report leaves out the labels that the unknown configuration sets, so its silence proves nothing.
 		ns.reported = fleetwardv1alpha1.ReportedNamespace{}
 	}
-	// Nothing new is asked of the cluster meanwhile, so the report at hand is its last word.
-	at := &site{current: true}
+	var askedKeys []string
 	if n.report != nil {
-		at.report = *n.report
+		askedKeys = n.report.LabelKeys
 	}
-	return n.labelsOf(&ns, n.declaredMetadata(&ns, configured).Labels, at)
+	known := n.labelsOf(&ns, n.declaredMetadata(&ns, configured).Labels, askedKeys)
+	// Nothing new is asked of the cluster meanwhile, so the report at hand is its last word.
+	known.final = ns.reported.TooManyLabels
+	return known
 }
 
 // narrowProject is as allowance.cut, for the AppProject.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	psa "k8s.io/pod-security-admission/api"
 
@@ -16,8 +17,9 @@ import (
 const (
 	// defaultLevel keeps members off the nodes: it refuses privileged pods, host paths and host namespaces.
 	defaultLevel = psa.LevelBaseline
-	// maxPodsNamed is how many pods a warning names for one cluster.
-	maxPodsNamed = 5
+	// These bound one cluster's warning, so that those of twenty clusters fit in a condition's 32 KiB.
+	maxPodsNamed     = 5
+	maxPodFieldBytes = 110
 )
 
 // getsDefaultLevel reports whether a namespace with the given labels of the tenant's own gets defaultLevel
@@ -73,17 +75,12 @@ func podSecurityWarnings(said *fleetwardv1alpha1.PodSecurityReport) []string {
 	if len(said.RefusedPods) == 0 {
 		return nil
 	}
-	count := max(int(said.RefusedCount), len(said.RefusedPods))
-	named := ""
+	var pods []string
 	for _, pod := range said.RefusedPods[:min(len(said.RefusedPods), maxPodsNamed)] {
-		if named != "" {
-			named += ", "
-		}
-		named += text.Shorten(fmt.Sprintf("%s/%s (%s)", pod.Namespace, pod.Name, pod.Reason), maxMessageBytes)
-		count--
+		pods = append(pods, fmt.Sprintf("%s (%s)", text.Shorten(pod.Namespace+"/"+pod.Name, maxPodFieldBytes), text.Shorten(pod.Reason, maxPodFieldBytes)))
 	}
-	if count > 0 {
-		named += fmt.Sprintf(", and %d more", count)
+	if others := int(said.RefusedCount) - len(pods); others > 0 {
+		pods = append(pods, fmt.Sprintf("and %d more", others))
 	}
-	return []string{"these running pods could not be created again, since their namespace's pod security level refuses them: " + named}
+	return []string{"these running pods could not be created again, since their namespace's pod security level refuses them: " + strings.Join(pods, ", ")}
 }

@@ -77,5 +77,5 @@ func TestAWarningNamesRefusedPodsWithinBounds(t *testing.T) {
 	}
 	g, out := NewWithT(t), newBlueprint(atlas(t, dev, "")).render(site{report: fleetwardv1alpha1.TenantReportStatus{PodSecurity: said}})
 	g.Expect(out.warnings).To(ConsistOf(And(ContainSubstring("atlas-dev/pod4 ("), HaveSuffix(", and 695 more"))))
-	g.Expect(len(out.warnings[0])).To(BeNumerically("<", 3000))
+	g.Expect(len(out.warnings[0])).To(BeNumerically("<", 1300))
 }

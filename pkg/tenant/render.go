@@ -148,11 +148,14 @@ func (r *renderer) take(c *contents) {
 	for _, fault := range c.faults {
 		r.refuse(protocol.NamespaceKey(ns.name), ReasonInvalidTemplate, "%s", fault)
 	}
-	if c.undecided && ns.reported.TooManyLabels {
+	hiddenByLabels := c.undecided && ns.reported.TooManyLabels
+	switch {
+	case hiddenByLabels && c.labels.final:
+		r.refuse(protocol.NamespaceKey(ns.name), ReasonTooLarge, "the report has no room for its labels, so it has no access that depends on them")
+	case hiddenByLabels && r.site.current:
+		r.refuse(protocol.NamespaceKey(ns.name), ReasonTooLarge, "it has too many labels, and the agent has not reported those that selectors read")
+	case hiddenByLabels:
 		out.unknownLabels = append(out.unknownLabels, ns.name)
-	}
-	if c.undecided && c.labels.final {
-		r.refuse(protocol.NamespaceKey(ns.name), ReasonTooLarge, "it has too many labels to report, so it gets no access that depends on a selector")
 	}
 	if lacksLevel(ns, c.manifest) {
 		out.lackingLevel = append(out.lackingLevel, ns.name)

@@ -172,7 +172,7 @@ func TestTooManyLabelsHoldUpNoRevocation(t *testing.T) {
 		"the label has changed":        {"env", "labels: {env: prod}", true, false, []string{"atlas-dev view ann"}, 0},
 		"the label is gone":            {"env", "", true, false, []string{"atlas-dev admin ann"}, 0},
 		"the answer is on its way":     {"", "", false, false, []string{"atlas-dev admin ann", "atlas-dev view bob"}, 1},
-		"the agent ignores the keys":   {"", "", true, true, []string{}, 1},
+		"the agent ignores the keys":   {"", "", true, true, []string{"atlas-dev admin ann", "atlas-dev view bob"}, 1},
 		"there is no room for a label": {"env", "noLabels: true", true, true, []string{}, 1},
 	} {
 		at := holding(before, false)

@@ -36,16 +36,15 @@ type knownLabels struct {
 	final bool
 }
 
-// labelsOf returns the labels that a namespace has once the tenant's own are set.
-func (b *blueprint) labelsOf(ns *namespace, declared map[string]string, at *site) knownLabels {
+// labelsOf returns the labels that a namespace has once the tenant's own are set. The asked keys are
+// those that the report answers for.
+func (b *blueprint) labelsOf(ns *namespace, declared map[string]string, askedKeys []string) knownLabels {
 	known := knownLabels{values: labels.Merge(ns.reported.Labels, declared), complete: ns.labelsKnown()}
 	known.values[protocol.TenantLabel] = b.tenant.Name
 	known.values[corev1.LabelMetadataName] = ns.name
-	if ns.reported.TooManyLabels {
-		known.final = at.current && at.report.ObservedGeneration > 0
-		if !ns.reported.NoLabels {
-			known.asked = at.report.LabelKeys
-		}
+	known.final = ns.reported.NoLabels
+	if ns.reported.TooManyLabels && !ns.reported.NoLabels {
+		known.asked = askedKeys
 	}
 	return known
 }
