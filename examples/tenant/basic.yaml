@@ -31,4 +31,5 @@ spec:
     withTenantPrefix: [dev, prod]
   commonMetadata:
     labels:
-      pod-security.kubernetes.io/enforce: baseline
+      # Pods must meet the level baseline by default. This also warns of those that restricted would refuse.
+      pod-security.kubernetes.io/warn: restricted
