@@ -42,6 +42,8 @@ type budget struct {
 	// accounts are by namespace.
 	accounts  map[string]*account
 	refusedAt time.Time
+	// askedAt is when one of its quotas last had a recount asked for.
+	askedAt time.Time
 }
 
 func newLedger(clock clock.PassiveClock, onUsage func(tenant string)) *ledger {

@@ -1,6 +1,7 @@
 package quota
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -108,6 +109,25 @@ func TestABusyNamespaceIsRecountedSoonerAfterARefusal(t *testing.T) {
 		}
 		g.Expect(b.time.Since(start)).To(Equal(want))
 	}
+}
+
+func TestATenantWithManyBusyNamespacesDelaysNoOthersRecount(t *testing.T) {
+	busy := strings.Fields("a b c d e f g h")
+	g, b := NewWithT(t), newBench("pods=100", busy...)
+	quiet := quotaIn("quiet", "pods=10", "")
+	b.watch("other", quiet, true)
+	for _, namespace := range busy {
+		g.Expect(b.charge(namespace, "pods=1")).To(Succeed())
+	}
+	// Of all the quotas, the other tenant's was recounted last.
+	b.budgets["other"].accounts["quiet"].askedAt = b.time.Now()
+	g.Expect(b.admit("other", quiet, parse("pods=1"), false)).To(Succeed())
+
+	b.time.Step(settleTime)
+	first, _ := b.nextRecount()
+	b.time.Step(recountInterval)
+	second, _ := b.nextRecount()
+	g.Expect([]string{first.Namespace, second.Namespace}).To(ContainElement("quiet"))
 }
 
 func TestAfterARestartATenantWaitsForRecountsOfWhatHasUse(t *testing.T) {

@@ -1,6 +1,7 @@
 package quota
 
 import (
+	"cmp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -66,27 +67,48 @@ func (a *account) need(now, refusedAt time.Time) need {
 	return noNeed
 }
 
-// nextRecount picks the quota that most needs a recount, or nil, and its mark. Zero removes
+// candidate is a quota that needs a recount.
+type candidate struct {
+	budget  *budget
+	account *account
+	need    need
+}
+
+// goesBefore has tenants take turns, so that one with many busy namespaces delays no other.
+func (c candidate) goesBefore(other candidate) bool {
+	return cmp.Or(
+		c.budget.askedAt.Compare(other.budget.askedAt),
+		cmp.Compare(other.need, c.need),
+		c.account.askedAt.Compare(other.account.askedAt),
+	) < 0
+}
+
+// nextRecount picks the quota whose turn it is, or nil, and its mark. Zero removes
 // the key. The caller must have a live watch.
 func (l *ledger) nextRecount() (quota *corev1.ResourceQuota, mark int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := l.clock.Now()
-	var next *account
-	greatest := noNeed
+	var first candidate
 	for tenant, b := range l.budgets {
 		for namespace, a := range b.accounts {
 			if !a.watched && now.Sub(a.opened) > watchPatience { // the request had raced its deletion
 				l.drop(tenant, namespace)
-			} else if n := a.need(now, b.refusedAt); n > greatest || n != noNeed && n == greatest && a.askedAt.Before(next.askedAt) {
-				next, greatest = a, n
+				continue
+			}
+			c := candidate{budget: b, account: a, need: a.need(now, b.refusedAt)}
+			if c.need != noNeed && (first.need == noNeed || c.goesBefore(first)) {
+				first = c
 			}
 		}
 	}
-	if next == nil {
+	if first.need == noNeed {
 		return nil, 0
 	}
-	if next.askedAt = now; len(next.bookings) == 0 && !next.doubted {
+	next := first.account
+	first.budget.askedAt = now
+	next.askedAt = now
+	if len(next.bookings) == 0 && !next.doubted {
 		return next.quota, 0
 	}
 	// A repeat covers no more than the first try, which may have got through unseen.
