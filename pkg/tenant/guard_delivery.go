@@ -2,6 +2,7 @@ package tenant
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"slices"
 	"sync"
@@ -11,9 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/retry"
@@ -33,6 +32,8 @@ type verdict struct {
 	// covered holds the digests of the stakes that were last in force. So one tenant's edit does not
 	// make the others unready.
 	covered sets.Set[string]
+	// bound is what the guard was told of the cluster's permissions.
+	bound boundAccounts
 }
 
 // guards holds what the hub knows of each cluster's guard.
@@ -63,6 +64,12 @@ func (g *guards) setMissing(cluster, tenant string, missing bool) {
 	}
 }
 
+func (g *guards) missingOn(cluster string) []string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return sets.List(g.missing[cluster])
+}
+
 // unwanted reports whether a cluster's last tenant is known to have left.
 func (g *guards) unwanted(cluster string) bool {
 	_, vacated := g.vacated.Load(cluster)
@@ -76,9 +83,6 @@ func (g *guards) verdictOn(cluster string) *verdict {
 	v, _ := found.(*verdict)
 	return v
 }
-
-// guardWatches returns what the guard's controller watches beside its own works.
-func (c *controllers) guardWatches(manager.Manager) []source.Source { return nil }
 
 // reconcileGuard takes a request whose name is the cluster.
 func (c *controllers) reconcileGuard(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -97,28 +101,46 @@ func (c *controllers) reconcileGuard(ctx context.Context, request reconcile.Requ
 		return retry.Result(c.deliverer.DeliverMissing(ctx, cluster, protocol.KindGuard, protocol.GuardName, c.guards.unwanted(cluster)))
 	}
 	before := c.guards.verdictOn(cluster)
-	covered := c.lastCovered(ctx, cluster, before)
-	result, err := c.deliverGuard(ctx, cluster, tenants)
-	if after := verdictOf(cluster, tenants, covered, result, err); !reflect.DeepEqual(before, after) {
-		c.guards.verdicts.Store(cluster, after)
-		for _, b := range tenants {
-			if digest := b.stake.digest; before == nil || !reflect.DeepEqual(before.failure, after.failure) || before.covered.Has(digest) != after.covered.Has(digest) {
-				c.foldSoon(b.tenant.Name)
-			}
-		}
+	last := before
+	// Without its works, nothing counts as covered and nothing is delivered.
+	delivered, err := c.deliverer.Delivered(ctx, cluster, protocol.KindGuard, protocol.GuardName)
+	if last == nil {
+		last = &verdict{covered: coveredBy(delivered)}
 	}
+	bound, boundErr := c.readBoundAccounts(ctx, cluster, last.bound)
+	err = errors.Join(err, boundErr)
+	var result *work.Result
+	if err == nil {
+		result, err = c.deliverGuard(ctx, cluster, tenants, bound, delivered)
+	}
+	after := verdictOf(cluster, tenants, last.covered, result, err)
+	after.bound = bound
+	c.publishVerdict(ctx, cluster, tenants, before, after)
 	if result == nil {
 		return retry.Result(0, err)
 	}
 	return retry.Result(result.RequeueAfter, err)
 }
 
-// lastCovered goes by the guard's works when the hub has just started.
-func (c *controllers) lastCovered(ctx context.Context, cluster string, before *verdict) sets.Set[string] {
-	if before != nil {
-		return before.covered
+// publishVerdict stores a verdict, and wakes the tenants for which it is news. The first has nil before it.
+func (c *controllers) publishVerdict(ctx context.Context, cluster string, tenants []*blueprint, before, after *verdict) {
+	if reflect.DeepEqual(before, after) {
+		return
 	}
-	delivered, _ := c.deliverer.Delivered(ctx, cluster, protocol.KindGuard, protocol.GuardName) // without them, nothing counts as covered
+	c.guards.verdicts.Store(cluster, after)
+	newsForAll := before == nil || !reflect.DeepEqual(before.failure, after.failure)
+	for _, b := range tenants {
+		if newsForAll || before.covered.Has(b.stake.digest) != after.covered.Has(b.stake.digest) {
+			c.foldSoon(b.tenant.Name)
+		}
+		if before != nil {
+			c.announceExposures(ctx, cluster, b.tenant.Name, before.bound, after.bound)
+		}
+	}
+}
+
+// coveredBy goes by the guard's works, for a hub that has just started.
+func coveredBy(delivered []work.Delivered) sets.Set[string] {
 	covered := sets.New[string]()
 	for _, object := range delivered {
 		if !object.InForce {
@@ -129,29 +151,35 @@ func (c *controllers) lastCovered(ctx context.Context, cluster string, before *v
 	return covered
 }
 
-func (c *controllers) deliverGuard(ctx context.Context, cluster string, tenants []*blueprint) (*work.Result, error) {
+func (c *controllers) deliverGuard(ctx context.Context, cluster string, tenants []*blueprint, bound boundAccounts, delivered []work.Delivered) (*work.Result, error) {
 	addon, err := c.addonOf(ctx, cluster)
 	if err != nil {
 		return nil, err
 	}
-	g := &guard{policy: sharedPolicy(tenants), tenants: tenants, agentNamespace: addon.Status.Namespace}
-	if isHub(c.findCluster(ctx, cluster)) {
+	managedCluster := c.findCluster(ctx, cluster)
+	g := &guard{
+		policy: sharedPolicy(tenants), tenants: tenants, missing: c.guards.missingOn(cluster), agentNamespace: addon.Status.Namespace,
+		openShift: protocol.IsOpenShift(managedCluster), boundNamespaces: bound.namespaces(),
+	}
+	if isHub(managedCluster) {
 		g.hubNamespace = c.options.HubNamespace
 	}
-	request := work.Request{Cluster: cluster, Kind: protocol.KindGuard, Name: protocol.GuardName, Terms: &work.Terms{}}
-	fits := func() bool {
-		request.Objects = g.objects()
-		return !slices.ContainsFunc(request.Objects, func(object work.Object) bool { return encodedSize(object.Manifest) > maxObjectBytes })
+	var objects []work.Object
+	complete := true
+	if g.policy != nil {
+		objects, complete = g.objectsThatFit()
 	}
-	// Listed names give way first, so that they never keep a privilege from being taken back.
-	tooLarge := g.policy != nil && !fits()
-	if g.withoutListed = tooLarge; g.policy == nil || tooLarge && !fits() {
-		request.Objects, request.Narrow = nil, func(*unstructured.Unstructured) *unstructured.Unstructured { return nil }
+	request := work.Request{Cluster: cluster, Kind: protocol.KindGuard, Name: protocol.GuardName, Terms: &work.Terms{}}
+	if objects == nil {
+		// The cluster keeps the guard that it has.
+		request.Narrow = func(*unstructured.Unstructured) *unstructured.Unstructured { return nil }
+	} else {
+		request.Objects = withOutgoing(objects, delivered)
 	}
 	result, err := c.deliverer.Deliver(ctx, request)
-	if result != nil && tooLarge {
+	if result != nil && !complete {
 		result.Failures = append(result.Failures, work.Problem{Reason: ReasonTooLarge,
-			Message: "the namespace policy has no room for all the names that this cluster's tenants list, and the IntegrationConfig's patterns"})
+			Message: "the namespace policy has no room for the IntegrationConfig's patterns, the namespaces whose service accounts ClusterPermissions bind, and this many tenants"})
 	}
 	return result, err
 }
@@ -207,6 +235,10 @@ func (c *controllers) guarded(outcomes []outcome, b *blueprint) bool {
 			return false
 		}
 		outcomes[i] = outcomes[i].withGuard(v, b)
+		for _, e := range c.exposuresOf(outcomes[i].status.Name, b.tenant.Name, v.bound) {
+			// The ledger has the same warnings, so they are not appended to in place.
+			outcomes[i].warnings = append(slices.Clip(outcomes[i].warnings), e.describe(b.tenant.Name))
+		}
 	}
 	return true
 }

@@ -3,8 +3,10 @@ package tenant
 import (
 	"context"
 	"slices"
+	"strings"
 	"testing"
 
+	registrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -28,6 +30,43 @@ func guardOf(tenants ...sources) *guard {
 	}
 	g.policy = sharedPolicy(g.tenants)
 	return g
+}
+
+// sharedRules returns the policy on namespaces, with every tenant's stake in it.
+func (g *guard) sharedRules() *policyText { return g.namespaceRules(g.stakes(), nil) }
+
+// policies runs several policies, as an API server would.
+type policies []compiled
+
+// compileForNamespaces compiles the policies on namespaces that a cluster would get.
+func compileForNamespaces(t *testing.T, g *guard) policies {
+	t.Helper()
+	objects, complete := g.objectsThatFit()
+	if !complete {
+		t.Fatal("the guard does not fit")
+	}
+	var all policies
+	for _, object := range objects {
+		if key := object.Key(); key.Kind != policyKind || !strings.HasPrefix(key.Name, protocol.NamespacePolicy) {
+			continue
+		}
+		var policy registrationv1.ValidatingAdmissionPolicy
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Manifest.Object, &policy); err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, compile(t, &policyText{policy.Spec}))
+	}
+	return all
+}
+
+// creating returns the first refusal, or "".
+func (all policies) creating(by caller, namespace *corev1.Namespace) string {
+	for _, policy := range all {
+		if refusal := policy.creating(by, namespace); refusal != "" {
+			return refusal
+		}
+	}
+	return ""
 }
 
 // compiled runs a policy as an API server would.
@@ -68,12 +107,19 @@ func compile(t *testing.T, p *policyText) compiled {
 type caller struct {
 	name          string
 	groups, verbs []string
+	extra         map[string][]string
+	// verbsNow, if set, is asked at each question instead, for a caller whose roles are changing.
+	verbsNow func() []string
 }
 
-var atlasOwner = caller{name: "olivia", verbs: []string{"own", "obey"}}
+var atlasOwner = caller{name: "olivia", verbs: []string{"own", "obey", "create", "update", "delete"}}
 
 func (c caller) Authorize(_ context.Context, request authorizer.Attributes) (authorizer.Decision, string, error) {
-	if slices.Contains(c.verbs, request.GetVerb()) {
+	verbs := c.verbs
+	if c.verbsNow != nil {
+		verbs = c.verbsNow()
+	}
+	if slices.Contains(verbs, request.GetVerb()) {
 		return authorizer.DecisionAllow, "", nil
 	}
 	return authorizer.DecisionNoOpinion, "", nil
@@ -86,7 +132,7 @@ func (c compiled) refusal(by caller, resource schema.GroupVersionResource, objec
 		operation = admission.Create
 	}
 	request := &admission.VersionedAttributes{VersionedObject: object, VersionedOldObject: old, Attributes: admission.NewAttributesRecord(
-		object, old, schema.GroupVersionKind{}, "", "", resource, "", operation, nil, false, &user.DefaultInfo{Name: by.name, Groups: by.groups})}
+		object, old, schema.GroupVersionKind{}, "atlas-dev", "", resource, "", operation, nil, false, &user.DefaultInfo{Name: by.name, Groups: by.groups, Extra: by.extra})}
 	for _, decision := range c.Validate(c.t.Context(), resource, request, nil, atlasNamespace("atlas-dev"), celconfig.RuntimeCELCostBudget, by).Decisions {
 		if decision.Action == validating.ActionDeny {
 			return decision.Message

@@ -1,6 +1,7 @@
 package tenant
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
+	"github.com/fleetward/fleetward/internal/protocol"
 )
 
 func withPrivileged(t *testing.T, privileged v1beta1.Privileged) sources {
@@ -30,10 +32,13 @@ func TestGuardTakesHostileNamesLiterally(t *testing.T) {
 	privileged.ServiceAccounts, privileged.Namespaces = privileged.Users, privileged.Users
 	from := withPrivileged(t, privileged)
 	from.tenant.Spec.Namespaces.WithoutTenantPrefix = hostile
-	from.tenant.Spec.CommonMetadata.Labels = map[string]v1beta1.Scalar{hostile[0]: "x", "*": "x", "team": "x"}
+	from.tenant.Spec.CommonMetadata.Labels = map[string]v1beta1.Scalar{hostile[0]: "x", "*": "x", "team": "y"}
+	from.tenant.Spec.CommonMetadata.Annotations = map[string]v1beta1.Scalar{"note": v1beta1.Scalar(strings.Join(hostile, ""))}
 	g, guard := NewWithT(t), guardOf(from)
 	compile(t, guard.objectRules())
-	policy, plain := compile(t, guard.namespaceRules()), atlasNamespace("plain", "colour")
+	compile(t, guard.exemptionRules())
+	compile(t, guard.keptRules())
+	policy, plain := compile(t, guard.sharedRules()), atlasNamespace("plain", "colour")
 
 	for _, name := range hostile {
 		g.Expect(policy.creating(caller{name: name}, plain)).To(BeEmpty(), name)
@@ -48,11 +53,15 @@ func TestGuardTrustsNoServiceAccountThatAMemberCouldBe(t *testing.T) {
 	g := NewWithT(t)
 	policy := compile(t, guardOf(withPrivileged(t, v1beta1.Privileged{
 		ServiceAccounts: []v1beta1.Pattern{"backup", "^system:serviceaccount:ci:deployer$"}, Groups: []string{"system:serviceaccounts:tools"}, Namespaces: []v1beta1.Pattern{"^infra$"},
-	})).namespaceRules())
+	})).sharedRules())
 	plain := atlasNamespace("plain")
 	g.Expect(policy.creating(caller{name: accountPrefix + "atlas-dev:backup"}, plain)).To(ContainSubstring("only an owner"))
 	g.Expect(policy.creating(caller{name: accountPrefix + "elsewhere:backup", verbs: []string{"create"}}, plain)).To(BeEmpty())
 	g.Expect(policy.creating(caller{name: accountPrefix + "infra:backup"}, plain)).To(BeEmpty())
+	inTools := caller{name: accountPrefix + "tools:any", groups: []string{"system:serviceaccounts:tools"}}
+	g.Expect(policy.creating(inTools, plain)).To(ContainSubstring("only an owner"))
+	inTools.verbs = []string{"create"}
+	g.Expect(policy.creating(inTools, plain)).To(BeEmpty())
 	for _, name := range []string{"ci", "tools", "my-backup"} {
 		g.Expect(policy.creating(atlasOwner, atlasNamespace(name))).To(ContainSubstring("would be privileged"), name)
 	}
@@ -61,7 +70,7 @@ func TestGuardTrustsNoServiceAccountThatAMemberCouldBe(t *testing.T) {
 func TestGuardOnTheHubReservesItsNamespaces(t *testing.T) {
 	g, guard := NewWithT(t), guardOf(atlas(t, "", ""))
 	guard.hubNamespace, guard.agentNamespace = "hub", "agent"
-	policy := compile(t, guard.namespaceRules())
+	policy := compile(t, guard.sharedRules())
 	for _, name := range []string{"hub", acmNamespace} {
 		g.Expect(policy.creating(atlasOwner, atlasNamespace(name))).To(ContainSubstring("the name is privileged"))
 		g.Expect(policy.creating(caller{name: accountPrefix + name + ":any"}, atlasNamespace("plain"))).To(BeEmpty())
@@ -69,39 +78,79 @@ func TestGuardOnTheHubReservesItsNamespaces(t *testing.T) {
 	g.Expect(policy.creating(atlasOwner, atlasNamespace("agent"))).To(ContainSubstring("the name is privileged"))
 }
 
-func TestGuardWorksWithLongLists(t *testing.T) {
-	groups := numbered(strings.Repeat("g", 1100)+"%d", 100)
-	from := withPrivileged(t, v1beta1.Privileged{Groups: groups})
-	listed := numbered(strings.Repeat("n", 50)+"%d", 2500)
-	from.tenant.Spec.Namespaces.WithoutTenantPrefix = listed
-	g, guard := NewWithT(t), guardOf(from)
-	for _, object := range guard.objects() {
-		g.Expect(encodedSize(object.Manifest)).To(BeNumerically("<", maxObjectBytes))
+func TestGuardHoldsAtEveryMomentOfAnOwnersRemovalOrAddition(t *testing.T) {
+	g, policy := NewWithT(t), compile(t, guardOf(atlas(t, "", "")).sharedRules())
+	ownersVerbs := []string{"create", "obey"}
+	// changing has one set of verbs for some questions, and then another.
+	changing := func(first []string, questions int, then []string) caller {
+		return caller{name: "olivia", verbsNow: func() []string {
+			questions--
+			if questions >= 0 {
+				return first
+			}
+			return then
+		}}
 	}
-	policy := compile(t, guard.namespaceRules())
-	for _, name := range []string{listed[0], listed[999], listed[len(listed)-1]} {
-		g.Expect(policy.creating(atlasOwner, atlasNamespace(name))).To(ContainSubstring("a Tenant lists that name"))
+	for _, name := range []string{"plain", "open-cluster-management-mine"} {
+		unlabelled := &corev1.Namespace{}
+		unlabelled.Name = name
+		for questions := range 8 {
+			g.Expect(policy.creating(changing(ownersVerbs, questions, nil), unlabelled)).To(ContainSubstring("without label"), "removed after %d", questions)
+			g.Expect(policy.creating(changing(nil, questions, ownersVerbs), unlabelled)).To(ContainSubstring("without label"), "added after %d", questions)
+		}
+		stranger := caller{name: "sam", verbs: []string{"create"}}
+		g.Expect(policy.creating(stranger, unlabelled)).To(BeEmpty())
+		stranger.extra = map[string][]string{tokenScopes: {"user:full"}}
+		g.Expect(policy.creating(stranger, unlabelled)).To(BeEmpty())
+		stranger.extra = map[string][]string{tokenScopes: {"role:creator:*"}}
+		g.Expect(policy.creating(stranger, unlabelled)).To(ContainSubstring("without label"))
 	}
-	g.Expect(policy.creating(atlasOwner, atlasNamespace("plain"))).To(BeEmpty())
-	g.Expect(policy.creating(caller{name: "sam", groups: groups[99:]}, atlasNamespace("plain"))).To(BeEmpty())
 }
 
-func TestGuardErrsTowardMoreKeysWhenTheyDoNotFit(t *testing.T) {
-	g := NewWithT(t)
-	many := keysByTenant{shared: []string{"shared"}, own: map[string][]string{"last": {"rare"}}}
-	for _, tenant := range numbered("tenant-%d", 5000) {
-		many.own[tenant] = []string{"common"}
+func TestGuardPassesOnlyAdditionsThatGainAnOwnerNothing(t *testing.T) {
+	const (
+		enforce      = "pod-security.kubernetes.io/enforce"
+		picksByLevel = "{matchLabels: {" + enforce + ": restricted}}"
+		onlyInShop   = "specificMetadata: [{namespaces: [shop], labels: {tier: gold}}]"
+	)
+	for name, c := range map[string]struct {
+		spec, config, namespace, key, value string
+		openShift, passes                   bool
+	}{
+		"the default level":           {key: enforce, value: "baseline", passes: true},
+		"a stricter level":            {key: enforce, value: "restricted", passes: true},
+		"a looser level":              {key: enforce, value: "privileged"},
+		"a warning":                   {key: "pod-security.kubernetes.io/warn", value: "restricted", passes: true},
+		"the latest version":          {key: enforce + "-version", value: "latest", passes: true},
+		"an old version":              {key: enforce + "-version", value: "v1.0"},
+		"baseline on OpenShift":       {key: enforce, value: "baseline", openShift: true},
+		"restricted on OpenShift":     {key: enforce, value: "restricted", openShift: true, passes: true},
+		"the Tenant's level":          {spec: "commonMetadata: {labels: {" + enforce + ": privileged}}", key: enforce, value: "privileged", passes: true},
+		"the sandboxes' level":        {spec: "sandboxMetadata: {labels: {" + enforce + ": privileged}}", key: enforce, value: "privileged"},
+		"the configuration's value":   {config: "metadata: {namespaces: {labels: {mesh: a}}}", key: "mesh", value: "a", passes: true},
+		"another value":               {config: "metadata: {namespaces: {labels: {mesh: a}}}", key: "mesh", value: "b"},
+		"this namespace's value":      {spec: onlyInShop, namespace: "shop", key: "tier", value: "gold", passes: true},
+		"another namespace's value":   {spec: onlyInShop, key: "tier", value: "gold"},
+		"one of Fleetward's keys":     {spec: "commonMetadata: {labels: {fleetward.io/managed: x}}", key: "fleetward.io/managed", value: "x"},
+		"a level that picks a role":   {config: "tenantRoles: {custom: [{labelSelector: " + picksByLevel + "}]}", key: enforce, value: "restricted"},
+		"a level that picks a policy": {spec: "templateInstances: [{spec: {template: a}, selector: " + picksByLevel + "}]", key: enforce, value: "restricted"},
+	} {
+		guard := guardOf(atlas(t, c.spec, c.config))
+		guard.openShift = c.openShift
+		namespace := atlasNamespace(cmp.Or(c.namespace, "plain"))
+		namespace.Labels[c.key] = c.value
+		want := ContainSubstring("the label " + c.key + " is the admin's")
+		if c.passes {
+			want = BeEmpty()
+		}
+		NewWithT(t).Expect(compileForNamespaces(t, guard).creating(atlasOwner, namespace)).To(want, name)
 	}
-	g.Expect(many.expression("tenant")).To(Equal(`["common", "rare", "shared"]`))
+}
 
-	from := atlas(t, "", "")
-	from.tenant.Spec.CommonMetadata.Labels = map[string]v1beta1.Scalar{}
-	for _, key := range numbered(strings.Repeat("k", 50)+"%d", 2000) {
-		from.tenant.Spec.CommonMetadata.Labels[key] = "x"
+func TestGuardKnowsTheKindsThatProtect(t *testing.T) {
+	for _, kind := range protectingKinds {
+		NewWithT(t).Expect(protocol.Key{Kind: kind, Namespace: "shop"}.IsProtection()).To(BeTrue(), kind)
 	}
-	policy := compile(t, guardOf(from).namespaceRules())
-	g.Expect(policy.creating(atlasOwner, atlasNamespace("plain"))).To(BeEmpty())
-	g.Expect(policy.creating(atlasOwner, atlasNamespace("plain", "colour"))).To(ContainSubstring("is the admin's"))
 }
 
 func TestGuardLetsTheAgentRemoveAMemberFromALongList(t *testing.T) {
@@ -138,7 +187,7 @@ func TestGuardIsTheSameWhateverTheOrder(t *testing.T) {
 }
 
 func TestGuardBoundsAnOwnersMetadata(t *testing.T) {
-	g, policy := NewWithT(t), compile(t, guardOf(atlas(t, "", "")).namespaceRules())
+	g, policy := NewWithT(t), compile(t, guardOf(atlas(t, "", "")).sharedRules())
 	crowded := atlasNamespace("crowded", numbered("a-label-of-some-length-%d", 200)...)
 	g.Expect(policy.creating(atlasOwner, crowded)).To(ContainSubstring("its labels would be over 4 KiB"))
 	fewer := atlasNamespace("crowded", numbered("a-label-of-some-length-%d", 199)...)

@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	tenantv1beta1 "github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 	"github.com/fleetward/fleetward/internal/protocol"
@@ -63,7 +65,8 @@ var _ = Describe("The guard's life", slow, func() {
 		expectToHold := func() {
 			GinkgoHelper()
 			t.expectSelfService(owner)
-			owner.expectChanges(c, dev, beRefusedByGuard(), dropLabel(tenantLabel))
+			unlabel := rawPatch(types.MergePatchType, map[string]any{"metadata": map[string]any{"labels": nil}})
+			Expect(owner.Patch(ctx, namespaceNamed(dev), unlabel, client.DryRunAll)).To(beRefusedByGuard())
 			Expect(owner.triesCreating(roleBinding(dev, "people", "view", aStranger))).To(beRefusedByGuard())
 			Eventually(owner.triesCreating).WithArguments(podIn(dev)).Should(MatchError(ContainSubstring("failed calling webhook")))
 			for _, namespace := range others {
