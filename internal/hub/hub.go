@@ -138,6 +138,7 @@ func AddControllers(ctx context.Context, mgr manager.Manager, options Options, c
 		return err
 	}
 	deliverer, err := work.NewDeliverer(ctx, mgr, work.Options{
+		Namespace:   options.Namespace,
 		GracePeriod: options.Agent.GracePeriod, LeaveTimeout: options.LeaveTimeout, Events: recorder, Clock: clock,
 	})
 	if err != nil {

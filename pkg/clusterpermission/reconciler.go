@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/record"
@@ -44,12 +44,13 @@ type reconciler struct {
 	clock     clock.PassiveClock
 	truces    truces
 	newlyHeld finalizer.Recent
+	// served is false while the hub has yet to see the ClusterPermission CRD.
+	served atomic.Bool
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	permission := &rbacv1alpha1.ClusterPermission{}
-	err := r.client.Get(ctx, request.NamespacedName, permission)
-	if apierrors.IsNotFound(err) {
+	permission, err := r.find(ctx, request.NamespacedName)
+	if permission == nil && err == nil {
 		r.metrics.Forget(request.NamespacedName)
 		r.truces.ends.Delete(request.NamespacedName)
 		return retry.Result(r.deliverer.DeliverMissing(ctx, request.Namespace, kind, request.Name, r.newlyHeld.Outrun(request.NamespacedName)))
@@ -95,6 +96,7 @@ func (r *reconciler) reconcile(ctx context.Context, permission *rbacv1alpha1.Clu
 		// The incumbent may have overwritten a built-in role, which the klusterlet would then delete.
 		Spare:       func(key work.Key) bool { return key.IsRole() && reserved(key, input.OpenShift) },
 		LastApplier: lastApplier,
+		Expected:    permission.Status.Summary != nil && permission.Status.Summary.Applied > 0,
 		Deleting:    deleting,
 		Revoking:    deleting && (!isHeld(permission) || ready != nil && ready.Reason == ReasonDeleting),
 	})

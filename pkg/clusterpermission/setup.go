@@ -2,7 +2,6 @@ package clusterpermission
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -57,13 +56,14 @@ func AddController(ctx context.Context, mgr manager.Manager, deliverer *work.Del
 		newlyHeld: finalizer.Recent{Clock: clock},
 		metrics:   metrics.NewSources(kind),
 	}
-	if err := mgr.GetFieldIndexer().IndexField(ctx, &rbacv1alpha1.ClusterPermission{}, byDependency, dependencies); err != nil {
-		return fmt.Errorf("indexing ClusterPermissions: %w", err)
+	permissions, err := r.watchPermissions(ctx, mgr)
+	if err != nil {
+		return err
 	}
 
 	watches := builder.ControllerManagedBy(mgr).
 		Named("clusterpermission").
-		Watches(&rbacv1alpha1.ClusterPermission{}, urgency.Ranked(&handler.EnqueueRequestForObject{}, urgencyOf)).
+		WatchesRawSource(permissions).
 		Watches(&corev1.Namespace{}, urgency.Ranked(handler.EnqueueRequestsFromMapFunc(r.selecting), urgency.AnyChange),
 			builder.WithPredicates(predicate.LabelChangedPredicate{}, afterStart)).
 		Watches(&addonv1alpha1.ManagedClusterAddOn{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, addon client.Object) []reconcile.Request {
@@ -132,6 +132,9 @@ func (r *reconciler) selecting(ctx context.Context, namespace client.Object) []r
 
 // requests lists the permissions to reconcile; a nil filter takes all.
 func (r *reconciler) requests(ctx context.Context, filter func(*rbacv1alpha1.ClusterPermission) bool, options ...client.ListOption) []reconcile.Request {
+	if !r.served.Load() {
+		return nil
+	}
 	var permissions rbacv1alpha1.ClusterPermissionList
 	if err := r.client.List(ctx, &permissions, append(options, client.UnsafeDisableDeepCopy)...); err != nil && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Cannot list ClusterPermissions")

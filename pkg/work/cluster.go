@@ -56,7 +56,11 @@ func (d *Deliverer) addClusterController(mgr manager.Manager) error {
 			return []string{addon.GetNamespace()}
 		}), urgencyOfLeaving)).
 		Watches(&corev1.Namespace{}, concerning(func(ctx context.Context, namespace client.Object) []string {
-			return []string{namespace.GetLabels()[protocol.ClusterLabel], d.clusterOfNamespace(ctx, namespace.GetName())}
+			clusters := []string{namespace.GetLabels()[protocol.ClusterLabel], d.clusterOfNamespace(ctx, namespace.GetName())}
+			if d.client.Get(ctx, types.NamespacedName{Name: namespace.GetName()}, &clusterv1.ManagedCluster{}, client.UnsafeDisableDeepCopy) == nil {
+				clusters = append(clusters, namespace.GetName())
+			}
+			return clusters
 		})).
 		Watches(&workv1.ManifestWork{}, concerning(func(ctx context.Context, work client.Object) []string {
 			if deploysAgent(work.(*workv1.ManifestWork)) {
@@ -103,7 +107,11 @@ func (d *Deliverer) reconcileCluster(ctx context.Context, request reconcile.Requ
 func (d *Deliverer) receiveAgent(ctx context.Context, v view) error {
 	if v.namespace == namespaceTerminating {
 		// The agent's access goes with the namespace, so it could never release these.
-		if _, err := d.clearNamespace(ctx, v, true); err != nil {
+		state := d.stateOf(v.name)
+		state.delivering.Lock()
+		_, err := d.clearNamespace(ctx, v, true)
+		state.delivering.Unlock()
+		if err != nil {
 			return err
 		}
 	}
@@ -152,7 +160,8 @@ func (d *Deliverer) seeAgentOff(ctx context.Context, cluster string) error {
 	return d.setAddonFinalizer(ctx, v.managedAddon, controllerutil.RemoveFinalizer)
 }
 
-// clearNamespace deletes the hand-written works; sources see to their own. With force, it waits for none.
+// clearNamespace deletes the hand-written works; sources see to their own. With force, it waits for none, and the caller
+// must keep deliveries out.
 func (d *Deliverer) clearNamespace(ctx context.Context, v view, force bool) (empty bool, err error) {
 	store := d.stateOf(v.name).works
 	works, err := store.list(ctx, protocol.AgentNamespace(v.name), "")
@@ -161,6 +170,11 @@ func (d *Deliverer) clearNamespace(ctx context.Context, v view, force bool) (emp
 	}
 	if v.namespace == namespaceTaken {
 		return !slices.ContainsFunc(works, func(work *workv1.ManifestWork) bool { id, _ := identify(work); return id.cluster == v.name }), nil
+	}
+	if force && !v.detaching() {
+		if err := d.rememberAbandoned(ctx, v.name, works); err != nil {
+			return false, err
+		}
 	}
 	var errs []error
 	var unconfirmed []string
@@ -180,6 +194,27 @@ func (d *Deliverer) clearNamespace(ctx context.Context, v view, force bool) (emp
 			v.name, text.List(unconfirmed, ", ", 8)))
 	}
 	return len(works) == 0, errors.Join(errs...)
+}
+
+// rememberAbandoned stores what the agent's works know, before they are forced away.
+func (d *Deliverer) rememberAbandoned(ctx context.Context, cluster string, works []*workv1.ManifestWork) error {
+	bySource := map[identity][]*workv1.ManifestWork{}
+	for _, work := range works {
+		if id, identified := identify(work); identified && id.cluster == cluster && d.serves(id.kind) && id.stem() == stemOf(work) {
+			bySource[id] = append(bySource[id], work)
+		}
+	}
+	var errs []error
+	for id, works := range bySource {
+		earlier, err := d.pending.get(ctx, id)
+		if err != nil {
+			return err
+		}
+		next := earlier.clone()
+		next.noteAbandoned(newSide(Agent, "", "", works))
+		errs = append(errs, d.pending.save(ctx, id, next))
+	}
+	return errors.Join(errs...)
 }
 
 // releaseDeployWorks lets a dead cluster go, which the work that installs the agent would hold forever.

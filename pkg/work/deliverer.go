@@ -1,7 +1,9 @@
 package work
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -10,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
 	workv1 "open-cluster-management.io/api/work/v1"
@@ -42,6 +45,7 @@ type Deliverer struct {
 	client  client.Client
 	live    client.Reader
 	cache   cache.Cache
+	pending *pendingStore
 
 	mu          sync.Mutex
 	clusters    map[string]*clusterState
@@ -74,6 +78,17 @@ func NewDeliverer(ctx context.Context, mgr manager.Manager, options Options) (*D
 		clusters:    map[string]*clusterState{},
 		subscribers: map[string]*subscriber{},
 	}
+	if options.Namespace == "" {
+		return nil, errors.New("the hub's own namespace is not known")
+	}
+	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
+	d.pending = newPendingStore(core, options.Namespace, d.wakeSource)
+	if err := mgr.Add(d.pending); err != nil {
+		return nil, err
+	}
 	if err := indexWorks(ctx, mgr.GetFieldIndexer()); err != nil {
 		return nil, fmt.Errorf("indexing ManifestWorks: %w", err)
 	}
@@ -92,6 +107,7 @@ func (d *Deliverer) Deliver(ctx context.Context, request Request) (*Result, erro
 	id, state := request.identity(), d.stateOf(request.Cluster)
 	state.mu.Lock()
 	delete(state.sourceMissingSince, id)
+	request.Expected = request.Expected && !state.served.Has(id)
 	state.mu.Unlock()
 	return d.deliver(ctx, request)
 }
@@ -109,6 +125,9 @@ func (d *Deliverer) deliver(ctx context.Context, request Request) (*Result, erro
 	if s.agentWorks, s.klusterletWorks, err = state.worksOf(ctx, id, v.standing); err != nil {
 		return nil, err
 	}
+	// Without the record, removals still go ahead. Only their confirmation has to wait.
+	var readErr error
+	s.earlier, readErr = d.pending.get(ctx, id)
 	viaKlusterlet := routeFor(v.standing, len(s.agentWorks) > 0 || request.LastApplier == Agent).target == Klusterlet
 	if viaKlusterlet {
 		state.claiming.Lock()
@@ -121,9 +140,17 @@ func (d *Deliverer) deliver(ctx context.Context, request Request) (*Result, erro
 
 	p := newPlan(s)
 	state.setContender(id, p.contested)
-	err = p.carryOut(ctx, state.works)
+	err = p.carryOut(ctx, state.works, func(next pending) error {
+		if readErr != nil {
+			return readErr
+		}
+		state.mu.Lock()
+		state.served.Insert(id)
+		state.mu.Unlock()
+		return d.pending.save(ctx, id, next)
+	})
 	result := p.fold()
-	if v.cluster == missing && (len(s.klusterletWorks)+len(s.agentWorks) > 0 || result.Applier == Agent) {
+	if v.cluster == missing && (len(s.klusterletWorks)+len(s.agentWorks) > 0 || result.Applier == Agent || !p.pending.empty()) {
 		result.RequeueAfter = v.changesIn // no object is left whose events would bring us back
 	}
 	if result.Unconfirmed != "" {
@@ -146,23 +173,27 @@ func (d *Deliverer) DeliverMissing(ctx context.Context, cluster, kind, name stri
 	if err != nil {
 		return 0, err
 	}
+	earlier, pendingErr := d.pending.get(ctx, id)
+	request.Terms = leavingTerms(earlier, agentWorks)
 	state.setContender(id, false)
 	state.mu.Lock()
+	state.served.Delete(id)
 	since, timed := state.sourceMissingSince[id]
 	if !timed {
 		since = d.options.Clock.Now()
 	}
-	nothingLeft := len(agentWorks)+len(klusterletWorks) == 0
+	nothingLeft := len(agentWorks)+len(klusterletWorks) == 0 && earlier.empty()
 	if state.sourceMissingSince[id] = since; nothingLeft {
 		delete(state.sourceMissingSince, id)
 	}
 	state.mu.Unlock()
 
 	if nothingLeft {
-		return 0, nil
+		// A record that has nothing left in it may still have to be deleted.
+		return 0, cmp.Or(pendingErr, d.pending.save(ctx, id, pending{}))
 	}
 	// The agent's works cannot outstay the agent, and without their source nothing can be handed back.
-	urgent := deleted || v.detaching() || v.agentLeaving() && len(agentWorks) > 0
+	urgent := deleted || earlier.leaving || v.detaching() || v.agentLeaving() && len(agentWorks) > 0
 	if left := d.options.GracePeriod - d.options.Clock.Since(since); left > 0 && !urgent {
 		return left, nil
 	}

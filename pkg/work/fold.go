@@ -46,7 +46,9 @@ func (p *plan) fold() Result {
 	works := len(p.agent.parts) + len(p.klusterlet.parts)
 	// An agent whose cluster or namespace is yet to be restored may still hold objects.
 	agentUntold := p.route.target == Agent && len(p.agent.parts) == 0 && !p.request.Revoking && (!p.route.failure || p.standing.cluster == missing)
-	result.Gone = p.request.Deleting && works == 0 && !agentUntold
+	// A source in the cluster's namespace must go before that can come back. Its removals are stored, and go on without it.
+	holdsNamespaceUp := p.request.Owner != nil && p.standing.namespaceClosed
+	result.Gone = p.request.Deleting && works == 0 && !agentUntold && p.pendingErr == nil && (!p.awaitsCluster() || holdsNamespaceUp)
 	result.Revoking = p.request.Deleting && !agentUntold && (p.request.Revoking || !p.agent.refused())
 
 	if obstacle := p.route.obstacle; obstacle != nil && p.route.failure {
@@ -55,10 +57,12 @@ func (p *plan) fold() Result {
 		result.Waits = slices.Insert(result.Waits, 0, *obstacle)
 	}
 	result.Silence = p.silence()
+	p.foldPending(&result)
 	return result
 }
 
-// refused reports whether any of the side's writes failed, and is worth waiting for.
+// refused reports whether any of the side's writes failed, and is worth waiting for. A namespace that is being deleted
+// waits for us, so what could not be written there stays pending instead.
 func (s *side) refused() bool {
 	return slices.ContainsFunc(s.parts, func(p *part) bool {
 		return p.failure != nil && (s.applier == Agent || !apierrors.HasStatusCause(p.failure, corev1.NamespaceTerminatingCause))
@@ -91,7 +95,7 @@ func (p *plan) foldPart(s *side, part *part, current bool, result *Result) {
 	if part.work != nil && s.applier == Agent {
 		pruned = part.pruned()
 	}
-	switch stuck := part.stuckClaims(); {
+	switch stuck := p.stuckClaims(part); {
 	case part.failure != nil && !isRace(part.failure):
 		result.Failures = append(result.Failures, Problem{protocol.ReasonDeliveryFailed,
 			fmt.Sprintf("writing ManifestWork %s/%s: %v", s.namespace, part.name, part.failure)})
@@ -120,16 +124,17 @@ func (p *part) pruned() *metav1.Condition {
 }
 
 // stuckClaims explains the objects that an unchanged work is still trying to get rid of.
-func (p *part) stuckClaims() []Problem {
+func (p *plan) stuckClaims(part *part) []Problem {
 	var keys []Key
-	for key, e := range p.next {
+	for key, e := range part.next {
 		if e.mode == modeClaim {
 			keys = append(keys, key)
 		}
 	}
 	var problems []Problem
 	for _, key := range sortedKeys(keys) {
-		problems = append(problems, Problem{ReasonRemovalBlocked, fmt.Sprintf("the klusterlet cannot drop %s yet: %s", key, p.report(key, workv1.ManifestApplied).Message)})
+		access, refusal := p.pending.removals[key].access(key), part.report(key, workv1.ManifestApplied).Message
+		problems = append(problems, Problem{ReasonRemovalBlocked, fmt.Sprintf("the klusterlet cannot drop %s yet: %s", access, refusal)})
 	}
 	return problems
 }

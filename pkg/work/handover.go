@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,29 +21,29 @@ func (p *plan) handToAgent(object Object) (entry, bool) {
 	key := object.Key()
 	held, home := p.klusterlet.held(key)
 	if home == nil || held.mode == modeProbe {
+		p.confirm(key) // From here on the agent answers for it.
 		return entry{}, false
 	}
-	if object.ReadOnly {
-		return p.withdraw(held, home)
-	}
-	want := plainEntry(object)
+	want := p.wanted[key]
 	var verdict metav1.Condition
 	if given, part := p.agent.held(key); part != nil && part.acked() && given.sameContent(agentEntry(object)) {
 		verdict = part.report(key, workv1.ManifestApplied)
 	}
 	switch {
 	case verdict.Status == metav1.ConditionTrue:
+		p.confirm(key)
 		return letGo(want, home)
 	case verdict.Reason == protocol.ReasonConflictWithSource:
+		p.confirm(key)
 		return letGo(held, home)
-	case verdict.Status == metav1.ConditionFalse && verdict.Reason != protocol.ReasonInProgress && home.acked() && !home.applied(key):
+	case verdict.Status == metav1.ConditionFalse && verdict.Reason != protocol.ReasonInProgress && home.acked() && !home.applied(key) && !p.pending.has(key):
 		return entry{}, false // neither can apply it, so it holds nothing up
 	case p.mustReplace(want, held, home):
-		return p.withdraw(held, home)
+		return p.remove(key)
 	case home.mayNotOwn(key):
 		want.mode = modeInherit
 	}
-	return want, true
+	return p.update(want, held, home)
 }
 
 // agentApplied reports whether a part's last word was that the agent had applied an object.
@@ -54,36 +55,11 @@ func agentApplied(part *part, key Key) bool {
 // agentOwns reports whether, by the agent's last word, an object is there and is the source's.
 // That word may be older than the works, and is all that is known of a dead agent.
 func (p *plan) agentOwns(key Key) bool {
-	return slices.ContainsFunc(p.agent.parts, func(part *part) bool {
-		return !part.released() && (agentApplied(part, key) || part.report(key, protocol.ConditionOwned).Status == metav1.ConditionTrue)
-	})
+	return slices.ContainsFunc(p.agent.parts, func(part *part) bool { return !part.released() && part.agentOwns(key) })
 }
 
-// unlessForeign returns the klusterlet's entry for an object, or a probe for as long as the
-// name may be somebody else's. The probe is how the agent's refusal outlives the agent.
-func (p *plan) unlessForeign(want, held entry, home *part) entry {
-	key := want.key
-	given, _ := p.agent.held(key)
-	withAgent := given.object != nil && given.writes() || p.agent.leaving(key) != nil
-
-	switch {
-	case p.agentOwns(key):
-		want.mode = modeInherit
-	case home != nil && held.mode != modeProbe:
-		if home.mayNotOwn(key) {
-			want.mode = modeInherit
-		}
-	case home != nil && home.acked() && home.report(key, workv1.ManifestAvailable).Status == metav1.ConditionFalse:
-		// The probe found the name free.
-	case home != nil && home.report(key, workv1.ManifestAvailable).Status == metav1.ConditionTrue:
-		p.withhold(key, Failed, protocol.ReasonConflictWithLocalObject,
-			"an object of this name exists and is not known to be Fleetward's; it is left untouched")
-		return want.asStub(modeProbe)
-	case home != nil || withAgent:
-		p.withhold(key, Pending, ReasonProgressing, "the klusterlet is checking that the name is free")
-		return want.asStub(modeProbe)
-	}
-	return want
+func (p *part) agentOwns(key Key) bool {
+	return agentApplied(p, key) || p.report(key, protocol.ConditionOwned).Status == metav1.ConditionTrue
 }
 
 // finishHandBack reports whether the agent's works can go, and if so has the agent leave behind
@@ -95,7 +71,10 @@ func (p *plan) finishHandBack(forAgent, forKlusterlet map[Key]entry) bool {
 	if p.route.giveUp {
 		// What the agent has, and the klusterlet is not about to apply, would otherwise stay for good.
 		for _, key := range p.agentHoldings() {
-			if want, wanted := forKlusterlet[key]; (!wanted || !want.writes()) && len(p.rivals(key)) == 0 {
+			want, wanted := forKlusterlet[key]
+			// The probe of a name that is still wanted will find the agent's mark.
+			handled := wanted && (want.writes() || want.asks && p.wants(key) && p.withheld[key].State != Failed)
+			if !handled && len(p.rivalsFor(key)) == 0 {
 				forKlusterlet[key] = p.finalClaim(key)
 			}
 		}
@@ -116,8 +95,10 @@ func (p *plan) finishHandBack(forAgent, forKlusterlet map[Key]entry) bool {
 		held, home := p.klusterlet.held(key)
 		switch {
 		case !wanted && (p.withheld[key].State == Failed || !agentApplied(p.agent.homes[key], key)):
-		case !wanted || home == nil || !held.equal(want) || want.mode == modeClaim:
+		case !wanted || home == nil || !held.equal(want) || want.mode == modeClaim || p.pending.has(key):
 			return false
+		case want.mode == modeProbe && p.withheld[key].State != Failed && p.agentOwns(key):
+			return false // it only waits for its role to be checked
 		case want.mode == modeProbe:
 		case !home.acked():
 			return false
@@ -173,7 +154,10 @@ func (p *plan) unconfirmed() string {
 			}
 		}
 	}
-	if len(works) == 0 {
+	if p.route.revoke && len(p.agent.parts)+len(p.klusterlet.parts) == 0 {
+		left = slices.Concat(keysOf(p.earlier.agentRemovals), keysOf(p.earlier.removals))
+	}
+	if len(works)+len(left) == 0 {
 		return ""
 	}
 	var names []string
@@ -182,11 +166,11 @@ func (p *plan) unconfirmed() string {
 	}
 	outcome := "the klusterlet has taken over, which it is asked to do when it returns"
 	if p.request.Terms != nil {
-		outcome = "access is revoked. When the cluster returns, the klusterlet is asked to delete the bindings; delete any AppProject yourself"
+		outcome = "access is revoked. When the cluster returns, the klusterlet is asked to delete the bindings; an AppProject waits for the agent"
 	}
 	if p.route.revoke {
 		outcome = "access is revoked; check the cluster before it is used again"
 	}
 	return fmt.Sprintf("Stopped waiting for cluster %s to confirm, for %s, that %s. Objects: %s. Works: %s.",
-		p.request.Cluster, p.request.source(), outcome, text.List(names, ", ", 8), strings.Join(works[:min(len(works), 3)], ", "))
+		p.request.Cluster, p.request.source(), outcome, text.List(names, ", ", 8), cmp.Or(strings.Join(works[:min(len(works), 3)], ", "), "none are left"))
 }

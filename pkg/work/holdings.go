@@ -151,6 +151,9 @@ func (h *Holding) Unconfirmed() string {
 				if s.applier == Klusterlet && e.mode == modeClaim && !e.orphan {
 					return fmt.Sprintf("the klusterlet has yet to drop %s", e.key)
 				}
+				if part.sighting(identity{h.Cluster, h.Kind, h.Name}, e.key).finding == objectOurs {
+					return fmt.Sprintf("%s is still there in an earlier form", e.key)
+				}
 			}
 		}
 	}

@@ -34,8 +34,10 @@ func (id identity) stem() string {
 // incumbent, puts into the name of its work.
 const incumbentSuffix = 5
 
+const permissionKind = "ClusterPermission"
+
 func isPermission(owner *metav1.OwnerReference) bool {
-	return owner != nil && owner.APIVersion == rbacv1alpha1.GroupVersion.String() && owner.Kind == "ClusterPermission"
+	return owner != nil && owner.APIVersion == rbacv1alpha1.GroupVersion.String() && owner.Kind == permissionKind
 }
 
 // incumbentName returns the name that the incumbent would give a source's work, or "". The

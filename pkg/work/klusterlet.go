@@ -3,12 +3,11 @@ package work
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"github.com/fleetward/fleetward/internal/grants"
@@ -18,61 +17,90 @@ import (
 // The klusterlet overwrites whatever has a manifest's name, cannot change a roleRef, and deletes
 // only what carries its owner reference. This file works around all three.
 
-// replaceRetry spaces attempts at a binding that dropping its manifest did not remove.
-const replaceRetry = 5 * time.Minute
-
 // rebindRefusal is in the API server's answer to a change of a binding's role.
 const rebindRefusal = "cannot change roleRef"
 
 // klusterletEntries decides what the klusterlet's works should hold.
 func (p *plan) klusterletEntries() map[Key]entry {
 	want := map[Key]entry{}
-	if p.route.target != Klusterlet && len(p.klusterlet.parts) == 0 {
+	involved := len(p.klusterlet.parts)+len(p.pending.removals)+len(p.pending.deletedWorks) > 0
+	if p.route.target != Klusterlet && !involved {
 		return want
 	}
-	unsettled := map[string]bool{}
-	desired := map[Key]bool{}
 	for _, object := range p.objects {
-		key := object.Key()
-		desired[key] = true
+		p.wanted[object.Key()] = plainEntry(object)
+	}
+	p.passRemovalsToKlusterlet()
+	p.noteDeletedWorks()
+	noWorks := len(p.klusterlet.parts)+len(p.agent.parts) == 0
+	if p.request.Expected && p.request.LastApplier == Klusterlet && noWorks && p.klusterlet.firstName != "" {
+		p.pending.lostWorks.Insert(p.klusterlet.firstName)
+	}
+
+	for _, object := range p.objects {
 		decide := p.keepWithKlusterlet
-		if p.route.target == Agent {
+		switch {
+		case object.ReadOnly:
+			decide = p.observe
+		case p.route.target == Agent:
 			decide = p.handToAgent
 		}
 		if e, wanted := decide(object); wanted {
-			want[key] = e
-		}
-		if held, home := p.klusterlet.held(key); p.route.target == Klusterlet && (home == nil || !held.writes() || !home.applied(key) || !want[key].equal(held)) {
-			unsettled[replacedID(key)] = true
+			want[object.Key()] = e
 		}
 	}
-	for key, home := range p.klusterlet.homes {
-		if desired[key] {
-			continue
-		}
-		if e, wanted := p.withdraw(home.entries[key], home); wanted {
-			want[key] = e
-		}
-	}
-	for _, part := range p.klusterlet.parts {
-		maps.DeleteFunc(part.replaced, func(id string, _ int64) bool { return !unsettled[id] })
+	p.removeUnwanted(want)
+	if p.route.target == Klusterlet {
+		p.bridgeRenames(want)
+		p.namespaceProbes(want)
 	}
 	return want
 }
 
-// withdraw returns the entry, if any, that must pass before dropping one has the right effect.
-func (p *plan) withdraw(held entry, home *part) (entry, bool) {
-	switch {
-	case held.mode == modeProbe:
-		return entry{}, false
-	case p.request.Spare != nil && p.request.Spare(held.key):
-		return letGo(held.asStub(modeClaim), home)
-	case home.mayNotOwn(held.key):
-		return held.asStub(modeClaim), true
-	case held.mode == modeClaim:
-		return held, !home.tookEffect(held.key)
+// removeUnwanted adds the entries that the removal of each object takes which is not wanted.
+func (p *plan) removeUnwanted(want map[Key]entry) {
+	for key := range sets.KeySet(p.klusterlet.homes).Union(sets.KeySet(p.pending.removals)) {
+		if _, wanted := p.wanted[key]; wanted {
+			continue
+		}
+		if e, needed := p.remove(key); needed {
+			want[key] = e
+		}
 	}
-	return entry{}, false
+}
+
+// observe decides the entry of an object that is only checked for. The source's own object of that name goes first.
+func (p *plan) observe(object Object) (entry, bool) {
+	key := object.Key()
+	e, needed := p.remove(key)
+	if !needed && !p.pending.has(key) && !p.removalUnderWay(key) {
+		held, home := p.klusterlet.held(key)
+		if home == nil || held.mode == modeProbe {
+			return p.wanted[key], p.route.target == Klusterlet
+		}
+	}
+	if p.route.target == Klusterlet {
+		p.withhold(key, Pending, ReasonProgressing, "the klusterlet is removing the old object first")
+	}
+	return e, needed
+}
+
+// rivalsFor returns the klusterlet works of other sources that write an object.
+func (p *plan) rivalsFor(key Key) []*workv1.ManifestWork {
+	return slices.DeleteFunc(p.othersAt(key), func(work *workv1.ManifestWork) bool {
+		held, found := readPart(work).entries[key]
+		return !found || held.mode == modeProbe
+	})
+}
+
+// othersAt returns the rivals for an object, and the works that have dropped it without the klusterlet's report.
+func (p *plan) othersAt(key Key) []*workv1.ManifestWork {
+	if p.rivals == nil {
+		return nil
+	}
+	others := p.rivals(key)
+	p.contested = p.contested || len(others) > 0
+	return others
 }
 
 // mayNotOwn reports whether an object may lack the klusterlet's owner reference, so that dropping
@@ -85,7 +113,12 @@ func (p *part) mayNotOwn(key Key) bool {
 // tookEffect reports whether the klusterlet's owner reference on an object is as the work says:
 // it has applied the object, or found that it cannot exist. A mere report does not say so.
 func (p *part) tookEffect(key Key) bool {
-	return p.applied(key) || p.acked() && klusterletReason(key, p.report(key, workv1.ManifestApplied).Message) != protocol.ReasonApplyFailed
+	return p.applied(key) || p.acked() && p.refusal(key) != protocol.ReasonApplyFailed
+}
+
+// refusal returns the reason why the klusterlet could not apply an object, if it could not.
+func (p *part) refusal(key Key) string {
+	return klusterletReason(key, p.report(key, workv1.ManifestApplied).Message)
 }
 
 // rebindRefused reports whether the klusterlet has found a binding there with another role.
@@ -112,49 +145,46 @@ func (p *plan) withhold(key Key, state State, reason, format string, args ...any
 
 // keepWithKlusterlet decides the entry of an object that the klusterlet is to hold.
 func (p *plan) keepWithKlusterlet(object Object) (entry, bool) {
-	want := plainEntry(object)
-	key := want.key
+	key := object.Key()
+	want := p.wanted[key]
 	held, home := p.klusterlet.held(key)
+	written := home != nil && held.mode != modeProbe
 
-	if need, blocked := p.blockedNeed(object); blocked {
-		p.withhold(key, need.State, protocol.ReasonWaitingForDependency, "it waits for %s: %s", need.Key, need.Message)
-		switch {
-		case home != nil && held.mode != modeProbe:
-			return p.withdraw(held, home)
-		case home != nil || p.agent.homes[key] != nil && !p.removalUnderWay(key):
-			return want.asStub(modeProbe), true // its own name is still in doubt
-		}
+	// A binding that is in force can stay while its role is only being checked.
+	need, blocked := p.blockedNeed(object)
+	if blocked && (need.State == Failed || !written) {
+		return p.waitForNeed(want, need)
+	}
+	shared := len(p.othersAt(key)) > 0
+	var holder string
+	if shared {
+		holder = holderAmong(p.rivalsFor(key), key, home)
+	}
+	if holder != "" {
+		p.confirm(key)
+		p.withhold(key, Failed, protocol.ReasonConflictWithSource, "the name is held by %s", holder)
 		return entry{}, false
 	}
-	if !object.ReadOnly {
-		rivals := p.rivals(key)
-		p.contested = p.contested || len(rivals) > 0
-		if holder := holderAmong(rivals, key, home); holder != "" {
-			p.withhold(key, Failed, protocol.ReasonConflictWithSource, "the name is held by %s", holder)
-			return entry{}, false
-		}
-		if len(rivals) > 0 {
-			want.mode = modeInherit // so that it is applied again once the rival has stopped overwriting it
-		}
-	}
-	if home != nil && p.mustReplace(want, held, home) {
-		e, wanted := p.withdraw(held, home)
-		if !wanted {
-			home.replaced[replacedID(key)] = p.now.Unix()
-		}
-		p.withhold(key, Pending, ReasonProgressing, "the klusterlet is removing the old object first")
-		return e, wanted
-	}
-	if home == nil && p.removalUnderWay(key) {
+	switch {
+	case written && p.mustReplace(want, held, home):
+		return p.removeFirst(key)
+	case home == nil && (shared || p.removalUnderWay(key)):
 		p.withhold(key, Pending, ReasonProgressing, "the klusterlet is removing the old object first")
 		return entry{}, false
+	case !written:
+		return p.unlessForeign(want)
+	case home.acked() && home.refusal(key) == protocol.ReasonNamespaceNotFound:
+		p.confirm(key)
+		return p.awaitNamespace(want), true
 	}
-	if object.ReadOnly {
-		return want, true
+	// Leaving this mode makes the klusterlet apply the object again, once no other work overwrites or deletes it.
+	if shared || p.klusterlet.leaving(key) != nil || p.agentOwns(key) || home.mayNotOwn(key) {
+		want.mode = modeInherit
 	}
-	return p.unlessForeign(want, held, home), true
+	return p.update(want, held, home)
 }
 
+// blockedNeed returns an object that this one needs, and that may be somebody else's or is not there.
 func (p *plan) blockedNeed(object Object) (ObjectStatus, bool) {
 	for _, key := range object.Needs {
 		if need, withheld := p.withheld[key]; withheld {
@@ -164,30 +194,48 @@ func (p *plan) blockedNeed(object Object) (ObjectStatus, bool) {
 	return ObjectStatus{}, false
 }
 
+// waitForNeed decides the entry of an object that must not be applied yet. Its own name is probed meanwhile.
+func (p *plan) waitForNeed(want entry, need ObjectStatus) (entry, bool) {
+	key := want.key
+	held, home := p.klusterlet.held(key)
+	reason := ReasonProgressing
+	if need.State == Failed {
+		reason = protocol.ReasonWaitingForDependency
+	}
+	p.withhold(key, need.State, reason, "it waits for %s: %s", need.Key, need.Message)
+
+	written := home != nil && held.mode != modeProbe
+	leftBehind := need.State == Failed && home.sighting(p.request.identity(), key).finding == objectOurs
+	if written || leftBehind || p.pending.has(key) {
+		if e, needed := p.remove(key); needed || written || p.pending.has(key) {
+			return e, needed
+		}
+	}
+	return want.asProbe(), home != nil || !p.removalUnderWay(key)
+}
+
 // mustReplace reports whether the klusterlet has to delete an object before it takes the new entry.
 func (p *plan) mustReplace(want, held entry, home *part) bool {
-	switch {
-	case held.mode == modeProbe:
-		return false
-	case held.mode == modeClaim && !held.orphan || want.mode == modeProbe || grants.Rebinds(want.key, want.object, held.object):
-		return true
-	case !home.rebindRefused(want.key):
-		return false
-	}
-	wait := time.Unix(home.replaced[replacedID(want.key)], 0).Add(replaceRetry).Sub(p.now)
-	if wait > 0 {
-		p.requeueAfter = min(cmp.Or(p.requeueAfter, wait), wait)
-	}
-	return wait <= 0
+	return held.mode == modeClaim && !held.orphan || grants.Rebinds(want.key, want.object, held.object) || home.rebindRefused(want.key)
 }
 
 // removalUnderWay reports whether the klusterlet has yet to act on an object's being dropped. It
 // would skip the deletion if the name came back first, even as a probe.
 func (p *plan) removalUnderWay(key Key) bool {
-	// An agent that is given up on takes with it our only proof that the object is ours.
-	lastChance := p.route.giveUp && p.agentOwns(key)
-	return !lastChance && p.klusterlet.leaving(key) != nil || slices.ContainsFunc(p.klusterlet.live(), func(part *part) bool {
-		return !part.acked() && (!lastChance && part.reports[key] != nil || len(part.replaced) > 0 && part.replaced[replacedID(key)] != 0)
+	// An agent that is given up on takes with it the best proof that the object is ours.
+	if p.route.giveUp && p.agentOwns(key) && !p.pending.has(key) {
+		return false
+	}
+	if p.klusterlet.leaving(key) != nil {
+		// A deleted work that lingers cannot empty its objects, so another one has to.
+		r, found := p.pending.removals[key]
+		if !found || p.standing.unreachable != "" || p.waitUntil(r.NotBefore) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(p.klusterlet.parts, func(part *part) bool {
+		_, held := part.entries[key]
+		return !part.deleting() && !part.acked() && !held && part.reports[key] != nil
 	})
 }
 

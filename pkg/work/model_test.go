@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 )
 
 var histories = flag.Uint64("histories", 300, "how many seeds TestRandomHistories tries")
@@ -63,7 +62,7 @@ func runHistory(t *testing.T, random *rand.Rand) {
 	step := func(name string, act func()) { act(); history = append(history, name+": "+w.String()); check() }
 
 	for range 40 {
-		switch roll := random.IntN(20); {
+		switch roll := random.IntN(22); {
 		case roll < 3:
 			objects := randomObjects()
 			w.request.Objects = objects
@@ -76,6 +75,10 @@ func runHistory(t *testing.T, random *rand.Rand) {
 			})
 		case roll < 5 && random.IntN(2) == 0:
 			step("give up", func() { w.standing.overdue = true; w.hub(-1); w.hub(-1) })
+		case roll == 20 && len(w.worksIn(testCluster)) == 0:
+			step("lose the agent's works", func() { w.hub(-1); w.loseWorksIn(agentNamespace); w.hub(-1) })
+		case roll == 21:
+			step("wait", func() { w.now = w.now.Add(refusalPatience) })
 		case roll < 7:
 			step("crash", func() { w.hub(random.IntN(2)) })
 		case roll < 13:
@@ -92,16 +95,14 @@ func runHistory(t *testing.T, random *rand.Rand) {
 		}
 	}
 	if random.IntN(2) == 0 {
-		w.settle(checkStatus)
-		w.now = w.now.Add(replaceRetry + time.Second)
-		w.settle(checkStatus)
+		w.settleSlowly(checkStatus)
 		if !w.ready() {
 			_, problem := w.result.Readiness()
 			t.Fatalf("never Ready: %v, after\n%s", problem, strings.Join(history, "\n"))
 		}
 	}
 	step("delete", func() { w.request.Deleting = true })
-	w.settle(checkStatus)
+	w.settleSlowly(checkStatus)
 	if !w.result.Gone {
 		t.Fatalf("never Gone: %+v, after\n%s", w.result, strings.Join(history, "\n"))
 	}

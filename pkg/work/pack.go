@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"github.com/fleetward/fleetward/internal/protocol"
-	"github.com/fleetward/fleetward/internal/text"
 )
 
 // capacity limits a work's manifests. The count bounds its status, at about 1 KiB a manifest.
@@ -25,8 +24,6 @@ func sizeOf(entries map[Key]entry) int {
 	}
 	return size
 }
-
-func replacedID(key Key) string { return text.Hash(key.Group, key.Kind, key.Namespace, key.Name) }
 
 // pack spreads the wanted entries over the side's parts. An object stays where it is; a new one
 // is placed only if the side is open. Afterwards homes tells where each wanted entry went.
@@ -72,7 +69,7 @@ func (s *side) evictGrown(p *part, open bool) {
 		}
 		delete(s.homes, e.key)
 		delete(p.next, e.key)
-		if open {
+		if open && e.mode != modeProbe {
 			p.next[e.key] = e.asStub(modeProbe)
 		}
 		excess -= len(e.raw) - len(p.next[e.key].raw)
@@ -84,6 +81,12 @@ func (s *side) termsSize(p *part) int {
 	return min(s.reserved, len(p.entries[protocol.Placeholder].raw))
 }
 
+// revived reports whether a part is a lost work of an earlier UID, made again only to be deleted.
+func (s *side) revived(p *part) bool {
+	_, hasPlaceholder := p.entries[protocol.Placeholder]
+	return hasPlaceholder && len(p.entries) == 1 && p.name != s.firstName && !partName.MatchString(p.name)
+}
+
 type packer struct {
 	side  *side
 	parts []*part
@@ -93,7 +96,7 @@ type packer struct {
 }
 
 func (s *side) newPacker(want map[Key]entry) *packer {
-	k := &packer{side: s, parts: s.live(), sizes: map[*part]int{}, losing: map[string][]*part{}}
+	k := &packer{side: s, parts: slices.DeleteFunc(s.live(), s.revived), sizes: map[*part]int{}, losing: map[string][]*part{}}
 	for _, p := range k.parts {
 		k.sizes[p] = sizeOf(p.next)
 		for key := range p.entries {
@@ -115,13 +118,7 @@ func (k *packer) place(e entry) {
 		return nil
 	}
 	// A new name joins the work that drops the old one, which makes a rename one generation.
-	preferred := k.losing[e.key.Namespace]
-	for _, p := range k.parts {
-		if len(p.replaced) > 0 && p.replaced[replacedID(e.key)] != 0 {
-			preferred = []*part{p}
-		}
-	}
-	home := firstWithRoom(preferred, full)
+	home := firstWithRoom(k.losing[e.key.Namespace], full)
 	if home == nil {
 		home = firstWithRoom(k.parts, roomy)
 	}
@@ -135,7 +132,7 @@ func (k *packer) place(e entry) {
 
 func (s *side) addPart() *part {
 	name := s.firstName
-	for number := 0; name == "" || slices.ContainsFunc(s.parts, func(p *part) bool { return p.name == name }); number++ {
+	for number := 0; name == "" || s.part(name) != nil; number++ {
 		name = s.stem + "-" + strconv.Itoa(number)
 	}
 	s.parts = append(s.parts, newPart(name))

@@ -50,7 +50,7 @@ func TestAnObjectStaysInItsWork(t *testing.T) {
 }
 
 func TestARenameIsOneGenerationOfOneWork(t *testing.T) {
-	w := newWorld(t, missing, numbered(roomy.count+1)...)
+	w := newWorld(t, present, numbered(roomy.count+1)...)
 	w.settle(func() {})
 	oldHome := w.homes()[w.request.Objects[0].Key()]
 	w.request.Objects[0], w.writes = binding("renamed", "view", "ana"), 0

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"math/big"
 	"slices"
 	"strings"
 
@@ -41,6 +42,8 @@ type entry struct {
 	object *unstructured.Unstructured
 	mode   mode
 	orphan bool
+	// asks is set on a probe that also asks whose the object is.
+	asks bool
 }
 
 func newEntry(object *unstructured.Unstructured, m mode) entry {
@@ -68,7 +71,7 @@ func rbacStub(key Key, m mode) entry { return stub(key, rbacv1.SchemeGroupVersio
 func (e entry) writes() bool { return e.mode == modeApply || e.mode == modeInherit }
 
 func (e entry) equal(other entry) bool {
-	return e.mode == other.mode && e.orphan == other.orphan && e.sameContent(other)
+	return e.mode == other.mode && e.orphan == other.orphan && e.asks == other.asks && e.sameContent(other)
 }
 
 func (e entry) sameContent(other entry) bool {
@@ -84,10 +87,11 @@ type part struct {
 	// irregular is set when the spec holds something that entries does not capture.
 	irregular bool
 	reports   map[Key][]metav1.Condition
+	// feedback holds the answers to probes.
+	feedback map[Key][]workv1.FeedbackValue
+	unproven map[string]*big.Int
 
 	next map[Key]entry
-	// replaced notes when each object was last dropped in order to be added again.
-	replaced map[string]int64
 	// remove deletes the work; force also takes its finalizers off.
 	remove, force bool
 	// failure is why the last write was refused.
@@ -95,19 +99,15 @@ type part struct {
 	written bool
 }
 
-// replacedAnnotation stores part.replaced.
-const replacedAnnotation = "fleetward.io/replaced"
-
-func newPart(name string) *part {
-	return &part{name: name, next: map[Key]entry{}, replaced: map[string]int64{}}
-}
+func newPart(name string) *part { return &part{name: name, next: map[Key]entry{}} }
 
 func readPart(work *workv1.ManifestWork) *part {
 	p := newPart(work.Name)
 	p.work, p.entries, p.reports = work, map[Key]entry{}, map[Key][]metav1.Condition{}
-	// An annotation that does not parse costs one more drop and add.
-	if json.Unmarshal([]byte(work.Annotations[replacedAnnotation]), &p.replaced) != nil || p.replaced == nil {
-		p.replaced = map[string]int64{}
+	p.feedback, p.unproven = map[Key][]workv1.FeedbackValue{}, readUnproven(work)
+	asking := map[workv1.ResourceIdentifier]bool{}
+	for _, config := range work.Spec.ManifestConfigs {
+		asking[config.ResourceIdentifier] = len(config.FeedbackRules) > 0
 	}
 	modes := modesOf(work)
 	orphaned := map[workv1.ResourceIdentifier]bool{}
@@ -129,7 +129,7 @@ func readPart(work *workv1.ManifestWork) *part {
 			continue
 		}
 		id := identifier(key)
-		p.entries[key] = entry{key: key, raw: manifest.Raw, object: object, mode: modes[id], orphan: orphaned[id]}
+		p.entries[key] = entry{key: key, raw: manifest.Raw, object: object, mode: modes[id], orphan: orphaned[id], asks: asking[id] && modes[id] == modeProbe}
 	}
 	configs, deleteOption := optionsOf(sortedEntries(p.entries))
 	p.irregular = p.irregular || work.Spec.Executor != nil || !equality.Semantic.DeepEqual(work.Spec.DeleteOption, deleteOption) ||
@@ -140,6 +140,9 @@ func readPart(work *workv1.ManifestWork) *part {
 	for _, status := range work.Status.ResourceStatus.Manifests {
 		if key := protocol.KeyOfStatus(status); p.reports[key] == nil {
 			p.reports[key] = status.Conditions
+			if p.entries[key].asks {
+				p.feedback[key] = status.StatusFeedbacks.Values
+			}
 		}
 	}
 	return p
@@ -170,10 +173,14 @@ func optionsOf(entries []entry) ([]workv1.ManifestConfigOption, *workv1.DeleteOp
 	var rules []workv1.OrphaningRule
 	for _, e := range entries {
 		if e.mode != modeApply {
-			configs = append(configs, workv1.ManifestConfigOption{
+			config := workv1.ManifestConfigOption{
 				ResourceIdentifier: identifier(e.key),
 				UpdateStrategy:     &workv1.UpdateStrategy{Type: workv1.UpdateStrategyType(e.mode)},
-			})
+			}
+			if e.asks {
+				config.FeedbackRules = probeRules()
+			}
+			configs = append(configs, config)
 		}
 		if e.orphan {
 			rules = append(rules, workv1.OrphaningRule(identifier(e.key)))
@@ -262,6 +269,16 @@ func newSide(applier Applier, namespace, stem string, works []*workv1.ManifestWo
 }
 
 func (s *side) live() []*part { return slices.DeleteFunc(slices.Clone(s.parts), (*part).deleting) }
+
+// part returns the part of a name, or nil.
+func (s *side) part(name string) *part {
+	for _, p := range s.parts {
+		if p.name == name {
+			return p
+		}
+	}
+	return nil
+}
 
 // held returns an object's entry and part; the part is nil if the side does not hold it.
 func (s *side) held(key Key) (entry, *part) {

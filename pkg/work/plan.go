@@ -1,12 +1,12 @@
 package work
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"github.com/fleetward/fleetward/internal/protocol"
@@ -17,9 +17,11 @@ type situation struct {
 	request                     Request
 	standing                    standing
 	agentWorks, klusterletWorks []*workv1.ManifestWork
-	// rivals returns the klusterlet works of other sources that write an object.
+	// rivals returns the klusterlet works of other sources that write an object, or have only just dropped it.
 	rivals func(Key) []*workv1.ManifestWork
-	now    time.Time
+	// earlier is what was pending after the last delivery.
+	earlier pending
+	now     time.Time
 }
 
 // plan is what each of a source's works should become. Making one needs no client and no clock.
@@ -29,6 +31,13 @@ type plan struct {
 	agent, klusterlet *side
 	// objects is what the cluster should hold, in dependency order.
 	objects []Object
+	// wanted holds the same objects by key, as the klusterlet would be given them.
+	wanted map[Key]entry
+	// pending is what the cluster has yet to confirm once the plan is carried out, and pendingErr why that is not stored.
+	pending    pending
+	pendingErr error
+	// missingNamespaces are those that the klusterlet is to look out for.
+	missingNamespaces sets.Set[string]
 	// withheld explains the objects that the target is not asked to apply.
 	withheld map[Key]ObjectStatus
 	// contested is set when another source's works decide what this one may hold.
@@ -44,11 +53,16 @@ func newPlan(s situation) *plan {
 		agent:      newSide(Agent, protocol.AgentNamespace(s.request.Cluster), stem, s.agentWorks),
 		klusterlet: newSide(Klusterlet, s.request.Cluster, stem, s.klusterletWorks),
 		withheld:   map[Key]ObjectStatus{},
+		wanted:     map[Key]entry{},
+		pending:    s.earlier.clone(),
+
+		missingNamespaces: sets.New[string](),
 	}
 	p.klusterlet.firstName = incumbentName(s.request.Owner)
 	if s.request.Terms != nil {
 		p.route, p.agent.reserved = p.route.withoutKlusterlet(s.request.Cluster), TermsBytes
 	}
+	p.noteLeaving()
 	if p.narrowing() {
 		p.narrowParts()
 		return p
@@ -57,15 +71,44 @@ func newPlan(s situation) *plan {
 		p.objects = slices.SortedFunc(slices.Values(s.request.Objects), func(a, b Object) int { return a.Key().Compare(b.Key()) })
 	}
 	// Both sides are decided on the works as they are, before either is packed.
-	forAgent, forKlusterlet := p.agentEntries(), p.klusterletEntries()
-	handedBack := p.route.target == Klusterlet && len(p.agent.parts) > 0 && p.finishHandBack(forAgent, forKlusterlet)
+	forAgent := p.agentEntries()
+	p.trackAgentRemovals(forAgent)
+	forKlusterlet := p.klusterletEntries()
+	mayHandBack := p.route.target == Klusterlet && len(p.agent.parts) > 0 && (p.route.giveUp || !p.awaitsAgentReport())
+	handedBack := mayHandBack && p.finishHandBack(forAgent, forKlusterlet)
+	if p.route.revoke {
+		p.pending = pending{}.clone() // A cluster that leaves the hub will confirm nothing after its works.
+	}
 
+	p.restoreAwaitedParts()
 	p.agent.pack(forAgent, p.opens(Agent))
-	p.klusterlet.pack(forKlusterlet, p.opens(Klusterlet))
 	p.closeAgentParts(handedBack)
-	p.closeKlusterletParts()
+	p.packKlusterletParts(forKlusterlet)
 	p.stateTerms()
 	return p
+}
+
+func (p *plan) packKlusterletParts(want map[Key]entry) {
+	p.klusterlet.pack(want, p.opens(Klusterlet) || p.mayProbe() && len(p.pending.removals) > 0)
+	p.reviveLostWorks(want)
+	p.closeKlusterletParts()
+}
+
+// noteLeaving keeps what a delivery would need to go on once the source is gone. An order to purge is not kept, since
+// only the source can say that it still stands.
+func (p *plan) noteLeaving() {
+	p.pending.leaving, p.pending.terms = p.leaving(), nil
+	if p.leaving() && p.request.Terms != nil {
+		terms := p.request.Terms.OnLeaving()
+		terms.Purge = nil
+		p.pending.terms = &terms
+	}
+}
+
+// wants reports whether the cluster is to hold an object of the source's under a key.
+func (p *plan) wants(key Key) bool {
+	at, found := slices.BinarySearchFunc(p.objects, key, func(object Object, key Key) int { return object.Key().Compare(key) })
+	return found && !p.objects[at].ReadOnly
 }
 
 // leaving reports whether the cluster is to hold nothing of the source.
@@ -102,47 +145,13 @@ func plainEntry(object Object) entry {
 	return newEntry(object.Manifest, modeApply)
 }
 
-// closeAgentParts deletes the parts that are done with, and keeps one for a source with no objects.
-func (p *plan) closeAgentParts(handedBack bool) {
-	live := p.agent.live()
-	for _, part := range live {
-		part.remove = handedBack || len(part.next) == 0
-	}
-	staying := slices.ContainsFunc(live, func(part *part) bool { return !part.remove })
-	// With no work to delete, as after a restore, the agent would not hear of a deletion.
-	unannounced := p.request.Deleting && !p.request.Revoking && len(p.agent.parts) == 0
-	if p.opens(Agent) && (unannounced || !p.request.Deleting && !staying) {
-		if len(live) == 0 {
-			live = append(live, p.agent.addPart())
-		}
-		live[0].next[protocol.Placeholder] = rbacStub(protocol.Placeholder, modeProbe)
-		live[0].remove = p.request.Deleting
-	}
-	if p.route.giveUp {
-		for _, part := range p.agent.parts {
-			part.remove, part.force = true, !part.released()
-		}
-	}
-}
-
-func (p *plan) closeKlusterletParts() {
-	for _, part := range p.klusterlet.parts {
-		switch {
-		case p.route.revoke && p.route.giveUp:
-			part.remove, part.force = true, !part.released()
-		case part.deleting() || len(part.next) > 0:
-		case len(part.replaced) > 0:
-			part.next[protocol.Placeholder] = rbacStub(protocol.Placeholder, modeProbe)
-		default:
-			part.remove = true
-		}
-	}
-}
-
 // build returns the work that a part should become, with the given entries.
 func (p *plan) build(s *side, part *part, entries map[Key]entry) *workv1.ManifestWork {
 	work := &workv1.ManifestWork{ObjectMeta: p.metadata(s, part)}
 	work.Spec = specOf(entries)
+	if s.applier == Klusterlet {
+		part.markUnproven(work, entries)
+	}
 	return work
 }
 
@@ -175,15 +184,12 @@ func (p *plan) metadata(s *side, part *part) metav1.ObjectMeta {
 	}
 
 	if s.applier == Klusterlet {
-		var replaced []byte
-		if len(part.replaced) > 0 {
-			replaced, _ = json.Marshal(part.replaced) // a map of numbers always encodes
-		}
-		protocol.SetAnnotation(&meta, replacedAnnotation, string(replaced))
 		if owner := p.request.Owner; owner != nil {
+			// A source that is being deleted gains no work, or a foreground deletion would take that at once.
+			mayOwn := !p.request.Deleting || slices.ContainsFunc(meta.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == owner.UID })
 			// A restored work may still point at the source's old UID.
 			meta.OwnerReferences = slices.DeleteFunc(meta.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == owner.Kind })
-			if !part.inheriting() {
+			if mayOwn && !part.inheriting() {
 				meta.OwnerReferences = append(meta.OwnerReferences, *owner)
 			}
 		}

@@ -37,22 +37,6 @@ func TestAWorkIsCreatedWithItsAppliersFinalizer(t *testing.T) {
 	}
 }
 
-func TestALocalBindingWithAnotherRoleIsTriedOnceAndNeverDeleted(t *testing.T) {
-	w := newWorld(t, missing, binding("taken", "view", "ana"))
-	local := w.create(plainEntry(binding("taken", "admin", "local")))
-	for range 2 {
-		w.settle(func() {})
-		if _, problem := w.result.Readiness(); !strings.Contains(problem.Message, "cannot change roleRef") || w.result.RequeueAfter != replaceRetry {
-			t.Fatalf("got %q and a retry in %s", problem.Message, w.result.RequeueAfter)
-		}
-		w.now = w.now.Add(replaceRetry)
-	}
-	w.request.Deleting = true
-	if w.settle(func() {}); w.cluster[protocol.KeyOf(local.content)] != local {
-		t.Error("the local binding was deleted")
-	}
-}
-
 func TestGivingUpOnAnAgentNeverClaimsARoleThatWasOnlyChecked(t *testing.T) {
 	checked := rbacStub(protocol.RBACKey(protocol.KindClusterRole, "", "auditor"), modeApply)
 	w := newWorld(t, present, binding("kept", "auditor", "ana"), binding("revoked", "view", "ben"), Object{Manifest: checked.object, ReadOnly: true})

@@ -35,6 +35,8 @@ type standing struct {
 	name           string
 	cluster, addon presence
 	namespace      namespaceState
+	// namespaceClosed means that the cluster's own namespace, which the klusterlet reads, is missing or being deleted.
+	namespaceClosed bool
 	// disabled and detached mean that the addon, or the cluster, is missing because we saw it deleted.
 	disabled, detached bool
 	// graceOver means that a missing cluster or addon now counts as deleted.
@@ -118,9 +120,11 @@ func routeFor(s standing, usedAgent bool) route {
 		}
 		return r
 	case s.agentLeaving():
-		return route{target: Klusterlet, open: true, giveUp: s.overdue}
+		r := klusterletRoute(s)
+		r.giveUp = s.overdue
+		return r
 	case s.addon == missing && !usedAgent && s.namespace != namespaceReady:
-		return route{target: Klusterlet, open: true}
+		return klusterletRoute(s)
 	}
 	r := route{target: Agent, open: s.namespace == namespaceReady, evict: s.namespace == namespaceTaken}
 	switch namespace := protocol.AgentNamespace(s.name); {
@@ -135,4 +139,12 @@ func routeFor(s standing, usedAgent bool) route {
 		r.obstacle = &Problem{ReasonProgressing, "the hub namespace " + namespace + " is being prepared"}
 	}
 	return r
+}
+
+func klusterletRoute(s standing) route {
+	if !s.namespaceClosed {
+		return route{target: Klusterlet, open: true}
+	}
+	return route{target: Klusterlet, failure: true, obstacle: &Problem{ReasonClusterNamespaceMissing, fmt.Sprintf(
+		"the hub namespace %s is missing or being deleted, and the klusterlet can be told nothing until it is back", s.name)}}
 }

@@ -40,6 +40,8 @@ type clusterState struct {
 	contenders sets.Set[identity]
 	// sourceMissingSince times the sources that have works and no object.
 	sourceMissingSince map[identity]time.Time
+	// served are the sources that this process has delivered, and so would have seen lose their works.
+	served sets.Set[identity]
 }
 
 // view is a cluster's standing, and the objects that it was read from; nil where there is none.
@@ -59,6 +61,7 @@ func (d *Deliverer) stateOf(cluster string) *clusterState {
 		d.clusters[cluster] = &clusterState{
 			works:              &store{cached: d.client, live: d.live, unseen: map[types.NamespacedName]unseenWrite{}},
 			contenders:         sets.New[identity](),
+			served:             sets.New[identity](),
 			sourceMissingSince: map[identity]time.Time{},
 		}
 	}
@@ -92,12 +95,14 @@ func (d *Deliverer) observe(ctx context.Context, cluster string) (view, error) {
 		agentNamespace: find[corev1.Namespace](ctx, d.client, "", namespace, &errs),
 	}
 	namesake := find[clusterv1.ManagedCluster](ctx, d.client, "", namespace, &errs)
+	ownNamespace := find[corev1.Namespace](ctx, d.client, "", cluster, &errs)
 	lease := find[coordinationv1.Lease](ctx, d.client, namespace, protocol.AddonName, &errs)
 	if err := errors.Join(errs...); err != nil {
 		return view{}, err
 	}
 
 	v.name, v.namespace = cluster, namespaceStateOf(cluster, v.agentNamespace, namesake != nil)
+	v.namespaceClosed = ownNamespace == nil || ownNamespace.DeletionTimestamp != nil
 	if v.managedAddon != nil {
 		v.addon = presenceOf(v.managedAddon)
 	}

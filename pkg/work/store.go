@@ -53,15 +53,24 @@ func writtenByKlusterlet(work *workv1.ManifestWork) []string {
 	}
 	var written []string
 	modes := modesOf(work)
+	// The object of a manifest that was dropped is there until the klusterlet has reported on that.
+	dropped := map[Key]bool{}
+	for _, status := range work.Status.ResourceStatus.Manifests {
+		dropped[protocol.KeyOfStatus(status)] = true
+	}
 	for _, manifest := range work.Spec.Workload.Manifests {
 		var object metav1.PartialObjectMetadata
 		if json.Unmarshal(manifest.Raw, &object) != nil {
 			continue
 		}
 		key := Key{Group: object.GroupVersionKind().Group, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name}
+		delete(dropped, key)
 		if modes[identifier(key)] != modeProbe {
 			written = append(written, key.String())
 		}
+	}
+	for key := range dropped {
+		written = append(written, key.String())
 	}
 	return written
 }

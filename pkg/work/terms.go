@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/fleetward/fleetward/internal/protocol"
 )
@@ -53,19 +54,66 @@ func (p *plan) stateTerms() {
 func (p *plan) narrowing() bool { return p.request.Narrow != nil && !p.leaving() && !p.route.evict }
 
 func (p *plan) narrowParts() {
-	for _, part := range p.klusterlet.live() {
-		maps.Copy(part.next, part.entries)
-	}
+	forAgent := map[Key]entry{}
 	for _, part := range p.agent.live() {
 		for key, held := range part.entries {
-			if part.next[key] = held; !held.writes() {
+			part.next[key] = held
+			if !held.writes() {
 				continue
 			}
 			if narrowed := p.request.Narrow(held.object); narrowed != nil {
 				part.next[key] = newEntry(narrowed, held.mode)
 			}
+			forAgent[key] = part.next[key]
 		}
 	}
+	p.trackAgentRemovals(forAgent)
+
+	// The klusterlet goes on revoking for an agent that was given up on, since the next one may never report.
+	forKlusterlet := map[Key]entry{}
+	for key, given := range forAgent {
+		p.wanted[key] = given
+		p.confirm(key)
+		if held, home := p.klusterlet.held(key); home != nil && !held.asks {
+			forKlusterlet[key] = held
+		}
+	}
+	p.noteDeletedWorks()
+	p.removeUnwanted(forKlusterlet)
+	p.packKlusterletParts(forKlusterlet)
+}
+
+// leavingTerms returns the terms on which a source that no longer exists leaves, or nil if it had none.
+func leavingTerms(earlier pending, agentWorks []*workv1.ManifestWork) *Terms {
+	if earlier.terms != nil {
+		return earlier.terms
+	}
+	for _, work := range agentWorks {
+		if terms, stated := termsIn(work); stated {
+			terms = terms.OnLeaving()
+			terms.Purge = nil
+			return &terms
+		}
+	}
+	return nil
+}
+
+func termsIn(work *workv1.ManifestWork) (Terms, bool) {
+	placeholder, found := readPart(work).entries[protocol.Placeholder]
+	if !found {
+		return Terms{}, false
+	}
+	terms, err := protocol.TermsOf(placeholder.object)
+	return terms, err == nil
+}
+
+// onlyAwaitsReport reports whether a work is there only for the agent to confirm that its source has left.
+func onlyAwaitsReport(work *workv1.ManifestWork) bool {
+	if len(work.Spec.Workload.Manifests) != 1 {
+		return false
+	}
+	terms, _ := termsIn(work)
+	return terms.Leaving
 }
 
 // Delivered is an object that is in one of the agent's works.
@@ -103,7 +151,7 @@ func deliveredBy(agentWorks []*workv1.ManifestWork) []Delivered {
 	return delivered
 }
 
-// ClustersOf returns the clusters on which a source has works. It may lag a delivery.
+// ClustersOf returns the clusters on which a source has works, or removals that can go on. It may lag a delivery.
 func (d *Deliverer) ClustersOf(ctx context.Context, kind, name string) ([]string, error) {
 	var works workv1.ManifestWorkList
 	if err := d.client.List(ctx, &works, client.MatchingFields{bySource: kind + "/" + name}, client.UnsafeDisableDeepCopy); err != nil {
@@ -114,13 +162,26 @@ func (d *Deliverer) ClustersOf(ctx context.Context, kind, name string) ([]string
 		id, _ := identify(&works.Items[i])
 		clusters = append(clusters, id.cluster)
 	}
+	if err := d.pending.ready(ctx); err != nil {
+		// Each delivery reports this, and must go ahead all the same.
+		log.FromContext(ctx).Error(err, "Cannot tell which clusters have yet to confirm a removal")
+	}
+	for _, id := range d.pending.matching(func(id identity, _ pending) bool { return id.kind == kind && id.name == name }) {
+		footing, err := d.FootingOf(ctx, id.cluster, kind, name)
+		if err != nil {
+			return nil, err
+		}
+		if footing.Works {
+			clusters = append(clusters, id.cluster)
+		}
+	}
 	slices.Sort(clusters)
 	return slices.Compact(clusters), nil
 }
 
 // Footing is what a source has on a cluster.
 type Footing struct {
-	// Works is set if it has any, and Live if the agent has some that are not being deleted.
+	// Works is set if it has any, or removals that can go on. Live is set if the agent has works that are not on their way out.
 	Works, Live bool
 	// Open means that the agent's namespace on the hub takes new objects.
 	Open bool
@@ -132,11 +193,18 @@ func (d *Deliverer) FootingOf(ctx context.Context, cluster, kind, name string) (
 	if err != nil {
 		return Footing{}, err
 	}
-	agent, klusterlet, err := d.stateOf(cluster).worksOf(ctx, identity{cluster, kind, name}, v.standing)
+	id := identity{cluster, kind, name}
+	agent, klusterlet, err := d.stateOf(cluster).worksOf(ctx, id, v.standing)
+	earlier, _ := d.pending.get(ctx, id) // The delivery that follows reports a failure.
 	r := routeFor(v.standing, len(agent) > 0)
+	open := r.target == Agent && r.open
+	// What only an agent can confirm waits for one, unless its cluster leaves the hub.
+	removing := !earlier.dormant() || !earlier.empty() && (open || r.revoke || v.cluster == missing)
 	return Footing{
-		Works: len(agent)+len(klusterlet) > 0,
-		Live:  slices.ContainsFunc(agent, func(work *workv1.ManifestWork) bool { return work.DeletionTimestamp == nil }),
-		Open:  r.target == Agent && r.open,
+		Works: len(agent)+len(klusterlet) > 0 || removing,
+		Live: slices.ContainsFunc(agent, func(work *workv1.ManifestWork) bool {
+			return work.DeletionTimestamp == nil && !onlyAwaitsReport(work)
+		}),
+		Open: open,
 	}, err
 }

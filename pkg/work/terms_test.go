@@ -69,8 +69,7 @@ func TestARefusedWorksRemovalsGoWithTheNewTerms(t *testing.T) {
 	g, w := NewWithT(t), tenantWorld(t, present, binding("edited", "view", "ana"), binding("revoked", "view", "ben"))
 	w.settle(func() {})
 	w.request.Objects, w.request.Terms, w.refuses = []Object{binding("edited", "view", "ana", "refused")}, &Terms{}, `"refused"`
-	p := newPlan(situation{request: w.request, standing: w.standing, now: w.now, agentWorks: w.worksIn(agentNamespace)})
-	g.Expect(p.carryOut(t.Context(), admission{w})).NotTo(Succeed())
+	w.hubThrough(admission{w}, -1)
 	w.expectTerms(Terms{})
 	w.agent()
 	g.Expect(w.inForce()).To(ConsistOf(`edited=view["ana"]`))

@@ -13,8 +13,11 @@ import (
 // urgencyOf ranks news of a work.
 func urgencyOf(before, after *workv1.ManifestWork) int {
 	ofKlusterlet := after.Namespace == after.Labels[protocol.ClusterLabel]
+	// A work that was emptied to its placeholder is deleted once its applier has reported.
+	emptied := after.Generation > 1 && len(after.Spec.Workload.Manifests) == 1 && after.Spec.ManifestConfigs != nil
 	switch {
 	case after.DeletionTimestamp != nil,
+		emptied && before.ResourceVersion != after.ResourceVersion,
 		ofKlusterlet && after.Generation > 1 && before.ResourceVersion != after.ResourceVersion, // its revocations take several steps
 		reportsWell(before) && !reportsWell(after):                                              // Ready must not stand
 		return urgency.Change

@@ -39,8 +39,10 @@ func (d *Deliverer) Subscribe(subscription Subscription) []source.Source {
 
 	clusters := source.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 		d.mu.Lock()
-		defer d.mu.Unlock()
 		s.queue = queue
+		d.mu.Unlock()
+		// A source that is gone and has no works would otherwise never be looked at.
+		urgency.Add(queue, urgency.Revocation, s.requests(d.pending.matching(func(identity, pending) bool { return true }))...)
 		return nil
 	})
 	works := source.Kind(d.cache, &workv1.ManifestWork{}, urgency.Ranked(handler.TypedEnqueueRequestsFromMapFunc(
@@ -81,9 +83,18 @@ func (d *Deliverer) serves(kind string) bool {
 	return d.subscribers[kind] != nil
 }
 
-// wakeCluster has every source that aims at a cluster, or still has works there, delivered again.
+// wakeSource has one source delivered again.
+func (d *Deliverer) wakeSource(id identity) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if s := d.subscribers[id.kind]; s != nil && s.queue != nil {
+		urgency.Add(s.queue, urgency.Revocation, s.Request(id.cluster, id.name))
+	}
+}
+
+// wakeCluster has every source that aims at a cluster, or still has works or removals there, delivered again.
 func (d *Deliverer) wakeCluster(ctx context.Context, cluster string, rank int) {
-	var sources []identity
+	sources := d.pending.matching(func(id identity, _ pending) bool { return id.cluster == cluster })
 	for _, namespace := range []string{cluster, protocol.AgentNamespace(cluster)} {
 		var works workv1.ManifestWorkList
 		if err := d.client.List(ctx, &works, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {

@@ -113,14 +113,15 @@ type Result struct {
 
 // Reasons of a Result's Failures, Waits and Silence.
 const (
-	ReasonAddonMissing           = "AddonMissing"
-	ReasonAddonNotEnabled        = "AddonNotEnabled"
-	ReasonAgentNamespaceConflict = "AgentNamespaceConflict"
-	ReasonAgentSilent            = "AgentSilent"
-	ReasonClusterDetached        = "ClusterDetached"
-	ReasonClusterNotFound        = "ClusterNotFound"
-	ReasonClusterUnreachable     = "ClusterUnreachable"
-	ReasonHandingOver            = "HandingOver"
-	ReasonProgressing            = "Progressing"
-	ReasonRemovalBlocked         = "RemovalBlocked"
+	ReasonAddonMissing            = "AddonMissing"
+	ReasonAddonNotEnabled         = "AddonNotEnabled"
+	ReasonAgentNamespaceConflict  = "AgentNamespaceConflict"
+	ReasonAgentSilent             = "AgentSilent"
+	ReasonClusterDetached         = "ClusterDetached"
+	ReasonClusterNamespaceMissing = "ClusterNamespaceMissing"
+	ReasonClusterNotFound         = "ClusterNotFound"
+	ReasonClusterUnreachable      = "ClusterUnreachable"
+	ReasonHandingOver             = "HandingOver"
+	ReasonProgressing             = "Progressing"
+	ReasonRemovalBlocked          = "RemovalBlocked"
 )

@@ -47,6 +47,8 @@ type liveObject struct {
 	marked  bool
 	// owners names the klusterlet's works that own it.
 	owners sets.Set[string]
+	// held gives it a finalizer, and terminating is set once it has been deleted with that.
+	held, terminating bool
 }
 
 // world is a hub, a cluster and both appliers, each of which moves only when told to.
@@ -60,13 +62,21 @@ type world struct {
 	// tracked is each klusterlet work's list of what it applied last.
 	tracked map[string]sets.Set[Key]
 	serial  int
+	// worksMade numbers the works' UIDs.
+	worksMade int
 	// writesLeft fails the hub's writes once it runs out; writes counts those that succeeded.
 	writesLeft, writes int
 	// refuses fails every write of a work that contains it.
 	refuses string
 	// klusterletFails fails every apply of the klusterlet.
 	klusterletFails bool
-	result          Result
+	// clusterRefuses fails each of the klusterlet's creations and updates that it picks; keepsAll, each of its deletions.
+	clusterRefuses func(*unstructured.Unstructured) bool
+	keepsAll       bool
+	agentDown      bool
+	// stored is the record of what is pending, as the next hub would read it.
+	stored []byte
+	result Result
 }
 
 func newWorld(t *testing.T, addon presence, objects ...Object) *world {
@@ -119,11 +129,39 @@ func (w *world) save(_ context.Context, work *workv1.ManifestWork) error {
 	}
 	stored := work.DeepCopy()
 	if old := w.works[idOf(work)]; old == nil {
-		stored.Generation, stored.UID = 1, types.UID(fmt.Sprint(w.writes))
+		stored.Generation, stored.UID = 1, w.nextUID()
 	} else if stored.Status = old.Status; !equality.Semantic.DeepEqual(old.Spec, stored.Spec) {
 		stored.Generation++
 	}
 	w.works[idOf(work)] = stored
+	return nil
+}
+
+func (w *world) nextUID() types.UID {
+	w.worksMade++
+	return types.UID(fmt.Sprint(w.worksMade))
+}
+
+func (w *world) earlier() pending {
+	if w.stored == nil {
+		return pending{}
+	}
+	_, earlier, err := decodePending(w.stored)
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	return earlier
+}
+
+// remember fails once the hub has died, and is not counted among the writes of works.
+func (w *world) remember(next pending) error {
+	if w.writesLeft == 0 {
+		return errors.New("the hub was killed")
+	}
+	w.stored = nil
+	if !next.empty() {
+		w.stored = encodePending(w.request.identity(), next)
+	}
 	return nil
 }
 
@@ -153,17 +191,19 @@ func (w *world) release(_ context.Context, work *workv1.ManifestWork) error {
 }
 
 // hub makes one delivery, and dies after the given number of writes; -1 is never.
-func (w *world) hub(writes int) {
+func (w *world) hub(writes int) { w.hubThrough(w, writes) }
+
+func (w *world) hubThrough(server writer, writes int) {
 	w.writesLeft = writes
 	p := newPlan(situation{
 		request: w.request, standing: w.standing, now: w.now, agentWorks: w.worksIn(agentNamespace), klusterletWorks: w.worksIn(testCluster),
-		rivals: func(Key) []*workv1.ManifestWork { return nil },
+		earlier: w.earlier(),
 	})
-	_ = p.carryOut(w.t.Context(), w) // failures show in the result
+	_ = p.carryOut(w.t.Context(), server, w.remember) // failures show in the result
 	w.result = p.fold()
 	w.request.LastApplier, w.request.Revoking = w.result.Applier, w.result.Revoking
 	if w.standing.addon == deleting && len(w.worksIn(agentNamespace)) == 0 {
-		w.standing = standing{name: testCluster, cluster: present, disabled: true}
+		w.standing = standing{name: testCluster, cluster: present, disabled: true, namespaceClosed: w.standing.namespaceClosed}
 	}
 }
 
@@ -191,9 +231,37 @@ func (w *world) report(work *workv1.ManifestWork, outcomes []outcome) {
 			Conditions: []metav1.Condition{
 				{Type: workv1.ManifestApplied, Status: status[!o.failed], Reason: o.reason, Message: o.message},
 				{Type: workv1.ManifestAvailable, Status: status[w.cluster[o.key] != nil]},
+				{Type: feedbackCondition, Status: metav1.ConditionTrue},
 			},
+			StatusFeedbacks: workv1.StatusFeedbackResult{Values: w.feedback(o.key)},
 		})
 	}
+}
+
+// feedback answers what a probe asks about an object.
+func (w *world) feedback(key Key) []workv1.FeedbackValue {
+	live := w.cluster[key]
+	if live == nil {
+		return nil
+	}
+	role := protocol.BoundRole(live.content)
+	answers := map[string]string{askRoleKind: role.Kind, askRoleName: role.Name}
+	if live.owners.Len() > 0 {
+		answers[askWork] = "0123abcd-" + sets.List(live.owners)[0]
+	}
+	if live.marked {
+		marks := &metav1.ObjectMeta{}
+		protocol.Mark(marks, key, w.request.source())
+		answers[askMark] = marks.Annotations[protocol.OwnerAnnotation]
+	}
+	if live.terminating {
+		answers[askDeletion], answers[askFinalizer] = "2001-09-09T01:46:40Z", "example.com/hold"
+	}
+	var values []workv1.FeedbackValue
+	for name, answer := range answers {
+		values = append(values, workv1.FeedbackValue{Name: name, Value: workv1.FieldValue{Type: workv1.String, String: &answer}})
+	}
+	return values
 }
 
 // klusterlet syncs one of its works.
@@ -207,16 +275,26 @@ func (w *world) klusterlet(work *workv1.ManifestWork) {
 			outcomes = append(outcomes, w.klusterletApply(work.Name, e))
 		}
 	}
+	remaining := sets.New[Key]()
 	for key := range w.tracked[work.Name].Difference(holding) {
-		if live := w.cluster[key]; live != nil && live.owners.Has(work.Name) && live.owners.Delete(work.Name).Len() == 0 {
+		switch live := w.cluster[key]; {
+		case live == nil || !live.owners.Has(work.Name):
+		case live.owners.Len() > 1:
+			live.owners.Delete(work.Name)
+		case w.keepsAll || live.held:
+			live.terminating = live.terminating || !w.keepsAll
+			remaining.Insert(key)
+		default:
 			delete(w.cluster, key)
-			if live.marked {
+			if live.marked && !w.agentDown {
 				defer w.agent() // its watch fires at once
 			}
 		}
 	}
-	w.tracked[work.Name] = holding
-	if w.report(work, outcomes); work.DeletionTimestamp != nil {
+	w.tracked[work.Name] = holding.Union(remaining)
+	if work.DeletionTimestamp == nil {
+		w.report(work, outcomes)
+	} else if remaining.Len() == 0 {
 		delete(w.works, idOf(work))
 	}
 }
@@ -228,6 +306,8 @@ func (w *world) klusterletApply(work string, e entry) outcome {
 		return outcome{key: e.key}
 	case w.klusterletFails:
 		return outcome{key: e.key, failed: true, message: "a passing fault"}
+	case w.clusterRefuses != nil && w.clusterRefuses(e.object) && (live == nil || !live.owners.Has(work) || e.writes() && !e.sameContent(newEntry(live.content, e.mode))):
+		return outcome{key: e.key, failed: true, message: "denied by a policy"}
 	case live == nil:
 		live = w.create(e)
 	case e.mode == modeClaim:
@@ -244,6 +324,9 @@ func (w *world) klusterletApply(work string, e entry) outcome {
 
 // agent makes one pass over all of its works.
 func (w *world) agent() {
+	if w.agentDown {
+		return
+	}
 	works := w.worksIn(agentNamespace)
 	desired, orphaned := sets.New[Key](), sets.New[Key]()
 	for _, work := range works {
@@ -311,6 +394,16 @@ func (w *world) settle(check func()) {
 	}
 }
 
+// settleSlowly also lets the hub's short waits run out.
+func (w *world) settleSlowly(check func()) {
+	w.t.Helper()
+	for range 4 {
+		w.settle(check)
+		w.now = w.now.Add(removalRetry)
+	}
+	w.settle(check)
+}
+
 // access lists who has which role through which binding.
 func access(objects ...*unstructured.Unstructured) []string {
 	lines := []string{}
@@ -343,6 +436,9 @@ func (w *world) ready() bool {
 }
 
 func subjectNames(binding *unstructured.Unstructured) []string {
+	if !protocol.KeyOf(binding).IsBinding() {
+		return nil
+	}
 	var names []string
 	for _, subject := range grants.Of(protocol.KeyOf(binding), binding) {
 		names = append(names, subject.(map[string]any)["name"].(string))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -26,51 +27,84 @@ type writer interface {
 }
 
 // errKlusterletNotReady keeps the agent's works until the klusterlet's can stand in for them.
-var errKlusterletNotReady = errors.New("the klusterlet's works must be written first")
+var errKlusterletNotReady = errors.New("the klusterlet's works and the pending removals must be written first")
 
 // isRace reports whether a write failed only because our view was out of date.
 func isRace(err error) bool {
 	return retry.IsRace(err) || errors.Is(err, errKlusterletNotReady)
 }
 
-// carryOut makes every write of the plan. One that fails holds up no other work's removals.
-func (p *plan) carryOut(ctx context.Context, hub writer) error {
+// carryOut makes every write of the plan, and has remember store what is pending. A write that fails holds up no
+// other work's removals.
+func (p *plan) carryOut(ctx context.Context, hub writer, remember func(pending) error) error {
 	sides := []*side{p.agent, p.klusterlet}
 	if p.route.target == Klusterlet {
 		slices.Reverse(sides)
 	}
+	// A removal waits for no bookkeeping. Only a work that is forced away does, since it may be all that knows of one.
+	rememberOnce := sync.OnceValue(func() error { return remember(p.pending) })
 	var errs []error
 	for _, s := range sides {
-		// An object that moves must arrive before it leaves.
-		parts := slices.Clone(s.parts)
-		slices.SortStableFunc(parts, func(a, b *part) int { return a.writeOrder() - b.writeOrder() })
-		for _, part := range parts {
-			if s == p.agent && part.force && !p.route.revoke && p.klusterlet.refused() {
+		for _, part := range s.inWriteOrder() {
+			abandoning := s == p.agent && part.force && !p.route.revoke
+			if abandoning && (p.klusterlet.refused() || rememberOnce() != nil) {
 				part.failure = errKlusterletNotReady
 				continue
 			}
 			part.failure = p.write(ctx, hub, s, part)
-			if part.written = part.failure == nil; !part.written {
+			part.written = part.failure == nil
+			if !part.written {
 				errs = append(errs, fmt.Errorf("ManifestWork %s/%s: %w", s.namespace, part.name, part.failure))
 			}
 		}
 	}
-	return errors.Join(errs...)
+	p.pendingErr = rememberOnce()
+	return errors.Join(append(errs, p.pendingErr)...)
 }
 
-func (p *part) writeOrder() int {
+// The order in which a side's works are written. Revocations come first. After them, an object that moves must arrive
+// before it leaves.
+const (
+	writeRevoking = iota
+	writeNew
+	writeGaining
+	writeOther
+	writeDeleted
+)
+
+func (s *side) inWriteOrder() []*part {
+	order := make(map[*part]int, len(s.parts))
+	for _, p := range s.parts {
+		order[p] = s.writeOrder(p)
+	}
+	return slices.SortedStableFunc(slices.Values(s.parts), func(a, b *part) int { return order[a] - order[b] })
+}
+
+func (s *side) writeOrder(p *part) int {
+	if p.work == nil {
+		return writeNew
+	}
+	revokes, movesOut := false, false
+	for key, held := range p.entries {
+		home := s.homes[key]
+		if home != nil && home != p {
+			movesOut = movesOut || held.writes()
+		} else if !revokes && !p.deleting() {
+			revokes = len(lostGrants(held, p.next[key])) > 0
+		}
+	}
 	switch {
-	case p.work == nil:
-		return 0
+	case revokes && !movesOut:
+		return writeRevoking
 	case p.remove:
-		return 3
+		return writeDeleted
 	}
 	for key := range p.next {
 		if _, held := p.entries[key]; !held {
-			return 1
+			return writeGaining
 		}
 	}
-	return 2
+	return writeOther
 }
 
 func (p *plan) write(ctx context.Context, hub writer, s *side, part *part) error {
@@ -87,6 +121,10 @@ func (p *plan) write(ctx context.Context, hub writer, s *side, part *part) error
 		return p.restateTerms(ctx, hub, s, part)
 	}
 	s.keepUnmoved(part)
+	if protection := s.protectionToKeep(part, true); len(protection) > 0 {
+		maps.Copy(part.next, protection)
+		part.remove = false
+	}
 	switch metadata := p.metadata(s, part); {
 	case len(part.next) == 0:
 		// After somebody's edit, deleting it as it is could orphan the objects or go unseen.
@@ -121,13 +159,16 @@ func (p *plan) writeRemovalsAlone(ctx context.Context, hub writer, s *side, part
 	if part.work == nil || !refused {
 		return refusal
 	}
-	kept := map[Key]entry{}
+	kept := s.protectionToKeep(part, false)
 	for key, held := range part.entries {
 		if want, wanted := part.next[key]; wanted {
 			kept[key] = held.narrowedTo(want)
 		}
 	}
 	switch {
+	case len(kept) == 0 && s.applier == Agent:
+		// The work stays, for the agent to confirm on.
+		kept[protocol.Placeholder] = rbacStub(protocol.Placeholder, modeProbe)
 	case len(kept) == 0:
 		return errors.Join(refusal, hub.remove(ctx, part.work))
 	case maps.EqualFunc(kept, part.entries, entry.equal):

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fleetward/fleetward/test/sandbox"
 )
@@ -16,10 +17,10 @@ var _ = Describe("A backlog of new grants", func() {
 	const backlog, revocations = 60, 8
 
 	remove := func(p permission) { Expect(hub.Delete(ctx, p.ClusterPermission)).To(Succeed()) }
-	edited, deleted := HaveField("Generation", BeNumerically(">", 1)), HaveField("DeletionTimestamp", Not(BeNil()))
+	edited := HaveField("Generation", BeNumerically(">", 1))
 
 	// The program is held while the backlog builds up, so that the order does not depend on speed.
-	DescribeTable("is passed by revocations that came after it", func(program string, revoke func(permission), delivered OmegaMatcher) {
+	DescribeTable("is passed by revocations that came after it", func(program string, revoke func(permission)) {
 		needsSandbox()
 		namespace := cluster1.newNamespace()
 		grantMany := func(count int) (granted []permission) {
@@ -46,11 +47,8 @@ var _ = Describe("A backlog of new grants", func() {
 			revoke(p)
 		}
 		if program == "agent" {
-			for _, p := range waiting {
+			for _, p := range slices.Concat(waiting, victims) {
 				Eventually(p.agentWorks).Should(HaveExactElements(edited))
-			}
-			for _, p := range victims {
-				Eventually(p.agentWorks).Should(HaveExactElements(delivered))
 			}
 		}
 
@@ -63,15 +61,22 @@ var _ = Describe("A backlog of new grants", func() {
 		writes := slices.DeleteFunc(requests, func(r sandbox.Request) bool {
 			return r.Time.Before(since) || r.Resource != resource || !slices.Contains([]string{"update", "patch", "delete"}, r.Verb)
 		})
-		isDeletion := HaveField("Verb", "delete")
-		Expect(writes).To(ContainElement(isDeletion))
-		Expect(writes[len(writes)-backlog/2:]).NotTo(ContainElement(isDeletion))
+		// The first write to a binding or a work is the one that changes access. An emptied work is deleted later.
+		written := sets.New[string]()
+		writes = slices.DeleteFunc(writes, func(r sandbox.Request) bool {
+			repeated := written.Has(r.Name)
+			written.Insert(r.Name)
+			return repeated
+		})
+		for _, p := range victims {
+			Expect(writes[:len(writes)-backlog/2]).To(ContainElement(HaveField("Name", ContainSubstring(p.Name))))
+		}
 		for _, p := range waiting {
 			remove(p) // together, which is quicker than their own clean-ups
 		}
 	},
-		Entry("on the hub", "hub", remove, deleted),
-		Entry("on the agent", "agent", remove, deleted),
-		Entry("on the agent, as edits", "agent", func(p permission) { p.rebind() }, edited),
+		Entry("on the hub", "hub", remove),
+		Entry("on the agent", "agent", remove),
+		Entry("on the agent, as edits", "agent", func(p permission) { p.rebind() }),
 	)
 })

@@ -28,7 +28,7 @@ var _ = DescribeTableSubtree("A permission applied by", func(applier string) {
 	It("lands several unnamed bindings in one namespace, in any order", func() {
 		p := c.grant(bind(namespace, "view", "ana"), bind(namespace, "edit", "ben"), bind(namespace, "vendor.example:admin", "ana", "ben"))
 		p.expectReadyThrough(applier)
-		before := c.bindingsIn(namespace)
+		before, generation := c.bindingsIn(namespace), slices.Concat(p.agentWorks(), p.klusterletWorks())[0].Generation
 		Expect(before).To(HaveLen(3))
 		c.expectAllowed("ana", "list pods", namespace)
 		c.expectAllowed("ben", "delete pods", namespace)
@@ -37,7 +37,7 @@ var _ = DescribeTableSubtree("A permission applied by", func(applier string) {
 		p.edit(func(s *spec) { slices.Reverse(s.RoleBindings) })
 		p.expectReady()
 		Expect(c.bindingsIn(namespace)).To(Equal(before))
-		Expect(slices.Concat(p.agentWorks(), p.klusterletWorks())).To(HaveExactElements(HaveField("Generation", int64(1))))
+		Expect(slices.Concat(p.agentWorks(), p.klusterletWorks())).To(HaveExactElements(HaveField("Generation", generation)))
 	})
 
 	It("merges two unnamed entries for one role, under the permission's name", func() {
@@ -218,10 +218,11 @@ var _ = DescribeTableSubtree("A permission applied by", func(applier string) {
 			return found
 		}
 		original := works()[0]
+		restored := original.GetGeneration() + 2
 		Expect(hub.Patch(ctx, original, client.RawPatch("application/json-patch+json", []byte(
 			`[{"op":"replace","path":"/spec/workload/manifests/0/subjects/0/name","value":"eve"},{"op":"remove","path":"/metadata/annotations"}]`,
 		)))).To(Succeed())
-		Eventually(works).Should(HaveExactElements(HaveField("ObjectMeta.Generation", int64(3))))
+		Eventually(works).Should(HaveExactElements(HaveField("ObjectMeta.Generation", restored)))
 		c.expectDenied("eve", "list pods", namespace)
 
 		Expect(hub.Delete(ctx, original)).To(Succeed())

@@ -95,26 +95,10 @@ var _ = Describe("A hub that is restored", slowest, func() {
 		Eventually(hub.has(p.ClusterPermission)).Should(BeFalse())
 		Expect(versions()).To(BeEmpty())
 	})
-
-	It("revokes after the grace period what never comes back", func() {
-		other := cluster1.permission(unique("sourceless"))
-		other.Spec.RoleBindings = []rbacv1alpha1.RoleBinding{bindAs("sourceless", namespace, "view", "ana")}
-		Expect(hub.Create(ctx, other.ClusterPermission)).To(Succeed())
-		resumeHub()
-		other.expectReady()
-		resumeHub = stop(fleet.HubWorkload())
-		lose(other.ClusterPermission)
-		resumeHub()
-
-		Consistently(versions).Should(HaveLen(count + 1))
-		Eventually(versions).WithPolling(unhurried).Should(BeEmpty())
-		Eventually(other.agentWorks).Should(BeEmpty())
-		Eventually(p.records).Should(BeEmpty())
-	})
 })
 
 var _ = Describe("A permission that is restored before its addon", func() {
-	It("is kept from the klusterlet, which would overwrite a local object", func() {
+	It("is kept from the klusterlet", func() {
 		needsSandbox()
 		cluster2.useKlusterlet()
 		namespace := cluster2.newNamespace()

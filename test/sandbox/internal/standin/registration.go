@@ -14,7 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/fleetward/fleetward/test/sandbox/internal/kube"
@@ -36,6 +39,11 @@ type registration struct{ hub client.Client }
 
 func (r registration) setup(mgr manager.Manager) error {
 	return builder.ControllerManagedBy(mgr).For(&clusterv1.ManagedCluster{}).
+		// A namespace has its cluster's name, so one that is deleted is made again.
+		Watches(&corev1.Namespace{}, &handler.EnqueueRequestForObject{}, builder.OnlyMetadata, builder.WithPredicates(predicate.Funcs{
+			CreateFunc: func(event.CreateEvent) bool { return false },
+			UpdateFunc: func(event.UpdateEvent) bool { return false },
+		})).
 		WithOptions(kube.Workers(1)).Complete(reconcile.AsReconciler(r.hub, r))
 }
 

@@ -24,9 +24,9 @@ const (
 
 // setApplied reports an apply. A manifest keeps its other conditions, however stale they now are.
 func setApplied(status *workv1.ManifestWorkStatus, outcomes []*outcome, generation int64) {
-	earlier := map[workv1.ResourceIdentifier][]metav1.Condition{}
+	earlier := map[workv1.ResourceIdentifier]workv1.ManifestCondition{}
 	for _, manifest := range status.ResourceStatus.Manifests {
-		earlier[identifierOf(manifest.ResourceMeta)] = manifest.DeepCopy().Conditions
+		earlier[identifierOf(manifest.ResourceMeta)] = *manifest.DeepCopy()
 	}
 
 	overall := metav1.Condition{Type: workv1.WorkApplied, Status: metav1.ConditionTrue, Reason: "AppliedManifestWorkComplete", ObservedGeneration: generation}
@@ -39,7 +39,7 @@ func setApplied(status *workv1.ManifestWorkStatus, outcomes []*outcome, generati
 			overall.Status, overall.Reason = metav1.ConditionFalse, "AppliedManifestWorkFailed"
 		}
 		id := identifierOf(o.resource)
-		manifest := workv1.ManifestCondition{ResourceMeta: o.resource, Conditions: earlier[id]}
+		manifest := workv1.ManifestCondition{ResourceMeta: o.resource, Conditions: earlier[id].Conditions, StatusFeedbacks: earlier[id].StatusFeedbacks}
 		delete(earlier, id)
 		meta.SetStatusCondition(&manifest.Conditions, applied)
 		status.ResourceStatus.Manifests = append(status.ResourceStatus.Manifests, manifest)
@@ -60,6 +60,9 @@ func (a availability) Reconcile(ctx context.Context, work *workv1.ManifestWork) 
 		for i := range work.Status.ResourceStatus.Manifests {
 			manifest := &work.Status.ResourceStatus.Manifests[i]
 			available := a.check(ctx, manifest.ResourceMeta)
+			if available.Status == metav1.ConditionTrue {
+				available = availableAfter(a.feedBack(ctx, work.Spec.ManifestConfigs, manifest))
+			}
 			meta.SetStatusCondition(&manifest.Conditions, available)
 			if available.Status == metav1.ConditionFalse {
 				overall.Status, overall.Reason = metav1.ConditionFalse, "ResourcesNotAvailable"
@@ -81,8 +84,14 @@ func (a availability) Reconcile(ctx context.Context, work *workv1.ManifestWork) 
 }
 
 func (a availability) check(ctx context.Context, resource workv1.ManifestResourceMeta) metav1.Condition {
+	_, err := a.lookUp(ctx, identifierOf(resource), resource.Version)
+	return availableAfter(err)
+}
+
+// availableAfter returns the condition that follows from the outcome of reading an object.
+func availableAfter(err error) metav1.Condition {
 	condition := metav1.Condition{Type: workv1.ManifestAvailable, Status: metav1.ConditionTrue, Reason: "ResourceAvailable"}
-	switch _, err := a.lookUp(ctx, identifierOf(resource), resource.Version); {
+	switch {
 	case apierrors.IsNotFound(err):
 		condition.Status, condition.Reason, condition.Message = metav1.ConditionFalse, "ResourceNotAvailable", "The object does not exist"
 	case err != nil:

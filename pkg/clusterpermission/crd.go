@@ -1,0 +1,65 @@
+package clusterpermission
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	"github.com/fleetward/fleetward/internal/urgency"
+)
+
+// crdCheck is how often a hub that started without the ClusterPermission CRD looks for it.
+const crdCheck = 2 * time.Second
+
+// watchPermissions returns the source of the permissions' own events. If somebody has deleted the CRD, the hub starts
+// all the same: it has the revocations of the deleted permissions to finish, and tenants to serve.
+func (r *reconciler) watchPermissions(ctx context.Context, mgr manager.Manager) (source.Source, error) {
+	events := source.Kind[client.Object](mgr.GetCache(), &rbacv1alpha1.ClusterPermission{}, urgency.Ranked(&handler.EnqueueRequestForObject{}, urgencyOf))
+	index := func(ctx context.Context) error {
+		if err := mgr.GetFieldIndexer().IndexField(ctx, &rbacv1alpha1.ClusterPermission{}, byDependency, dependencies); err != nil {
+			return fmt.Errorf("indexing ClusterPermissions: %w", err)
+		}
+		r.served.Store(true)
+		return nil
+	}
+	if err := index(ctx); !meta.IsNoMatchError(err) {
+		return events, err
+	}
+	log := mgr.GetLogger()
+	log.Info("The ClusterPermission CRD is not installed; waiting for it")
+	return source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+		go func() {
+			err := wait.PollUntilContextCancel(ctx, crdCheck, true, func(ctx context.Context) (bool, error) { return index(ctx) == nil, nil })
+			if err == nil {
+				err = events.Start(ctx, queue)
+			}
+			if err != nil && ctx.Err() == nil {
+				log.Error(err, "Cannot watch ClusterPermissions")
+			}
+		}()
+		return nil
+	}), nil
+}
+
+// find returns a permission, or nil if there is none.
+func (r *reconciler) find(ctx context.Context, name types.NamespacedName) (*rbacv1alpha1.ClusterPermission, error) {
+	if !r.served.Load() {
+		return nil, nil
+	}
+	permission := &rbacv1alpha1.ClusterPermission{}
+	if err := r.client.Get(ctx, name, permission); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return permission, nil
+}

@@ -1,0 +1,58 @@
+package work
+
+import (
+	"fmt"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/text"
+)
+
+// awaitsCluster reports whether something withdrawn may still be on the cluster.
+func (p *plan) awaitsCluster() bool {
+	return !p.pending.dormant() || len(p.pending.agentWorks) > 0 && p.opens(Agent)
+}
+
+// foldPending adds what the cluster has yet to confirm to a result that has everything else.
+func (p *plan) foldPending(result *Result) {
+	if p.pendingErr != nil && !isRace(p.pendingErr) {
+		result.Failures = append(result.Failures, Problem{protocol.ReasonDeliveryFailed, p.pendingErr.Error()})
+	}
+	if !p.awaitsCluster() {
+		return
+	}
+	blocked := func(format string, args ...any) {
+		result.Failures = append(result.Failures, Problem{ReasonRemovalBlocked, fmt.Sprintf(format, args...)})
+	}
+	var awaited []string
+	for _, key := range keysOf(p.pending.removals) {
+		if r := p.pending.removals[key]; r.Blocked != "" {
+			blocked("not yet removed: %s: %s", r.access(key), r.Blocked)
+		} else {
+			awaited = append(awaited, r.access(key))
+		}
+	}
+	agentGone := p.route.target == Klusterlet && len(p.agent.parts) == 0
+	for _, key := range keysOf(p.pending.agentRemovals) {
+		r := p.pending.agentRemovals[key]
+		switch {
+		case agentGone:
+			blocked("not yet removed: %s: only the agent can remove it, once the addon is enabled again", r.access(key))
+		case p.pending.has(key), len(r.Grants) == 0 && p.wants(key):
+		default:
+			awaited = append(awaited, r.access(key))
+		}
+	}
+
+	// Failures and silence each outrank a wait, and must not hide this one.
+	wait := Problem{ReasonProgressing, fmt.Sprintf("cluster %s has yet to confirm that everything withdrawn is gone", p.request.Cluster)}
+	if len(awaited) > 0 {
+		wait.Message = fmt.Sprintf("cluster %s has yet to confirm the removal of %s", p.request.Cluster, text.List(awaited, "; ", namedInMessage))
+		if len(result.Failures) > 0 {
+			result.Failures = append(result.Failures, wait)
+		}
+		if result.Silence != nil {
+			result.Silence.Message += "; " + wait.Message
+		}
+	}
+	result.Waits = append(result.Waits, wait)
+}

@@ -1,0 +1,152 @@
+package work
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// The agent confirms a removal by reporting Pruned on a work that no longer has the access. That the work is gone
+// confirms nothing, since anybody can strip a finalizer. So a work is emptied first, and deleted once the agent has reported.
+
+// trackAgentRemovals ends what the agent has confirmed, and notes what the wanted entries take away.
+func (p *plan) trackAgentRemovals(want map[Key]entry) {
+	for _, part := range p.agent.live() {
+		if pruned := part.pruned(); part.acked() && pruned != nil && pruned.Status == metav1.ConditionTrue {
+			p.pending.agentWorks.Delete(part.name)
+		}
+	}
+	if len(p.pending.agentWorks) == 0 {
+		clear(p.pending.agentRemovals)
+	}
+	if p.route.evict {
+		return // No work may stay in that namespace, so none can wait for a report.
+	}
+	for _, part := range p.agent.parts {
+		if !part.released() {
+			p.noteWithdrawn(part, want)
+		}
+	}
+	if p.route.giveUp {
+		p.pending.noteAbandoned(p.agent)
+	}
+	if p.mustAnnounce() {
+		p.pending.agentWorks.Insert(p.agent.stem + "-0")
+	}
+}
+
+func (p *plan) noteWithdrawn(part *part, want map[Key]entry) {
+	for key, held := range part.entries {
+		next, wanted := want[key]
+		if !held.writes() {
+			continue
+		}
+		if p.leaving() {
+			p.pending.agentWorks.Insert(part.name)
+		}
+		lost := lostGrants(held, next)
+		withdrawn := key.IsRBAC() && (!wanted || !next.writes())
+		if withdrawn || len(lost) > 0 {
+			p.pending.agentWorks.Insert(part.name)
+			p.pending.agentRemovals[key] = p.pending.agentRemovals[key].losing(held, lost)
+		}
+	}
+}
+
+// mustAnnounce reports whether a source that is being deleted has no work through which the agent would hear of that,
+// as after a restore.
+func (p *plan) mustAnnounce() bool {
+	if !p.request.Deleting || len(p.agent.parts)+len(p.pending.agentWorks) > 0 {
+		return false
+	}
+	onlyThroughAgent := p.request.Terms != nil || p.route.target == Agent
+	return p.request.Expected && onlyThroughAgent || !p.request.Revoking && p.opens(Agent)
+}
+
+// noteAbandoned keeps what the agent's works know, before they are forced away without its word.
+func (p *pending) noteAbandoned(agent *side) {
+	for _, part := range agent.parts {
+		if part.released() {
+			continue
+		}
+		p.agentWorks.Insert(part.name)
+		for key, held := range part.entries {
+			if held.writes() && (key.IsRBAC() || len(lostGrants(held, entry{})) > 0) {
+				begin(p.agentRemovals, key)
+			}
+		}
+		for key := range part.reports {
+			if key.IsRBAC() && part.agentOwns(key) {
+				begin(p.agentRemovals, key)
+			}
+		}
+	}
+}
+
+// awaitsAgentReport reports whether the agent has yet to confirm a removal on a work that is there.
+func (p *plan) awaitsAgentReport() bool {
+	return slices.ContainsFunc(p.agent.live(), func(part *part) bool { return p.pending.agentWorks.Has(part.name) })
+}
+
+// restoreAwaitedParts makes each work again on which the agent has yet to report.
+func (p *plan) restoreAwaitedParts() {
+	if !p.opens(Agent) {
+		return
+	}
+	for _, name := range sets.List(p.pending.agentWorks) {
+		if p.agent.part(name) == nil {
+			p.agent.parts = append(p.agent.parts, newPart(name))
+		}
+	}
+}
+
+// passRemovalsToKlusterlet has the klusterlet do what an agent that is gone left undone. The names of the agent's
+// works stay pending, so that it is told the rest as soon as it comes back.
+func (p *plan) passRemovalsToKlusterlet() {
+	agentListens := slices.ContainsFunc(p.agent.parts, func(part *part) bool { return !part.released() })
+	if p.route.target != Klusterlet || agentListens {
+		return
+	}
+	for key, r := range p.pending.agentRemovals {
+		if !key.IsRBAC() {
+			continue
+		}
+		delete(p.pending.agentRemovals, key)
+		if len(r.Grants) == 0 && p.wants(key) {
+			continue // Nothing was taken from it.
+		}
+		if underWay, found := p.pending.removals[key]; found {
+			underWay.Grants, underWay.More, underWay.Role = r.Grants, r.More, r.Role
+			r = underWay
+		}
+		p.pending.removals[key] = r
+	}
+}
+
+// closeAgentParts deletes the parts that are done with, and keeps one for a source with no objects.
+func (p *plan) closeAgentParts(handedBack bool) {
+	placeholder := rbacStub(protocol.Placeholder, modeProbe)
+	live := p.agent.live()
+	for _, part := range live {
+		if len(part.next) == 0 && p.pending.agentWorks.Has(part.name) && !p.route.evict {
+			part.next[protocol.Placeholder] = placeholder
+		}
+		part.remove = handedBack || len(part.next) == 0
+	}
+	staying := slices.ContainsFunc(live, func(part *part) bool { return !part.remove })
+	if p.opens(Agent) && !p.request.Deleting && !staying {
+		if len(live) == 0 {
+			live = append(live, p.agent.addPart())
+		}
+		live[0].next[protocol.Placeholder] = placeholder
+		live[0].remove = false
+	}
+	if p.route.giveUp {
+		for _, part := range p.agent.parts {
+			part.remove, part.force = true, !part.released()
+		}
+	}
+}
