@@ -53,7 +53,10 @@ func TestDiffOfTenantsFollowsClustersConfigAndQuota(t *testing.T) {
 	hub := twoClusters.with(smallQuota, atlas("quota: small, viewers: {users: [ana]}"),
 		config("elsewhere", "spec: {}, status: {"+ready("True", "Valid", "")+"}"),
 		`{apiVersion: fleetward.io/v1alpha1, kind: TenantReport, metadata: {name: atlas, namespace: fleetward-west}, status: {namespaces: [{name: joined, uid: u, origin: joined}]}}`,
-		`{apiVersion: cluster.open-cluster-management.io/v1beta1, kind: Placement, metadata: {name: p, namespace: elsewhere}, status: {numberOfSelectedClusters: 1}}`,
+		`{apiVersion: cluster.open-cluster-management.io/v1beta1, kind: Placement, metadata: {name: p, namespace: elsewhere},
+			status: {numberOfSelectedClusters: 1, conditions: [{type: PlacementSatisfied, status: "True"}]}}`,
+		`{apiVersion: cluster.open-cluster-management.io/v1beta2, kind: ManagedClusterSet, metadata: {name: all}, spec: {clusterSelector: {selectorType: LabelSelector, labelSelector: {}}}}`,
+		`{apiVersion: cluster.open-cluster-management.io/v1beta2, kind: ManagedClusterSetBinding, metadata: {name: all, namespace: elsewhere}, spec: {clusterSet: all}}`,
 		`{apiVersion: cluster.open-cluster-management.io/v1beta1, kind: PlacementDecision, metadata: {name: d, namespace: elsewhere, labels: {cluster.open-cluster-management.io/placement: p}},
 			status: {decisions: [{clusterName: east}]}}`)
 	diff := func(file string) result { return hub.run(t, "diff -f a.yaml", "a.yaml", documents(file)) }

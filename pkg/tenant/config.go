@@ -20,6 +20,13 @@ import (
 // a backup together with the Tenant, so that no order of restoring widens a role.
 const savedConfigAnnotation = "fleetward.io/config"
 
+const (
+	// maxSavedConfigBytes leaves room for a Tenant's other annotations.
+	maxSavedConfigBytes = 128 << 10
+	// tooLargeToSave stands in for larger settings, so that their loss is not taken for the defaults.
+	tooLargeToSave = "too large to be saved"
+)
+
 // settings is the part of an IntegrationConfig that is acted on, in one spelling. Its JSON is
 // stored in savedConfigAnnotation.
 type settings struct {
@@ -43,12 +50,23 @@ func (s *settings) encode() string {
 	return string(encoded)
 }
 
+// annotation returns the value of savedConfigAnnotation.
+func (s *settings) annotation() string {
+	encoded := s.encode()
+	if len(encoded) > maxSavedConfigBytes {
+		return tooLargeToSave
+	}
+	return encoded
+}
+
 // config is an IntegrationConfig that has been checked.
 type config struct {
 	settings
 	notes
 	// These mark the parts that cannot be used.
 	badRoles, badPatterns, badArgoCD, badAdmission, unreadable bool
+	// whyMissing is set, along with unreadable, if there is no IntegrationConfig and the hub knows that there may be meant to be one.
+	whyMissing string
 }
 
 // either returns a field from the first of its spellings that is set.
@@ -155,12 +173,18 @@ func (c *config) usable(savedJSON string, n *notes) *settings {
 			saved = nil
 		}
 	}
-	if c == nil {
-		if savedJSON == "" {
-			return &settings{}
+	if c == nil && savedJSON == "" {
+		return &settings{}
+	}
+	if c == nil || c.whyMissing != "" {
+		why, effect := configIsMissing, "its last settings stay in force"
+		if c != nil {
+			why = c.whyMissing
 		}
-		n.fault(object, ReasonConfigNotFound, "%s is missing, so its last settings stay in force; for the defaults, create it with an empty spec",
-			v1beta1.IntegrationConfigName)
+		if saved == nil {
+			effect = "the tenant waits for it, and can only lose access"
+		}
+		n.fault(object, ReasonConfigNotFound, "%s, so %s; for the defaults, create it with an empty spec", why, effect)
 		return saved
 	}
 	n.include(object, c.notes)

@@ -1,7 +1,6 @@
 package tenant
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,9 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,37 +22,36 @@ import (
 // foldDelay, for each cluster, spaces the folds of a tenant's status, whose cost grows with their number.
 const foldDelay = time.Millisecond
 
-type report = fleetwardv1alpha1.TenantReport
-
-// clusterOf returns the cluster that a report is from, or "".
-func clusterOf(r *report) string {
-	if cluster := r.Labels[protocol.ClusterLabel]; cluster != "" && r.Namespace == protocol.AgentNamespace(cluster) {
-		return cluster
-	}
-	return ""
-}
+const keptUntilMeant = "the cluster is not selected, and keeps the tenant until that is known to be meant"
 
 // delivery is one step toward a tenant's order on one cluster.
 type delivery struct {
 	*controllers
 	order
+	memory
 	cluster, name string
 	footing       work.Footing
 	// report is nil if there is none.
-	report       *report
-	told         bool
-	requeueAfter time.Duration
+	report *report
+	// reportsErr says why it is not known whether there is one.
+	reportsErr error
+	// renderIsCurrent is set once a render has gone by the answer to the current question.
+	renderIsCurrent bool
+	requeueAfter    time.Duration
 	// errs ask for a retry, and held nothing up.
 	errs []error
 }
 
 // reconcileCluster takes a request whose namespace is the cluster, and whose name is the tenant.
 func (c *controllers) reconcileCluster(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	if err := errors.Join(c.tenants.ready(ctx), c.reports.ready(ctx)); err != nil {
+	if err := c.tenants.ready(ctx); err != nil {
 		return reconcile.Result{}, err
 	}
 	d := &delivery{controllers: c, cluster: request.Namespace, name: request.Name}
-	d.report, _ = c.reports.Get(protocol.AgentNamespace(d.cluster), d.name)
+	if err := c.reports.readyBy(ctx, c.startDeadline()); err != nil {
+		d.reportsErr = fmt.Errorf("listing TenantReports: %w", err)
+	}
+	d.readReport()
 	tenant := c.tenants.find("", d.name)
 	if tenant == nil {
 		return retry.Result(d.deliverMissing(ctx))
@@ -64,7 +59,7 @@ func (c *controllers) reconcileCluster(ctx context.Context, request reconcile.Re
 	c.guards.setMissing(d.cluster, d.name, false)
 	book, ordered := c.ledgers.find(d.name), false
 	if book != nil && book.uid == tenant.UID {
-		d.order, d.told, ordered = book.orderFor(d.cluster)
+		d.order, d.memory, ordered = book.orderFor(d.cluster)
 	}
 	if !ordered {
 		c.tenantQueue.Add(named("", d.name))
@@ -74,7 +69,7 @@ func (c *controllers) reconcileCluster(ctx context.Context, request reconcile.Re
 	if err != nil {
 		result = hubFailure(d.cluster, err)
 	}
-	if book.record(d.cluster, d.order, result, d.told) {
+	if book.record(d.cluster, d.order, result, d.memory) {
 		if result.gone {
 			c.guards.vacated.Store(d.cluster, true)
 		} else {
@@ -95,13 +90,16 @@ func (c *controllers) foldSoon(tenant string) {
 func (d *delivery) deliverMissing(ctx context.Context) (time.Duration, error) {
 	defer d.guardQueue.Add(named("", d.cluster))
 	d.guards.setMissing(d.cluster, d.name, true)
+	if err := d.cancelOrphanedOrder(ctx); err != nil {
+		return 0, err
+	}
 	wait, err := d.deliverer.DeliverMissing(ctx, d.cluster, protocol.KindTenant, d.name, d.newlyHeld.Outrun(types.NamespacedName{Name: d.name}))
 	if err != nil {
 		return 0, err
 	}
 	if d.footing, err = d.deliverer.FootingOf(ctx, d.cluster, protocol.KindTenant, d.name); err == nil && !d.footing.Works {
 		d.guards.setMissing(d.cluster, d.name, false)
-		err = d.dropReport(ctx)
+		err = unlessUnanswered(d.dropReport(ctx))
 	}
 	return wait, err
 }
@@ -114,20 +112,25 @@ func (d *delivery) carryOut(ctx context.Context) (outcome, error) {
 	// The report goes first when a tenant leaves, so that not even a restart takes that for a hold.
 	present := d.footing.Live || d.report != nil
 	switch {
-	case d.blueprint.deleting() && d.blueprint.tenant.Spec.OnDelete.CleanNamespaces && d.standing != deselected && present && d.footing.Open:
+	case d.blueprint.deleting() && d.deletion == causeUnknown:
+		return d.lockOut(ctx)
+	case d.blueprint.deleting() && d.blueprint.tenant.Spec.OnDelete.CleanNamespaces && (present || d.reportsErr != nil):
 		return d.purge(ctx)
 	case d.blueprint.deleting(), d.standing == deselected, d.standing == held && !present:
 		d.told = d.told || d.standing != selected && d.report == nil
 		return d.withdraw(ctx, nil)
 	}
 	d.told = false
+	// Once the hub has seen the works, it notices their loss by itself.
+	d.expected = d.expected && !d.footing.Live
 	out, result, err := d.provide(ctx, false)
 	if result == nil {
 		return outcome{}, err
 	}
 	if d.standing == held && result.Silence == nil && len(result.Failures) == 0 {
-		result.Waits = append(result.Waits, progressing("the cluster is not selected, and keeps the tenant until that is known to be meant"))
+		result.Waits = append(result.Waits, progressing(keptUntilMeant))
 	}
+	explainHandOver(d.name, result)
 	var sleep *fleetwardv1alpha1.HibernationState
 	if d.report != nil && d.blueprint.renderable {
 		sleep = d.blueprint.foldHibernation(d.report.Status.Hibernation, &out, result)
@@ -142,23 +145,21 @@ func (d *delivery) carryOut(ctx context.Context) (outcome, error) {
 // provide delivers the tenant, or with locked all of it but its access.
 func (d *delivery) provide(ctx context.Context, locked bool) (rendered, *work.Result, error) {
 	b, out := d.blueprint, rendered{terms: d.blueprint.partingTerms()}
-	var askErr error
-	if b.renderable && d.footing.Open {
-		askErr = d.ask(ctx, b.question())
-		d.errs = append(d.errs, askErr)
+	var question fleetwardv1alpha1.TenantReportSpec
+	if b.renderable {
+		question = b.question()
 	}
-	var answer *fleetwardv1alpha1.TenantReportStatus
-	if d.report != nil && d.report.Status.ObservedGeneration > 0 {
-		answer = &d.report.Status
+	answered := d.report != nil && d.report.Status.ObservedGeneration > 0
+	if answered {
+		d.lastAnswer = &d.report.Status
 	}
+	mayGrant := locked || hasFinalizer(b.tenant)
 	request := work.Request{Terms: &out.terms}
+	var err error
 	switch {
 	// Without a report, a render would withdraw the joined namespaces and miss what picks custom roles.
-	case b.renderable && answer != nil:
-		var err error
-		if out, err = d.render(ctx); err != nil {
-			return out, nil, err
-		}
+	case b.renderable && answered && mayGrant:
+		out, err = d.render(ctx, question)
 		if locked {
 			out.lock()
 		}
@@ -166,18 +167,30 @@ func (d *delivery) provide(ctx context.Context, locked bool) (rendered, *work.Re
 	case locked:
 		request.Narrow = withoutAccess
 	default:
-		request.Narrow = func(manifest *unstructured.Unstructured) *unstructured.Unstructured {
-			return cmp.Or(b.narrow(manifest, answer), b.replan(manifest))
-		}
+		var delivered []work.Delivered
+		delivered, err = d.deliverer.Delivered(ctx, d.cluster, protocol.KindTenant, d.name)
+		request.Narrow = b.narrowing(d.lastAnswer, delivered)
+	}
+	if err != nil {
+		return out, nil, err
 	}
 	result, err := d.deliver(ctx, request)
+
+	// The question is bookkeeping, so it follows the delivery.
+	askErr := d.reportsErr
+	if askErr == nil && b.renderable && mayGrant && d.footing.Open {
+		askErr = d.ask(ctx, question)
+		d.errs = append(d.errs, unlessUnanswered(askErr))
+	}
 	switch {
 	case result == nil:
-	case askErr != nil && !retry.IsRace(askErr):
+	case isRefusal(askErr):
 		result.Failures = append(result.Failures, work.Problem{Reason: protocol.ReasonDeliveryFailed, Message: askErr.Error()})
 	case !b.renderable:
 		result.Failures = append(result.Failures, problemOf(b.faults[0]))
-	case d.report == nil || d.report.Status.ObservedGeneration != d.report.Generation || askErr != nil:
+	case !mayGrant:
+		result.Waits = append(result.Waits, progressing("nothing is granted until the Tenant has its finalizer"))
+	case !d.renderIsCurrent || d.report == nil:
 		result.Waits = append(result.Waits, progressing("the agent has yet to report the tenant's namespaces and groups"))
 	case d.report.Status.WebhookError != "":
 		result.Failures = append(result.Failures, work.Problem{Reason: ReasonWebhookUnreachable,
@@ -191,24 +204,50 @@ func (d *delivery) provide(ctx context.Context, locked bool) (rendered, *work.Re
 	return out, result, err
 }
 
+// lockOut takes all access away and leaves the rest, while it is not known what is to become of that.
+func (d *delivery) lockOut(ctx context.Context) (outcome, error) {
+	terms := d.blueprint.partingTerms()
+	result, err := d.deliver(ctx, work.Request{Terms: &terms, Narrow: withoutAccess})
+	if result == nil {
+		return outcome{}, err
+	}
+	result.Waits = append(result.Waits, progressing("the hub has yet to learn whether the Tenant CRD is being deleted"))
+	return outcomeOf(d.cluster, &rendered{}, result), nil
+}
+
 // withdraw takes the tenant off the cluster, and has the given namespaces deleted.
 func (d *delivery) withdraw(ctx context.Context, purge map[string]types.UID) (outcome, error) {
+	d.lastAnswer = nil
 	var reportErr error
-	if purge == nil {
+	if len(purge) == 0 {
 		reportErr = d.dropReport(ctx)
 	}
 	terms := d.blueprint.partingTerms()
 	terms.Purge = purge
-	result, err := d.deliver(ctx, work.Request{Terms: &terms, Deleting: true, Revoking: d.told})
+	// A held cluster whose works are lost is not told to let go, since that may not be meant.
+	isMeant := d.standing != held || d.blueprint.deleting()
+	mustAnnounce := d.expected && isMeant
+	result, err := d.deliver(ctx, work.Request{Terms: &terms, Deleting: true, Revoking: d.told && !mustAnnounce, Expected: mustAnnounce})
 	if result == nil {
 		return outcome{}, err
 	}
-	if d.told = result.Revoking; result.Gone {
+	d.told = result.Revoking
+	if isMeant && result.Revoking {
+		d.expected = false
+	}
+	if result.Gone && d.expected && d.footing.Open {
+		result.Waits = append(result.Waits, progressing(keptUntilMeant))
+		return outcomeOf(d.cluster, &rendered{}, result), nil
+	}
+	if result.Gone {
 		if reportErr = d.dropReport(ctx); reportErr == nil {
 			return outcome{gone: true}, nil
 		}
 	}
-	d.errs = append(d.errs, reportErr)
+	d.errs = append(d.errs, unlessUnanswered(reportErr))
+	if isRefusal(reportErr) {
+		result.Failures = append(result.Failures, work.Problem{Reason: protocol.ReasonDeliveryFailed, Message: reportErr.Error()})
+	}
 	result.Waits = append(result.Waits, progressing("the tenant is leaving the cluster"))
 	return outcomeOf(d.cluster, &rendered{}, result), nil
 }
@@ -216,6 +255,7 @@ func (d *delivery) withdraw(ctx context.Context, purge map[string]types.UID) (ou
 // deliver returns an error only if there is no result.
 func (d *delivery) deliver(ctx context.Context, request work.Request) (*work.Result, error) {
 	request.Cluster, request.Kind, request.Name = d.cluster, protocol.KindTenant, d.name
+	d.sign(request.Terms)
 	result, err := d.deliverer.Deliver(ctx, request)
 	if result == nil {
 		return nil, err
@@ -227,22 +267,34 @@ func (d *delivery) deliver(ctx context.Context, request work.Request) (*work.Res
 	return result, nil
 }
 
-// render gathers what there is to know of the cluster, and renders for it.
-func (d *delivery) render(ctx context.Context) (rendered, error) {
-	at := site{report: d.report.Status, current: d.report.Status.ObservedGeneration == d.report.Generation}
+// render needs a report that has been answered, though maybe not to this question.
+func (d *delivery) render(ctx context.Context, question fleetwardv1alpha1.TenantReportSpec) (out rendered, err error) {
+	d.renderIsCurrent = d.isAnswered(question)
+	err = d.atSite(ctx, func(at site) {
+		at.report, at.current = d.report.Status, d.renderIsCurrent
+		out = d.blueprint.render(at)
+	})
+	return out, err
+}
+
+// atSite gathers what there is to know of the cluster, but for its report, and passes that to a function.
+// The works are read only if the function asks for them, and so it is only afterwards that the error is known.
+func (d *delivery) atSite(ctx context.Context, use func(site)) error {
 	addon, err := d.addonOf(ctx, d.cluster)
 	if err != nil {
-		return rendered{}, err
+		return err
 	}
-	at.delivered = sync.OnceValue(func() map[string][]work.Delivered {
-		var delivered []work.Delivered
-		delivered, err = d.deliverer.Delivered(ctx, d.cluster, protocol.KindTenant, d.name)
-		return byNamespace(delivered)
+	cluster := d.findCluster(ctx, d.cluster)
+	use(site{
+		openShift: protocol.IsOpenShift(cluster),
+		reserves:  d.options.reservesOn(cluster, addon.Status.Namespace, func(name string) bool { return d.findCluster(ctx, name) != nil }),
+		delivered: sync.OnceValue(func() map[string][]work.Delivered {
+			var delivered []work.Delivered
+			delivered, err = d.deliverer.Delivered(ctx, d.cluster, protocol.KindTenant, d.name)
+			return byNamespace(delivered)
+		}),
 	})
-	at.reserves = d.options.reservesOn(d.findCluster(ctx, d.cluster), addon.Status.Namespace, func(name string) bool { return d.findCluster(ctx, name) != nil })
-	at.openShift = protocol.IsOpenShift(d.findCluster(ctx, d.cluster))
-	out := d.blueprint.render(at)
-	return out, err
+	return err
 }
 
 // findCluster returns a ManagedCluster, which the caller must not change, or nil.
@@ -253,41 +305,4 @@ func (c *controllers) findCluster(ctx context.Context, name string) *clusterv1.M
 		return nil
 	}
 	return cluster
-}
-
-// ask makes sure that the agent has the question.
-func (d *delivery) ask(ctx context.Context, question fleetwardv1alpha1.TenantReportSpec) error {
-	var err error
-	asked := &report{ObjectMeta: metav1.ObjectMeta{Namespace: protocol.AgentNamespace(d.cluster), Name: d.name}, Spec: question}
-	if d.report != nil {
-		asked.ObjectMeta = *d.report.ObjectMeta.DeepCopy()
-	}
-	metav1.SetMetaDataLabel(&asked.ObjectMeta, protocol.ClusterLabel, d.cluster)
-	switch {
-	case d.report == nil:
-		err = d.reportClient.Create(ctx, asked)
-	case clusterOf(d.report) == d.cluster && equality.Semantic.DeepEqual(d.report.Spec, question):
-		return nil
-	default:
-		err = d.reportClient.Update(ctx, asked)
-	}
-	if err != nil {
-		return fmt.Errorf("writing TenantReport %s/%s: %w", asked.Namespace, asked.Name, err)
-	}
-	asked.ManagedFields = nil
-	d.reports.Wrote(asked)
-	d.report = asked
-	return nil
-}
-
-func (d *delivery) dropReport(ctx context.Context) error {
-	if d.report == nil {
-		return nil
-	}
-	if err := d.reportClient.Delete(ctx, d.report.DeepCopy(), client.Preconditions{UID: &d.report.UID}); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("deleting TenantReport %s/%s: %w", d.report.Namespace, d.report.Name, err)
-	}
-	d.reports.Removed(d.report)
-	d.report = nil
-	return nil
 }

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 )
 
 // ledger is where a tenant's two reconcilers meet: one says what each cluster should get, and the
@@ -16,18 +18,33 @@ type ledger struct {
 	uid types.UID
 	// tried is set once the tenant has been reconciled, however that went.
 	tried atomic.Bool
+	// deletion holds a value of the type of that name.
+	deletion atomic.Int32
 
-	mu        sync.Mutex
-	blueprint *blueprint
-	// versions identifies what the blueprint was made from.
+	mu     sync.Mutex
+	intent *intent
+	// versions identifies what the intent was made from.
 	versions string
 	clusters map[string]*entry
+	// expected holds, until the first plan, the clusters that the tenant's stored status lists. They may
+	// hold objects though their works were lost while no hub ran.
+	expected []string
 }
 
 // order is what one cluster should get.
 type order struct {
-	blueprint *blueprint
-	standing  standing
+	*intent
+	standing standing
+}
+
+// memory is what one delivery to a cluster leaves for the next.
+type memory struct {
+	// told is work.Request.Revoking.
+	told bool
+	// expected is work.Request.Expected.
+	expected bool
+	// lastAnswer outlasts its TenantReport, so that a revocation can go by it. It may be nil.
+	lastAnswer *fleetwardv1alpha1.TenantReportStatus
 }
 
 type entry struct {
@@ -35,28 +52,29 @@ type entry struct {
 	// outcome is of the order that is answered.
 	answered order
 	outcome  outcome
-	// told is work.Request.Revoking.
-	told bool
+	memory   memory
 }
 
-// orderFor returns a cluster's order, if it has one, and whether the cluster has been told of a deletion.
-func (l *ledger) orderFor(cluster string) (o order, told, found bool) {
+func (l *ledger) deletionCause() deletion { return deletion(l.deletion.Load()) }
+
+// orderFor returns a cluster's order, if it has one.
+func (l *ledger) orderFor(cluster string) (o order, remembered memory, found bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	e := l.clusters[cluster]
 	if e == nil {
-		return order{}, false, false
+		return order{}, memory{}, false
 	}
-	return order{l.blueprint, e.tenure.standing}, e.told, true
+	return order{l.intent, e.tenure.standing}, e.memory, true
 }
 
 // record notes a delivery, and reports whether it was the first for its order, or the last.
-func (l *ledger) record(cluster string, answered order, result outcome, told bool) (news bool) {
+func (l *ledger) record(cluster string, answered order, result outcome, remembered memory) (news bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if e := l.clusters[cluster]; e != nil {
 		news = e.answered != answered || e.outcome.gone != result.gone
-		e.answered, e.outcome, e.told = answered, result, told
+		e.answered, e.outcome, e.memory = answered, result, remembered
 	}
 	return news
 }
@@ -71,19 +89,23 @@ func (l *ledger) size() int {
 func (l *ledger) blueprintOn(cluster string) *blueprint {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if e := l.clusters[cluster]; e == nil || e.outcome.gone && e.answered == (order{l.blueprint, e.tenure.standing}) {
+	if e := l.clusters[cluster]; e == nil || e.outcome.gone && e.answered == (order{l.intent, e.tenure.standing}) {
 		return nil
 	}
-	return l.blueprint
+	return l.intent.blueprint
 }
 
 // plan gives each cluster its next tenure, and returns those whose order has changed.
-func (l *ledger) plan(b *blueprint, versions string, clusters []string, next func(cluster string, last tenure) tenure) (changed []string) {
+func (l *ledger) plan(in *intent, versions string, clusters []string, next func(cluster string, last tenure) tenure) (changed []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	redrawn := l.blueprint != b
-	l.blueprint, l.versions = b, versions
+	redrawn := l.intent != in
+	l.intent, l.versions = in, versions
 	fresh := map[string]bool{}
+	for _, cluster := range l.expected {
+		l.clusters[cluster] = &entry{memory: memory{expected: true}}
+	}
+	l.expected = nil
 	for _, cluster := range clusters {
 		if l.clusters[cluster] == nil {
 			l.clusters[cluster], fresh[cluster] = &entry{}, true
@@ -98,21 +120,21 @@ func (l *ledger) plan(b *blueprint, versions string, clusters []string, next fun
 	return changed
 }
 
-// current returns the blueprint, which is nil before the first plan.
-func (l *ledger) current() *blueprint {
+// current returns the intent, which is nil before the first plan.
+func (l *ledger) current() *intent {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.blueprint
+	return l.intent
 }
 
-// reusable returns the blueprint if it was made from the given versions, else nil.
-func (l *ledger) reusable(versions string) *blueprint {
+// reusable returns the intent if it was made from the given versions, else nil.
+func (l *ledger) reusable(versions string) *intent {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.versions != versions {
 		return nil
 	}
-	return l.blueprint
+	return l.intent
 }
 
 // outcomes returns those of the clusters that the tenant is on, and whether every order is answered.
@@ -121,7 +143,7 @@ func (l *ledger) outcomes() (outcomes []outcome, complete bool) {
 	defer l.mu.Unlock()
 	for cluster, e := range l.clusters {
 		switch {
-		case e.answered != order{l.blueprint, e.tenure.standing}:
+		case e.answered != order{l.intent, e.tenure.standing}:
 			return nil, false
 		case !e.outcome.gone:
 			outcomes = append(outcomes, e.outcome)
@@ -148,13 +170,16 @@ func (all *ledgers) find(tenant string) *ledger {
 }
 
 // open returns a tenant's ledger, and the clusters of an earlier tenant of that name.
-func (all *ledgers) open(tenant string, uid types.UID) (*ledger, []string) {
-	if l := all.find(tenant); l != nil && l.uid == uid {
+func (all *ledgers) open(tenant *storedTenant) (*ledger, []string) {
+	if l := all.find(tenant.Name); l != nil && l.uid == tenant.UID {
 		return l, nil
 	}
-	inherited := all.close(tenant)
-	l := &ledger{uid: uid, clusters: map[string]*entry{}}
-	all.byName.Store(tenant, l)
+	inherited := all.close(tenant.Name)
+	l := &ledger{uid: tenant.UID, clusters: map[string]*entry{}}
+	for _, cluster := range tenant.value.Status.Clusters {
+		l.expected = append(l.expected, cluster.Name)
+	}
+	all.byName.Store(tenant.Name, l)
 	return l, inherited
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
@@ -60,8 +61,22 @@ func (b *blueprint) listNamespaces() {
 	list("withoutTenantPrefix", "", spec.WithoutTenantPrefix)
 }
 
-// namespaces returns the tenant's namespaces on the cluster.
+// namespaces returns the tenant's namespaces on the cluster. A tenant that is being deleted takes
+// no more than it has, since a purge would then delete what was never in its use.
 func (r *renderer) namespaces() []*namespace {
+	wanted := r.wantedNamespaces()
+	if !r.deleting() {
+		return wanted
+	}
+	delivered := sets.New[work.Key]()
+	for _, object := range r.site.deliveredIn("") {
+		delivered.Insert(object.Key())
+	}
+	return slices.DeleteFunc(wanted, func(ns *namespace) bool { return !delivered.Has(protocol.NamespaceKey(ns.name)) })
+}
+
+// wantedNamespaces returns those that the spec and the report give the tenant.
+func (r *renderer) wantedNamespaces() []*namespace {
 	reported := map[string]fleetwardv1alpha1.ReportedNamespace{}
 	for _, ns := range r.site.report.Namespaces {
 		reported[ns.Name] = ns
@@ -105,6 +120,9 @@ func (r *renderer) joined() []namespace {
 		case seen.Origin == fleetwardv1alpha1.OriginJoined:
 			held = append(held, ns)
 		case seen.Origin != "":
+		case seen.JoinedTo != "" && seen.JoinedTo != idOf(r.tenant):
+			r.out.warn("namespace %s does not join, since it belonged to an earlier Tenant of this name; to let it join, run on the cluster: kubectl annotate namespace %s %s-",
+				seen.Name, seen.Name, protocol.JoinedToAnnotation)
 		case r.looksLikeSandbox(seen.Name):
 			r.out.warn("namespace %s does not join, since it is named as a sandbox and records no user", seen.Name)
 		default:

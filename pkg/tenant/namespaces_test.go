@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fleetward/fleetward/pkg/work"
 )
@@ -42,4 +44,36 @@ func TestTheMostNamespacesFitInTheTerms(t *testing.T) {
 	g.Expect(out.terms.Namespaces).To(HaveLen(1000))
 	g.Expect(refusalsOf(out)).To(ConsistOf(HaveSuffix("1000 TooLarge")))
 	g.Expect(encodedSize(encode(out.terms))).To(BeNumerically("<", work.TermsBytes))
+}
+
+func TestANamespaceJoinsOnlyTheTenantThatItHadJoined(t *testing.T) {
+	at := siteFrom(t, "namespaces: [{name: shop, uid: u, joinedTo: first}]")
+	for name, c := range map[string]struct {
+		uid, annotation string
+		joins           bool
+	}{
+		"the same Tenant":     {"first", "", true},
+		"a restored one":      {"second", "first", true},
+		"a new one":           {"second", "", false},
+		"a mangled identity":  {"first", "not an identity", true},
+		"a new, restored one": {"third", "second", false},
+	} {
+		g, from := NewWithT(t), atlas(t, "", "")
+		from.tenant.UID, from.tenant.Annotations = types.UID(c.uid), map[string]string{idAnnotation: c.annotation}
+		out := newBlueprint(from).render(at)
+		if c.joins {
+			g.Expect(out.terms.Namespaces).To(ConsistOf("shop"), name)
+			continue
+		}
+		g.Expect(out.terms.Namespaces).To(BeEmpty(), name)
+		g.Expect(out.warnings).To(ConsistOf(ContainSubstring("kubectl annotate namespace shop fleetward.io/joined-to-")), name)
+	}
+}
+
+func TestATenantThatIsBeingDeletedTakesNoMoreNamespaces(t *testing.T) {
+	at := holding(newBlueprint(atlas(t, dev, "")).render(site{}), false)
+	at.report.Namespaces = append(at.report.Namespaces, siteFrom(t, "namespaces: [{name: labelled, uid: u}, {name: atlas-old, uid: u, origin: released}]").report.Namespaces...)
+	from := atlas(t, "namespaces: {withTenantPrefix: [dev, old, new]}", "")
+	from.tenant.DeletionTimestamp = &metav1.Time{}
+	NewWithT(t).Expect(newBlueprint(from).render(at).terms.Namespaces).To(ConsistOf("atlas-dev"))
 }

@@ -47,11 +47,6 @@ func (b *blueprint) narrowing(report *fleetwardv1alpha1.TenantReportStatus, deli
 	return n.replacement
 }
 
-// narrow is narrowing for a caller that does not know what was delivered.
-func (b *blueprint) narrow(manifest *unstructured.Unstructured, report *fleetwardv1alpha1.TenantReportStatus) *unstructured.Unstructured {
-	return b.narrowing(report, nil)(manifest)
-}
-
 // namespaceIn reads a namespace back from its manifest.
 func namespaceIn(manifest *unstructured.Unstructured) *namespace {
 	annotations := manifest.GetAnnotations()

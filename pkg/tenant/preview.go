@@ -12,6 +12,7 @@ import (
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
+	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
@@ -83,17 +84,40 @@ func decodeAll[T any](objects []*unstructured.Unstructured, kind string, firstEr
 	return decoded
 }
 
-// NewPreview takes Tenants, Quotas, Templates, IntegrationConfigs, Placements and PlacementDecisions,
-// and skips other kinds. Of the options it reads the namespaces.
+// finderOf indexes the objects that a choice by Placements reads.
+func finderOf(objects []*unstructured.Unstructured, firstErr *error) *placementFinder {
+	placements := decodeAll[clusterv1beta1.Placement](objects, "Placement", firstErr)
+	clusterSets := decodeAll[clusterv1beta2.ManagedClusterSet](objects, "ManagedClusterSet", firstErr)
+	decisions := map[types.NamespacedName][]*clusterv1beta1.PlacementDecision{}
+	for _, decision := range decodeAll[clusterv1beta1.PlacementDecision](objects, "PlacementDecision", firstErr) {
+		decisions[placementOf(decision)] = append(decisions[placementOf(decision)], decision.value)
+	}
+	bindings := map[string][]*clusterv1beta2.ManagedClusterSetBinding{}
+	for _, binding := range decodeAll[clusterv1beta2.ManagedClusterSetBinding](objects, "ManagedClusterSetBinding", firstErr) {
+		bindings[binding.Namespace] = append(bindings[binding.Namespace], binding.value)
+	}
+	clusters := map[string]*clusterv1.ManagedCluster{}
+	for _, cluster := range decodeAll[clusterv1.ManagedCluster](objects, "ManagedCluster", firstErr) {
+		clusters[cluster.Name] = cluster.value
+	}
+	return &placementFinder{
+		placement: func(name types.NamespacedName) *clusterv1beta1.Placement { return placements[name].valueOrNil() },
+		decisions: func(placement types.NamespacedName) []*clusterv1beta1.PlacementDecision { return decisions[placement] },
+		bindings:  func(namespace string) []*clusterv1beta2.ManagedClusterSetBinding { return bindings[namespace] },
+		set: func(name string) *clusterv1beta2.ManagedClusterSet {
+			return clusterSets[types.NamespacedName{Name: name}].valueOrNil()
+		},
+		clusters: clusters,
+	}
+}
+
+// NewPreview takes Tenants, Quotas, Templates and IntegrationConfigs, and OCM's Placements, PlacementDecisions,
+// ManagedClusters, ManagedClusterSets and ManagedClusterSetBindings. It skips other kinds. Of the options it reads the namespaces.
 func NewPreview(objects []*unstructured.Unstructured, options Options) (*Preview, error) {
 	var err error
 	tenants, quotas := decodeAll[v1beta2.Tenant](objects, protocol.KindTenant, &err), decodeAll[v1beta1.Quota](objects, "Quota", &err)
 	configs := decodeAll[v1beta1.IntegrationConfig](objects, "IntegrationConfig", &err)
-	placements := decodeAll[clusterv1beta1.Placement](objects, "Placement", &err)
-	decisions := map[types.NamespacedName][]*clusterv1beta1.PlacementDecision{}
-	for _, decision := range decodeAll[clusterv1beta1.PlacementDecision](objects, "PlacementDecision", &err) {
-		decisions[placementOf(decision)] = append(decisions[placementOf(decision)], decision.value)
-	}
+	finder := finderOf(objects, &err)
 	p := &Preview{options: options, blueprints: map[string]*blueprint{}, choices: map[string]*choice{}, checked: map[string]map[types.NamespacedName]notes{
 		protocol.KindTenant: {}, "Quota": {}, "Template": {}, "IntegrationConfig": {},
 	}}
@@ -111,17 +135,24 @@ func NewPreview(objects []*unstructured.Unstructured, options Options) (*Preview
 			p.checked["IntegrationConfig"][name] = withPriceFaults(configOf(source).notes, source)
 		}
 	}
+	whyMissing := ""
+	if configs[configName] == nil && slices.ContainsFunc(slices.Collect(maps.Values(tenants)), hasSavedConfig) {
+		whyMissing = configIsMissing
+	}
+	checked := configOrAbsence(configs[configName], whyMissing)
 	for name, tenant := range tenants {
-		spec := &tenant.value.Spec
-		b := newBlueprint(sourcesOf(tenant, quotas[types.NamespacedName{Name: spec.Quota}], templates, configs[configName], options.ConfigNamespace))
-		chosen := &choice{byPlacement: spec.PlacementRefs != nil}
-		for i, ref := range spec.PlacementRefs {
-			placementName := options.placementName(ref)
-			placement := cmp.Or(placements[placementName], &stored[clusterv1beta1.Placement]{})
-			chosen.addPlacement(placementField(i), placementName.String(), placement.value, decisions[placementName])
+		quota := quotas[types.NamespacedName{Name: tenant.value.Spec.Quota}]
+		b := newBlueprint(sourcesOf(tenant, quota, templates, checked, options.ConfigNamespace))
+		chosen := newChoice(false)
+		switch {
+		case tenant.unreadable != nil:
+			chosen = unknownChoice()
+		case tenant.value.Spec.PlacementRefs != nil:
+			chosen = options.chooseByPlacements(tenant.value, finder)
 		}
 		said := b.notes
-		said.faults = slices.Concat(b.faults, chosen.faults)
+		said.faults = slices.Concat(said.faults, chosen.faults)
+		said.warnings = slices.Concat(said.warnings, chosen.warnings)
 		p.blueprints[name.Name], p.choices[name.Name], p.checked[protocol.KindTenant][name] = b, chosen, said
 	}
 	return p, err
@@ -170,8 +201,9 @@ func (p *Preview) Render(tenant string, at Site) Rendered {
 	b := p.blueprints[tenant]
 	if !b.renderable {
 		var narrowed Rendered
+		narrow := b.narrowing(at.Report, at.Delivered)
 		for _, object := range at.Delivered {
-			object.Manifest = cmp.Or(b.narrow(object.Manifest, at.Report), object.Manifest)
+			object.Manifest = cmp.Or(narrow(object.Manifest), object.Manifest)
 			narrowed.Objects = append(narrowed.Objects, object.Object)
 		}
 		return narrowed
@@ -222,5 +254,5 @@ func (p *Preview) Guard(agentNamespace string) []work.Object {
 
 // IsHubAnnotation reports whether an annotation of a Tenant is the hub's own note, which a render reads.
 func IsHubAnnotation(key string) bool {
-	return key == savedConfigAnnotation || key == overrideAnnotation
+	return slices.Contains([]string{savedConfigAnnotation, overrideAnnotation, idAnnotation, clusterSetsAnnotation}, key)
 }

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
+	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -29,9 +27,6 @@ import (
 	"github.com/fleetward/fleetward/internal/urgency"
 	"github.com/fleetward/fleetward/pkg/work"
 )
-
-// maxSavedConfigBytes leaves room for a Tenant's other annotations.
-const maxSavedConfigBytes = 128 << 10
 
 type storedTenant = stored[v1beta2.Tenant]
 
@@ -48,133 +43,127 @@ func (c *controllers) reconcileTenant(ctx context.Context, request reconcile.Req
 		return reconcile.Result{}, err
 	}
 	c.metrics.Seen(request.NamespacedName, tenant.Generation, tenant.value.Status.ObservedGeneration)
-	requeueAfter, err := c.reconcile(ctx, tenant)
-	if book := c.ledgers.find(request.Name); book != nil && (err == nil || !retry.IsRace(err)) {
-		book.tried.Store(true)
-	}
-	if err != nil && !retry.IsRace(err) {
+	book, inherited := c.ledgers.open(tenant)
+	requeueAfter, reported, err := c.reconcile(ctx, tenant, book, inherited)
+	book.tried.Store(true)
+	if isRefusal(err) && !reported {
 		err = errors.Join(err, c.reportStandstill(ctx, request.Name, err))
 	}
 	return retry.Result(requeueAfter, client.IgnoreNotFound(err))
 }
 
-func (c *controllers) reconcile(ctx context.Context, tenant *storedTenant) (time.Duration, error) {
-	if err := errors.Join(c.quotas.ready(ctx), c.templates.ready(ctx), c.configs.ready(ctx), c.reports.ready(ctx)); err != nil {
-		return 0, err
-	}
-	book, inherited := c.ledgers.open(tenant.Name, tenant.UID)
-	b, versions := c.blueprintOf(tenant, book)
-	// Nothing is granted without the finalizer, but the annotation alone holds up no revocation.
-	tenant, holdErr := c.hold(ctx, tenant, b)
-	if holdErr != nil && (retry.IsRace(holdErr) || !isHeld(tenant)) {
-		return 0, holdErr
-	}
-	chosen, clusters, err := c.choose(ctx, &b.tenant.Spec)
+// reconcile gives the clusters their orders before it writes anything, so that no write holds up a
+// revocation. It reports whether the status already has the error that it returns.
+func (c *controllers) reconcile(ctx context.Context, tenant *storedTenant, book *ledger, inherited []string) (requeueAfter time.Duration, reported bool, err error) {
+	// Until the cause of a deletion is known, the clusters lose all access and nothing else.
+	causeErr := c.learnDeletionCause(ctx, tenant, book)
+	in, versions := c.intentOf(ctx, tenant, book)
+	chosen, clusters, err := c.choose(ctx, tenant)
 	if err != nil {
-		return 0, err
+		return 0, false, err
 	}
 	known, err := c.clustersOf(ctx, tenant.Name)
 	if err != nil {
-		return 0, err
+		return 0, false, err
 	}
-	if tenant.unreadable != nil {
-		chosen = &choice{} // placementRefs may be what could not be read
-	} else if isHeld(tenant) {
+	// Nothing is granted without the finalizer, so until then only the clusters that have something get an order.
+	if hasFinalizer(tenant) {
 		known = append(known, chosen.clusters.UnsortedList()...)
 	}
+	requeueAfter = c.giveOrders(book, in, versions, append(known, inherited...), chosen, clusters)
 
-	var requeueAfter time.Duration
+	b := in.blueprint
+	edited, holdErr := c.hold(ctx, tenant, b, chosen)
+	bookkeepingErr := errors.Join(unlessUnanswered(causeErr), unlessUnanswered(holdErr))
+	outcomes, complete := book.outcomes()
+	yetToBegin := !hasFinalizer(tenant) && len(outcomes) == 0
+	switch {
+	case edited, yetToBegin, !complete, !c.guarded(outcomes, b): // The edit, or the last answer, brings us back.
+		return requeueAfter, false, bookkeepingErr
+	case b.deleting() && len(outcomes) == 0:
+		_, err := c.tenants.editMetadata(ctx, tenant, func(m *metav1.PartialObjectMetadata) { controllerutil.RemoveFinalizer(m, protocol.Finalizer) })
+		return 0, false, err
+	}
+	fold := statusFold{blueprint: b, choice: chosen, outcomes: outcomes, before: &tenant.value.Status, now: metav1.NewTime(c.options.Clock.Now())}
+	if isRefusal(bookkeepingErr) {
+		fold.obstacles = []work.Problem{{Reason: ReasonHubError, Message: bookkeepingErr.Error()}}
+	}
+	err = c.report(ctx, tenant, fold)
+	return requeueAfter, err == nil, errors.Join(bookkeepingErr, err)
+}
+
+// giveOrders has each cluster whose order has changed delivered to. It returns how soon time alone would change one.
+func (c *controllers) giveOrders(book *ledger, in *intent, versions string, known []string, chosen *choice, clusters map[string]*clusterv1.ManagedCluster) time.Duration {
+	var changesIn time.Duration
 	var leaving []string
-	now, rank := c.options.Clock.Now(), b.urgencyAfter(book.current())
-	changed := book.plan(b, versions, append(known, inherited...), func(cluster string, last tenure) tenure {
+	var before *blueprint
+	// A tenant that has just got its finalizer is still new, and its orders are no edit.
+	if last := book.current(); last != nil && hasFinalizer(last.blueprint.tenant) {
+		before = last.blueprint
+	}
+	b, now := in.blueprint, c.options.Clock.Now()
+	changed := book.plan(in, versions, known, func(cluster string, last tenure) tenure {
 		next, left := last.next(chosen, cluster, clusters[cluster], min(returnDelay, c.options.GracePeriod), now)
 		if left > 0 {
-			requeueAfter = min(cmp.Or(requeueAfter, left), left)
+			changesIn = min(cmp.Or(changesIn, left), left)
 		}
-		if b.deleting() && next.standing == deselected && last.standing != deselected {
-			next.standing = held // a Placement that is emptied along with the Tenant spares no cluster its purge
+		if b.deleting() && next.standing == selected && !chosen.certain.Has(cluster) {
+			next.standing = held
 		}
 		if next.standing == deselected && last.standing != deselected {
 			leaving = append(leaving, cluster)
 		}
 		return next
 	})
-	c.deliverTo(tenant.Name, leaving, urgency.Revocation)
-	c.deliverTo(tenant.Name, changed, rank)
-
-	outcomes, complete := book.outcomes()
-	switch {
-	case !complete || !c.guarded(outcomes, b): // the last answer brings us back
-		return requeueAfter, holdErr
-	case b.deleting() && len(outcomes) == 0:
-		_, err := c.tenants.editMetadata(ctx, tenant, func(m *metav1.PartialObjectMetadata) { controllerutil.RemoveFinalizer(m, protocol.Finalizer) })
-		return 0, err
-	}
-	return requeueAfter, errors.Join(holdErr, c.report(ctx, tenant, statusFold{b, chosen, outcomes, &tenant.value.Status, metav1.NewTime(c.options.Clock.Now())}))
+	c.deliverTo(b.tenant.Name, leaving, urgency.Revocation)
+	c.deliverTo(b.tenant.Name, changed, b.urgencyAfter(before))
+	return changesIn
 }
 
-func isHeld(tenant *storedTenant) bool { return slices.Contains(tenant.Finalizers, protocol.Finalizer) }
-
-// blueprintOf makes a new blueprint only when something that it depends on has changed.
-func (c *controllers) blueprintOf(tenant *storedTenant, book *ledger) (*blueprint, string) {
-	spec := &tenant.value.Spec
-	quota, config := c.quotas.find("", spec.Quota), c.configs.find(c.options.ConfigNamespace, v1beta1.IntegrationConfigName)
-	versions := []string{tenant.version(), quota.version(), renderedVersion(config), tenant.Annotations[savedConfigAnnotation]}
-	versions = append(versions, tenant.Annotations[commandAnnotation], tenant.Annotations[overrideAnnotation])
-	templates := map[string]*storedTemplate{}
-	for _, instance := range spec.TemplateInstances {
-		templates[instance.Spec.Template] = c.templates.find("", instance.Spec.Template)
-		versions = append(versions, templates[instance.Spec.Template].version())
+// hold sets the finalizer, saves what must come back from a backup with the Tenant, and takes an admin's command.
+func (c *controllers) hold(ctx context.Context, tenant *storedTenant, b *blueprint, chosen *choice) (edited bool, err error) {
+	now := c.options.Clock.Now()
+	change := func(m *metav1.PartialObjectMetadata) {
+		controllerutil.AddFinalizer(m, protocol.Finalizer)
+		protocol.SetAnnotation(m, idAnnotation, idOf(tenant))
+		if tenant.unreadable == nil {
+			takeCommand(m, b.tenant.Spec.Hibernation != nil, now)
+		}
+		if b.policy != nil {
+			protocol.SetAnnotation(m, savedConfigAnnotation, b.policy.annotation())
+		}
+		clusterSets := chosen.everBound.annotation()
+		if chosen.everBound != nil && len(clusterSets) <= maxClusterSetsBytes {
+			protocol.SetAnnotation(m, clusterSetsAnnotation, clusterSets)
+		}
 	}
-	joined := strings.Join(versions, " ")
-	if b := book.reusable(joined); b != nil {
-		return b, joined
+	if b.deleting() || tenant.metadataAfter(change) == nil {
+		return false, nil
 	}
-	return newBlueprint(sourcesOf(tenant, quota, templates, config, c.options.ConfigNamespace)), joined
-}
-
-func sourcesOf(tenant *storedTenant, quota *storedQuota, templates map[string]*storedTemplate, config *storedConfig, configNamespace string) sources {
-	from := sources{
-		tenant: tenant.value, unreadable: tenant.unreadable, quota: limitsOf(quota), config: configOf(config),
-		templates: map[string]*template{}, configNamespace: configNamespace,
-	}
-	for _, instance := range tenant.value.Spec.TemplateInstances {
-		from.templates[instance.Spec.Template] = templateOf(templates[instance.Spec.Template])
-	}
-	return from
-}
-
-// hold sets the finalizer, saves the settings, and takes an admin's command.
-func (c *controllers) hold(ctx context.Context, tenant *storedTenant, b *blueprint) (*storedTenant, error) {
-	if b.deleting() {
-		return tenant, nil
-	}
-	if !isHeld(tenant) {
+	if !hasFinalizer(tenant) {
 		c.newlyHeld.Added(types.NamespacedName{Name: tenant.Name})
 	}
-	edited, err := c.tenants.editMetadata(ctx, tenant, func(m *metav1.PartialObjectMetadata) {
-		controllerutil.AddFinalizer(m, protocol.Finalizer)
-		if tenant.unreadable == nil {
-			takeCommand(m, b.tenant.Spec.Hibernation != nil, c.options.Clock.Now())
+	err = c.background.run(ctx, "metadata of "+tenant.Name, c.waking(tenant.Name), func(ctx context.Context) error {
+		written, err := c.tenants.editMetadata(ctx, tenant, change)
+		if err != nil {
+			return fmt.Errorf("updating the tenant's finalizer and annotations: %w", err)
 		}
-		if b.policy == nil {
-			return
-		}
-		if saved := b.policy.encode(); len(saved) <= maxSavedConfigBytes {
-			protocol.SetAnnotation(m, savedConfigAnnotation, saved)
-		}
+		// The store does not announce our own writes.
+		c.tenantChanged(tenant)
+		c.tenantChanged(written)
+		return nil
 	})
-	if err != nil {
-		return tenant, fmt.Errorf("updating the tenant's finalizer and annotations: %w", err)
-	}
-	if edited != tenant {
-		c.tenantChanged(edited)
-	}
-	return edited, nil
+	return err == nil, err
+}
+
+func (c *controllers) waking(tenant string) func() {
+	return func() { c.tenantQueue.Add(named("", tenant)) }
 }
 
 // clustersOf returns the clusters that show a trace of a tenant.
 func (c *controllers) clustersOf(ctx context.Context, tenant string) ([]string, error) {
+	// If the reports cannot be listed, each delivery says so, and the works still show where there is access.
+	_ = c.reports.readyBy(ctx, c.startDeadline())
 	clusters, err := c.deliverer.ClustersOf(ctx, protocol.KindTenant, tenant)
 	for _, report := range c.reports.Group(tenant) {
 		if cluster := clusterOf(report); cluster != "" {
@@ -184,53 +173,62 @@ func (c *controllers) clustersOf(ctx context.Context, tenant string) ([]string, 
 	return clusters, err
 }
 
-// choose returns the clusters that a spec asks for, and all that there are.
-func (c *controllers) choose(ctx context.Context, spec *v1beta2.TenantSpec) (*choice, map[string]*clusterv1.ManagedCluster, error) {
+// choose returns the clusters that a tenant asks for, and all that there are.
+func (c *controllers) choose(ctx context.Context, tenant *storedTenant) (*choice, map[string]*clusterv1.ManagedCluster, error) {
 	var list clusterv1.ManagedClusterList
 	if err := c.client.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, nil, err
 	}
-	chosen := &choice{clusters: sets.New[string](), byPlacement: spec.PlacementRefs != nil}
 	clusters := make(map[string]*clusterv1.ManagedCluster, len(list.Items))
 	for i := range list.Items {
-		cluster := &list.Items[i]
-		if clusters[cluster.Name] = cluster; chosen.byPlacement {
-			continue
-		}
-		addon, err := c.addonOf(ctx, cluster.Name)
+		clusters[list.Items[i].Name] = &list.Items[i]
+	}
+	if tenant.unreadable != nil {
+		return unknownChoice(), clusters, nil
+	}
+	if tenant.value.Spec.PlacementRefs != nil {
+		return c.chooseByPlacements(ctx, tenant.value, clusters), clusters, nil
+	}
+	chosen := newChoice(false)
+	chosen.everBound = setsByNamespace{}
+	for name, cluster := range clusters {
+		addon, err := c.addonOf(ctx, name)
 		if err != nil {
 			return nil, nil, err
 		}
 		if chosenByDefault(cluster, addon) {
-			chosen.clusters.Insert(cluster.Name)
+			chosen.clusters.Insert(name)
+			chosen.certain.Insert(name)
 		}
 	}
-	for i, ref := range spec.PlacementRefs {
-		c.addPlacement(ctx, chosen, placementField(i), c.options.placementName(ref))
-	}
 	return chosen, clusters, nil
+}
+
+func (c *controllers) chooseByPlacements(ctx context.Context, tenant *v1beta2.Tenant, clusters map[string]*clusterv1.ManagedCluster) *choice {
+	deadline := c.startDeadline()
+	err := cmp.Or(c.placements.readyBy(ctx, deadline), c.decisions.readyBy(ctx, deadline), c.bindings.readyBy(ctx, deadline), c.clusterSets.readyBy(ctx, deadline))
+	if err != nil && len(tenant.Spec.PlacementRefs) > 0 {
+		chosen := newChoice(true)
+		chosen.fault("spec.placementRefs", ReasonPlacementBroken, "Placements and their ManagedClusterSets cannot be read: %v", err)
+		return chosen
+	}
+	return c.options.chooseByPlacements(tenant, &placementFinder{
+		placement: func(name types.NamespacedName) *clusterv1beta1.Placement {
+			return c.placements.find(name.Namespace, name.Name).valueOrNil()
+		},
+		decisions: func(placement types.NamespacedName) []*clusterv1beta1.PlacementDecision {
+			return c.decisions.valuesIn(placement.String())
+		},
+		bindings: c.bindings.valuesIn,
+		set:      func(name string) *clusterv1beta2.ManagedClusterSet { return c.clusterSets.find("", name).valueOrNil() },
+		clusters: clusters,
+	})
 }
 
 // addonOf returns a cluster's addon, which is empty if there is none. The caller must not change it.
 func (c *controllers) addonOf(ctx context.Context, cluster string) (*addonv1alpha1.ManagedClusterAddOn, error) {
 	addon := &addonv1alpha1.ManagedClusterAddOn{}
 	return addon, client.IgnoreNotFound(c.client.Get(ctx, types.NamespacedName{Namespace: cluster, Name: protocol.AddonName}, addon, client.UnsafeDisableDeepCopy))
-}
-
-func (c *controllers) addPlacement(ctx context.Context, chosen *choice, field string, name types.NamespacedName) {
-	if err := errors.Join(c.placements.ready(ctx), c.decisions.ready(ctx)); err != nil {
-		chosen.fault(field, ReasonPlacementBroken, "Placements cannot be read: %v", err)
-		return
-	}
-	var placement *clusterv1beta1.Placement
-	if found := c.placements.find(name.Namespace, name.Name); found != nil {
-		placement = found.value
-	}
-	var decisions []*clusterv1beta1.PlacementDecision
-	for _, decision := range c.decisions.Group(name.String()) {
-		decisions = append(decisions, decision.value)
-	}
-	chosen.addPlacement(field, name.String(), placement, decisions)
 }
 
 func (c *controllers) report(ctx context.Context, tenant *storedTenant, fold statusFold) error {
@@ -259,14 +257,21 @@ func (c *controllers) reportStandstill(ctx context.Context, name string, cause e
 }
 
 func (c *controllers) writeStatus(ctx context.Context, tenant *storedTenant, status v1beta2.TenantStatus, failureReasons []string, news []work.Problem) error {
-	if !equality.Semantic.DeepEqual(status, tenant.value.Status) {
+	count := func() {
+		c.metrics.Report(types.NamespacedName{Name: tenant.Name}, status.Conditions[0].Status, failureReasons)
+	}
+	if equality.Semantic.DeepEqual(status, tenant.value.Status) {
+		count()
+		return nil
+	}
+	return unlessUnanswered(c.background.run(ctx, "status of "+tenant.Name, c.waking(tenant.Name), func(ctx context.Context) error {
 		if err := c.tenants.setStatus(ctx, tenant, status); err != nil {
 			return client.IgnoreNotFound(err)
 		}
 		for _, problem := range news {
 			c.events.Event(tenant.value, corev1.EventTypeWarning, problem.Reason, problem.Message)
 		}
-	}
-	c.metrics.Report(types.NamespacedName{Name: tenant.Name}, status.Conditions[0].Status, failureReasons)
-	return nil
+		count()
+		return nil
+	}))
 }

@@ -1,19 +1,14 @@
 package tenant
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
-	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/pkg/work"
@@ -42,73 +37,43 @@ const (
 // choice is the clusters that a tenant asks for.
 type choice struct {
 	clusters sets.Set[string]
+	// certain leaves out those that only a broken Placement names. Only these can be purged.
+	certain sets.Set[string]
 	// byPlacement is false for the default choice.
 	byPlacement bool
+	// unknown is set if placementRefs may be what could not be read of the Tenant.
+	unknown bool
 	// While there is a fault or a wait, a cluster's absence means nothing.
 	notes
 	waits []work.Problem
+	// stranded holds the clusters whose absence means nothing because their set is not bound, each with that fault.
+	stranded map[string]v1beta2.InvalidEntry
+	// everBound is what clusterSetsAnnotation should hold, or nil to leave that as it is.
+	everBound setsByNamespace
 }
 
-func (c *choice) settled() bool { return len(c.faults)+len(c.waits) == 0 }
+func newChoice(byPlacement bool) *choice {
+	return &choice{clusters: sets.New[string](), certain: sets.New[string](), byPlacement: byPlacement, stranded: map[string]v1beta2.InvalidEntry{}}
+}
+
+// unknownChoice selects nothing, and takes nothing away.
+func unknownChoice() *choice {
+	chosen := newChoice(true)
+	chosen.unknown = true
+	return chosen
+}
+
+func (c *choice) settled() bool { return !c.unknown && len(c.faults)+len(c.waits) == 0 }
+
+// strands reports whether a cluster is out of the choice only because its set is not bound.
+func (c *choice) strands(cluster string) bool {
+	_, stranded := c.stranded[cluster]
+	return stranded && !c.clusters.Has(cluster)
+}
 
 // chosenByDefault reports whether a tenant without placementRefs is for a cluster. The addon is empty if there is none.
 func chosenByDefault(cluster *clusterv1.ManagedCluster, addon *addonv1alpha1.ManagedClusterAddOn) bool {
 	return !isHub(cluster) && cluster.DeletionTimestamp == nil && addon.Name != "" && addon.DeletionTimestamp == nil
-}
-
-func placementField(index int) string { return fmt.Sprintf("spec.placementRefs[%d]", index) }
-
-func (o *Options) placementName(ref v1beta2.PlacementRef) types.NamespacedName {
-	return types.NamespacedName{Namespace: cmp.Or(ref.Namespace, o.ConfigNamespace), Name: ref.Name}
-}
-
-func placementOf(decision metav1.Object) types.NamespacedName {
-	return types.NamespacedName{Namespace: decision.GetNamespace(), Name: decision.GetLabels()[clusterv1beta1.PlacementLabel]}
-}
-
-// addPlacement adds the clusters of one Placement, which is nil if it does not exist.
-func (c *choice) addPlacement(field, name string, placement *clusterv1beta1.Placement, decisions []*clusterv1beta1.PlacementDecision) {
-	if placement == nil {
-		c.fault(field, ReasonPlacementNotFound, "there is no Placement %s", name)
-		return
-	}
-	chosen, objects := sets.New[string](), sets.New[string]()
-	for _, decision := range decisions {
-		objects.Insert(decision.Name)
-		for _, cluster := range decision.Status.Decisions {
-			chosen.Insert(cluster.ClusterName)
-		}
-	}
-	c.clusters = c.clusters.Union(chosen)
-	complete := chosen.Len() == int(placement.Status.NumberOfSelectedClusters) &&
-		!slices.ContainsFunc(placement.Status.DecisionGroups, func(group clusterv1beta1.DecisionGroupStatus) bool { return !objects.HasAll(group.Decisions...) })
-	switch why := whyBroken(placement); {
-	case why != "":
-		c.fault(field, ReasonPlacementBroken, "Placement %s: %s", name, why)
-	case len(decisions) == 0:
-		c.fault(field, ReasonPlacementBroken, "Placement %s has no PlacementDecision", name)
-	case !complete:
-		c.waits = append(c.waits, work.Problem{Reason: work.ReasonProgressing, Message: fmt.Sprintf("the decisions of Placement %s are being rewritten", name)})
-	}
-}
-
-// whyBroken finds the faults for which OCM writes empty decisions.
-func whyBroken(placement *clusterv1beta1.Placement) string {
-	conditions := placement.Status.Conditions
-	satisfied := meta.FindStatusCondition(conditions, clusterv1beta1.PlacementConditionSatisfied)
-	switch misconfigured := meta.FindStatusCondition(conditions, clusterv1beta1.PlacementConditionMisconfigured); {
-	case placement.DeletionTimestamp != nil:
-		return "it is being deleted"
-	case misconfigured != nil && misconfigured.Status == metav1.ConditionTrue:
-		return misconfigured.Reason + ": " + misconfigured.Message
-	case satisfied == nil || satisfied.Status != metav1.ConditionFalse:
-		return ""
-	case satisfied.Reason == "NoManagedClusterSetBindings", satisfied.Reason == "NoIntersection",
-		// A scheduler's error shares its reason with having too few clusters to choose from.
-		satisfied.Reason == "NotAllDecisionsScheduled" && !strings.HasSuffix(satisfied.Message, "decisions unscheduled"):
-		return satisfied.Reason + ": " + satisfied.Message
-	}
-	return ""
 }
 
 func isHub(cluster *clusterv1.ManagedCluster) bool {
@@ -145,7 +110,7 @@ func (t tenure) next(c *choice, name string, cluster *clusterv1.ManagedCluster, 
 	case t.standing == deselected, !c.byPlacement && isHub(cluster):
 		return tenure{standing: deselected}, 0
 	// With the default choice it is the addon or the cluster that is going, which delivery sees to.
-	case !c.byPlacement, !c.settled(), !reachable:
+	case !c.byPlacement, !c.settled(), c.strands(name), !reachable:
 		return tenure{standing: held}, 0
 	case t.absentSince.IsZero():
 		t.absentSince = now

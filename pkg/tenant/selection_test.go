@@ -2,47 +2,15 @@ package tenant
 
 import (
 	"errors"
-	"strings"
 	"testing"
 	"time"
 
-	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
-	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 
 	"github.com/fleetward/fleetward/pkg/work"
 )
-
-func TestWhenAPlacementsWordIsFinal(t *testing.T) {
-	const one = "numberOfSelectedClusters: 1"
-	unsatisfied := func(reason, message string) string {
-		return one + ", conditions: [{type: PlacementSatisfied, status: 'False', reason: " + reason + ", message: " + message + "}]"
-	}
-	decisions := []*clusterv1beta1.PlacementDecision{flow[clusterv1beta1.PlacementDecision](t, "metadata: {name: d1}, status: {decisions: [{clusterName: east}]}")}
-	for status, want := range map[string]string{
-		one: "", unsatisfied("NotAllDecisionsScheduled", "2 cluster decisions unscheduled"): "",
-		"numberOfSelectedClusters: 2": "Progressing", one + ", decisionGroups: [{decisions: [d1, d2]}]": "Progressing",
-		unsatisfied("NoManagedClusterSetBindings", "x"): "PlacementBroken", unsatisfied("NoIntersection", "x"): "PlacementBroken",
-		unsatisfied("NotAllDecisionsScheduled", "a plugin failed"):             "PlacementBroken",
-		one + ", conditions: [{type: PlacementMisconfigured, status: 'True'}]": "PlacementBroken",
-	} {
-		g, c := NewWithT(t), &choice{clusters: sets.New("west")}
-		c.addPlacement("ref", "p", flow[clusterv1beta1.Placement](t, "status: {"+status+"}"), decisions)
-		reasons := reasonsOf(c.notes)
-		for _, wait := range c.waits {
-			reasons = append(reasons, wait.Reason)
-		}
-		g.Expect(strings.Join(reasons, ",")).To(Equal(want), status)
-		g.Expect(c.settled()).To(Equal(want == ""), status)
-		g.Expect(sets.List(c.clusters)).To(ConsistOf("east", "west"), status)
-	}
-	c := &choice{}
-	c.addPlacement("ref", "p", nil, nil)
-	c.addPlacement("ref", "p", &clusterv1beta1.Placement{}, nil)
-	NewWithT(t).Expect(reasonsOf(c.notes)).To(Equal([]string{"PlacementNotFound", "PlacementBroken"}))
-}
 
 func TestTenure(t *testing.T) {
 	start := time.Unix(1e9, 0)
@@ -68,6 +36,7 @@ func TestTenure(t *testing.T) {
 		"broken":      {{0, broken, up, held, 0}, {999, broken, up, held, 0}, {1000, out, up, held, 5}},
 		"unreachable": {{0, out, down, held, 0}, {99, out, tainted, held, 0}, {199, out, nil, held, 0}},
 		"return":      {{0, out, down, held, 0}, {600, out, back, held, 120}, {719, out, back, held, 1}, {720, out, back, deselected, 0}},
+		"unreadable":  {{0, unknownChoice(), hub, held, 0}, {999, unknownChoice(), hub, held, 0}},
 		"by default":  {{0, &choice{}, up, held, 0}, {99, &choice{}, up, held, 0}, {100, &choice{}, hub, deselected, 0}},
 	} {
 		var now tenure

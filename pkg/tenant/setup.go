@@ -9,6 +9,7 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -20,6 +21,7 @@ import (
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
+	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -47,6 +49,7 @@ import (
 var (
 	tenantResource = v1beta2.GroupVersion.WithResource("tenants")
 	placementAPI   = schema.GroupVersion(clusterv1beta1.GroupVersion)
+	clusterSetAPI  = schema.GroupVersion(clusterv1beta2.GroupVersion)
 )
 
 // Options configure the Tenant controllers.
@@ -68,27 +71,33 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // controllers is what the reconcilers of this package share.
 type controllers struct {
-	options      Options
-	client       client.Client
-	reportClient client.Client
-	definitions  metadata.ResourceInterface
-	deliverer    *work.Deliverer
-	events       record.EventRecorder
-	metrics      *metrics.Sources
+	options        Options
+	client         client.Client
+	reportClient   client.Client
+	definitions    metadata.ResourceInterface
+	tenantMetadata metadata.ResourceInterface
+	deliverer      *work.Deliverer
+	events         record.EventRecorder
+	metrics        *metrics.Sources
 
-	tenants    *store[v1beta2.Tenant]
-	quotas     *store[v1beta1.Quota]
-	templates  *store[v1alpha1.Template]
-	configs    *store[v1beta1.IntegrationConfig]
-	placements *store[clusterv1beta1.Placement]
-	decisions  *store[clusterv1beta1.PlacementDecision]
-	reports    watched[*report]
+	tenants     *store[v1beta2.Tenant]
+	quotas      *store[v1beta1.Quota]
+	templates   *store[v1alpha1.Template]
+	configs     *store[v1beta1.IntegrationConfig]
+	placements  *store[clusterv1beta1.Placement]
+	decisions   *store[clusterv1beta1.PlacementDecision]
+	bindings    *store[clusterv1beta2.ManagedClusterSetBinding]
+	clusterSets *store[clusterv1beta2.ManagedClusterSet]
+	reports     watched[*report]
+	// startDeadline is when the hub stops waiting for the first lists of the stores other than the Tenants'.
+	startDeadline func() time.Time
 
 	tenantQueue, clusterQueue, guardQueue, quotaQueue, templateQueue, configQueue queue
 
-	ledgers   ledgers
-	guards    guards
-	newlyHeld finalizer.Recent
+	ledgers    ledgers
+	guards     guards
+	newlyHeld  finalizer.Recent
+	background background
 	accounts
 }
 
@@ -103,8 +112,10 @@ func AddControllers(ctx context.Context, mgr manager.Manager, deliverer *work.De
 	}
 	c := &controllers{
 		options: options, client: mgr.GetClient(), reportClient: client.WithFieldOwner(reportClient, protocol.FieldManager),
-		definitions: metadataClient.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")),
-		deliverer:   deliverer, events: options.Events, metrics: metrics.NewSources(protocol.KindTenant),
+		definitions:    metadataClient.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")),
+		tenantMetadata: metadataClient.Resource(tenantResource),
+		startDeadline:  sync.OnceValue(func() time.Time { return time.Now().Add(startLimit) }),
+		deliverer:      deliverer, events: options.Events, metrics: metrics.NewSources(protocol.KindTenant),
 		newlyHeld: finalizer.Recent{Clock: options.Clock},
 		guards:    guards{missing: map[string]sets.Set[string]{}},
 	}
@@ -159,16 +170,16 @@ func everyTenant(*storedTenant) bool { return true }
 
 func (c *controllers) openStores(objects dynamic.Interface, reports client.WithWatch) {
 	wakeAll := func(error) { c.wake(everyTenant, urgency.Routine) }
-	c.tenants = newStore(objects, tenantResource, mirror.Config[*storedTenant]{OnChange: c.tenantChanged, OnUpdate: c.tenantEdited})
-	c.quotas = newStore(objects, v1beta1.GroupVersion.WithResource("quotas"), mirror.Config[*storedQuota]{OnChange: func(quota *storedQuota) {
+	c.tenants = newStore(objects, tenantResource, mirror.Config[*storedTenant]{GroupBy: savedConfigGroup, OnChange: c.tenantChanged, OnUpdate: c.tenantEdited})
+	c.quotas = newStore(objects, v1beta1.GroupVersion.WithResource("quotas"), mirror.Config[*storedQuota]{OnState: wakeAll, OnChange: func(quota *storedQuota) {
 		c.quotaQueue.Add(named("", quota.Name))
 		c.wake(usesQuota(quota.Name), urgency.Change)
 	}})
-	c.templates = newStore(objects, v1alpha1.GroupVersion.WithResource("templates"), mirror.Config[*storedTemplate]{OnChange: func(source *storedTemplate) {
+	c.templates = newStore(objects, v1alpha1.GroupVersion.WithResource("templates"), mirror.Config[*storedTemplate]{OnState: wakeAll, OnChange: func(source *storedTemplate) {
 		c.templateQueue.Add(named("", source.Name))
 		c.wake(usesTemplate(source.Name), urgency.Change)
 	}})
-	c.configs = newStore(objects, v1beta1.GroupVersion.WithResource("integrationconfigs"), mirror.Config[*storedConfig]{OnChange: func(source *storedConfig) {
+	c.configs = newStore(objects, v1beta1.GroupVersion.WithResource("integrationconfigs"), mirror.Config[*storedConfig]{OnState: wakeAll, OnChange: func(source *storedConfig) {
 		c.configQueue.Add(named(source.Namespace, source.Name))
 		c.pruneQueue.Add(c.configName())
 		c.wake(everyTenant, urgency.Change)
@@ -183,10 +194,26 @@ func (c *controllers) openStores(objects dynamic.Interface, reports client.WithW
 	c.decisions = newStore(objects, placementAPI.WithResource("placementdecisions"), mirror.Config[*decision]{
 		GroupBy: func(d *decision) string { return placementOf(d).String() }, OnChange: func(d *decision) { c.placementChanged(placementOf(d)) }, OnState: wakeAll,
 	})
+	type binding = stored[clusterv1beta2.ManagedClusterSetBinding]
+	c.bindings = newStore(objects, clusterSetAPI.WithResource("managedclustersetbindings"), mirror.Config[*binding]{
+		GroupBy: (*binding).GetNamespace, OnState: wakeAll,
+		OnChange: func(b *binding) {
+			c.wakeByPlacement(func(placement types.NamespacedName) bool { return placement.Namespace == b.Namespace })
+		},
+	})
+	type clusterSet = stored[clusterv1beta2.ManagedClusterSet]
+	c.clusterSets = newStore(objects, clusterSetAPI.WithResource("managedclustersets"), mirror.Config[*clusterSet]{
+		OnChange: func(*clusterSet) { c.wakeByPlacement(func(types.NamespacedName) bool { return true }) }, OnState: wakeAll,
+	})
 
 	c.reports.Mirror = mirror.New(mirror.Typed[fleetwardv1alpha1.TenantReportList, *fleetwardv1alpha1.TenantReportList]{Client: reports}, mirror.Config[*report]{
 		Name: "tenantreports", Optional: true, Convert: mirror.Whole[*report],
 		GroupBy: func(r *report) string { return r.Name }, OnUpdate: c.reportEdited,
+		OnState: func(error) {
+			for _, tenant := range c.tenants.All() {
+				c.deliverEverywhere(tenant.Name, urgency.Routine)
+			}
+		},
 		OnChange: func(r *report) {
 			if cluster := clusterOf(r); cluster != "" {
 				c.clusterQueue.Add(named(cluster, r.Name))
@@ -200,7 +227,7 @@ func (c *controllers) runStores(ctx context.Context) {
 	stores := []interface {
 		Run(context.Context)
 		Wake()
-	}{c.tenants, c.quotas, c.templates, c.configs, c.placements, c.decisions, &c.reports, c.history.Records, c.history.Reports}
+	}{c.tenants, c.quotas, c.templates, c.configs, c.placements, c.decisions, c.bindings, c.clusterSets, &c.reports, c.history.Records, c.history.Reports}
 	var group sync.WaitGroup
 	defer group.Wait()
 	for _, s := range stores {
@@ -225,6 +252,12 @@ func (c *controllers) deliverTo(tenant string, clusters []string, rank int) {
 	}
 }
 
+func (c *controllers) deliverEverywhere(tenant string, rank int) {
+	if book := c.ledgers.find(tenant); book != nil {
+		c.deliverTo(tenant, book.clusterNames(), rank)
+	}
+}
+
 func (c *controllers) ordersOn(_ context.Context, cluster string) []reconcile.Request {
 	var requests []reconcile.Request
 	for _, tenant := range c.ledgers.on(cluster) {
@@ -240,11 +273,20 @@ func (c *controllers) tenantChanged(tenant *storedTenant) {
 	for _, instance := range tenant.value.Spec.TemplateInstances {
 		c.templateQueue.Add(named("", instance.Spec.Template))
 	}
+	if hasSavedConfig(tenant) {
+		c.savedConfigChanged()
+	}
+	c.reviewPurges()
 }
 
 func (c *controllers) placementChanged(name types.NamespacedName) {
+	c.wakeByPlacement(func(placement types.NamespacedName) bool { return placement == name })
+}
+
+// wakeByPlacement wakes the tenants that name a Placement that a test picks.
+func (c *controllers) wakeByPlacement(picks func(placement types.NamespacedName) bool) {
 	c.wake(func(tenant *storedTenant) bool {
-		return slices.ContainsFunc(tenant.value.Spec.PlacementRefs, func(ref v1beta2.PlacementRef) bool { return c.options.placementName(ref) == name })
+		return slices.ContainsFunc(tenant.value.Spec.PlacementRefs, func(ref v1beta2.PlacementRef) bool { return picks(c.options.placementName(ref)) })
 	}, urgency.Change)
 }
 
@@ -291,11 +333,16 @@ func hubLabelOf(cluster client.Object) []string {
 type facts struct {
 	deleting, hub, reachable, openShift bool
 	agentNamespace                      string
+	// labels decide which ManagedClusterSets a cluster is in.
+	labels string
 }
 
 func clusterFactsOf(cluster *clusterv1.ManagedCluster) facts {
 	_, reachable := reachableSince(cluster)
-	return facts{deleting: cluster.DeletionTimestamp != nil, hub: isHub(cluster), reachable: reachable, openShift: protocol.IsOpenShift(cluster)}
+	return facts{
+		deleting: cluster.DeletionTimestamp != nil, hub: isHub(cluster), reachable: reachable, openShift: protocol.IsOpenShift(cluster),
+		labels: labels.Set(cluster.Labels).String(),
+	}
 }
 
 func addonFactsOf(addon *addonv1alpha1.ManagedClusterAddOn) facts {

@@ -31,6 +31,8 @@ type statusFold struct {
 	// before is the stored status.
 	before *v1beta2.TenantStatus
 	now    metav1.Time
+	// obstacles are the hub's own, such as a refused write of the finalizer.
+	obstacles []work.Problem
 }
 
 // urgency ranks clusters: failures, then progress, then silence, then those that are ready.
@@ -50,7 +52,15 @@ func (f statusFold) faults() []v1beta2.InvalidEntry {
 	if f.blueprint.deleting() {
 		return nil
 	}
-	return slices.Concat(f.blueprint.faults, f.choice.faults)
+	faults := slices.Concat(f.blueprint.faults, f.choice.faults)
+	// A set that is not bound is a fault only while the tenant is on one of its clusters.
+	for _, o := range f.outcomes {
+		fault := f.choice.stranded[o.status.Name]
+		if f.choice.strands(o.status.Name) && !slices.Contains(faults, fault) {
+			faults = append(faults, fault)
+		}
+	}
+	return faults
 }
 
 func (f statusFold) status() v1beta2.TenantStatus {
@@ -85,7 +95,7 @@ func (f statusFold) status() v1beta2.TenantStatus {
 		summary.Note = fmt.Sprintf("the lists are cut, failures first, to %d invalid entries, %d clusters, %d objects for each, and %d KiB of messages and quota use",
 			maxEntriesListed, maxClustersListed, maxFailuresListed, detailBytes>>10)
 	}
-	said := notes{warnings: slices.Concat(f.blueprint.warnings, f.clusterWarnings()), unsupported: f.blueprint.unsupported}
+	said := notes{warnings: slices.Concat(f.blueprint.warnings, f.choice.warnings, f.clusterWarnings()), unsupported: f.blueprint.unsupported}
 	status.Conditions = conditionsOf(f.before.Conditions, f.ready(), said, status.ObservedGeneration, f.now)
 	return status
 }
@@ -95,6 +105,7 @@ func (f statusFold) ready() metav1.Condition {
 	for _, fault := range f.faults() {
 		problems = append(problems, problemOf(fault))
 	}
+	problems = append(problems, f.obstacles...)
 	for _, o := range f.outcomes {
 		problem := work.Problem{Reason: o.status.Reason, Message: o.status.Name + ": " + o.status.Message}
 		switch o.status.Ready {

@@ -18,7 +18,7 @@ import (
 
 func foldOf(t *testing.T, outcomes ...outcome) statusFold {
 	t.Helper()
-	return statusFold{newBlueprint(atlas(t, "", "")), &choice{}, outcomes, &v1beta2.TenantStatus{}, metav1.Unix(1e9, 0)}
+	return statusFold{blueprint: newBlueprint(atlas(t, "", "")), choice: &choice{}, outcomes: outcomes, before: &v1beta2.TenantStatus{}, now: metav1.Unix(1e9, 0)}
 }
 
 func withFailures(cluster string, count int, message string) outcome {

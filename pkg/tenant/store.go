@@ -29,6 +29,16 @@ type stored[T any] struct {
 	metav1.ObjectMeta
 	value      *T
 	unreadable error
+	// raw is kept only of an object that is unreadable.
+	raw map[string]any
+}
+
+// valueOrNil may be called on what a search returns, found or not.
+func (s *stored[T]) valueOrNil() *T {
+	if s == nil {
+		return nil
+	}
+	return s.value
 }
 
 // version changes whenever the object's content does.
@@ -37,6 +47,16 @@ func (s *stored[T]) version() string {
 		return ""
 	}
 	return fmt.Sprintf("%s/%d", s.UID, s.Generation)
+}
+
+// metadataAfter returns the object's metadata after a change, or nil if that changes nothing.
+func (s *stored[T]) metadataAfter(change func(*metav1.PartialObjectMetadata)) *metav1.PartialObjectMetadata {
+	edited := &metav1.PartialObjectMetadata{ObjectMeta: *s.DeepCopy()}
+	change(edited)
+	if equality.Semantic.DeepEqual(edited.ObjectMeta, s.ObjectMeta) {
+		return nil
+	}
+	return edited
 }
 
 func decode[T any](item runtime.Object) (*stored[T], error) {
@@ -50,6 +70,9 @@ func decode[T any](item runtime.Object) (*stored[T], error) {
 	delete(object.Object, "status")
 	// A field of the wrong type is skipped, and the others are still read.
 	s.unreadable = utiljson.Unmarshal([]byte(encode(object.Object)), s.value)
+	if s.unreadable != nil {
+		s.raw = object.Object
+	}
 	return s, utiljson.Unmarshal([]byte(encode(object.Object["metadata"])), &s.ObjectMeta)
 }
 
@@ -59,10 +82,19 @@ type watched[T metav1.Object] struct {
 	known atomic.Bool
 }
 
+// startLimit is how long a hub that starts waits for the first list of a kind.
+const startLimit = 10 * time.Second
+
 // ready fails until the hub has said which objects there are, or that there can be none.
 func (w *watched[T]) ready(ctx context.Context) error {
+	return w.readyBy(ctx, time.Now().Add(startLimit))
+}
+
+// readyBy is ready for callers that can go on without the kind. They share one deadline, so that
+// a list that hangs delays them once and not at every call.
+func (w *watched[T]) readyBy(ctx context.Context, deadline time.Time) error {
 	if !w.known.Load() {
-		if err := w.Started(ctx, 10*time.Second); err != nil && !apierrors.IsNotFound(err) {
+		if err := w.Started(ctx, time.Until(deadline)); err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}
 		w.known.Store(true)
@@ -89,10 +121,28 @@ func (s *store[T]) find(namespace, name string) *stored[T] {
 	return object
 }
 
+// valuesIn returns the objects of one of the mirror's groups.
+func (s *store[T]) valuesIn(group string) []*T {
+	var values []*T
+	for _, object := range s.Group(group) {
+		values = append(values, object.value)
+	}
+	return values
+}
+
+// findOrExplain returns a cluster-scoped object, or nil. While its kind cannot be listed, it returns
+// one that is unreadable for that reason.
+func (s *store[T]) findOrExplain(ctx context.Context, deadline time.Time, name string) *stored[T] {
+	if err := s.readyBy(ctx, deadline); err != nil {
+		return &stored[T]{value: new(T), unreadable: fmt.Errorf("its kind cannot be listed: %w", err)}
+	}
+	return s.find("", name)
+}
+
 // editMetadata changes an object's finalizers and annotations, and returns it as it then is.
 func (s *store[T]) editMetadata(ctx context.Context, object *stored[T], change func(*metav1.PartialObjectMetadata)) (*stored[T], error) {
-	edited := &metav1.PartialObjectMetadata{ObjectMeta: *object.DeepCopy()}
-	if change(edited); equality.Semantic.DeepEqual(edited.ObjectMeta, object.ObjectMeta) {
+	edited := object.metadataAfter(change)
+	if edited == nil {
 		return object, nil
 	}
 	return s.set(ctx, object, map[string]any{"/metadata/finalizers": edited.Finalizers, "/metadata/annotations": edited.Annotations})

@@ -3,9 +3,6 @@ package e2e
 import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 
 	tenantv1beta2 "github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 )
@@ -81,69 +78,6 @@ var _ = Describe("A Tenant's clusters", func() {
 			s.PlacementRefs = append(s.PlacementRefs, tenantv1beta2.PlacementRef{Name: second.Name, Namespace: second.Namespace})
 		}).expectReady()
 		expectRoleOnBoth(anOwner, "admin", t.ns("dev"))
-	})
-
-	It("shrink on a sound decision only, and meanwhile follow edits", func() {
-		needsDecisionsByHand()
-		cases := []struct {
-			what, reason string
-			upset        func(placement)
-		}{
-			{"decisions in mid-rewrite", "", func(p placement) { p.writeDecision(cluster1) }},
-			{"a decision that has yet to be created", "", func(p placement) {
-				p.writeDecision(cluster1)
-				p.writeStatus(1, func(s *clusterv1beta1.PlacementStatus) {
-					s.DecisionGroups[0].Decisions = append(s.DecisionGroups[0].Decisions, p.Name+"-decision-2")
-				})
-			}},
-			{"a misconfigured Placement", "PlacementBroken", func(p placement) {
-				p.writeDecision()
-				p.writeStatus(0, func(s *clusterv1beta1.PlacementStatus) {
-					setPlacementCondition(s, clusterv1beta1.PlacementConditionMisconfigured, metav1.ConditionTrue, "Misconfigured")
-				})
-			}},
-			{"a lost ManagedClusterSetBinding", "PlacementBroken", func(p placement) {
-				p.writeDecision()
-				p.writeStatus(0, func(s *clusterv1beta1.PlacementStatus) {
-					setPlacementCondition(s, clusterv1beta1.PlacementConditionSatisfied, metav1.ConditionFalse, "NoManagedClusterSetBindings")
-				})
-			}},
-			{"a deleted Placement", "PlacementNotFound", func(p placement) {
-				hub.delete(p.Placement)
-				hub.delete(p.decision())
-			}},
-		}
-		tenants, placements, before := make([]tenant, len(cases)), make([]placement, len(cases)), make([]map[string]types.UID, len(cases))
-		for i := range cases {
-			tenants[i], placements[i] = placedTenant()
-		}
-		deselected, sound := placedTenant()
-		kept := deselected.expectReady().keptOn(cluster2)
-		for i, each := range cases {
-			before[i] = tenants[i].expectReady().uidsOn(cluster2)
-			each.upset(placements[i])
-		}
-
-		// This decision is the last to be written, so once it has taken effect the others have had their time.
-		sound.decide(cluster1)
-		deselected.expectReadyOn(cluster1)
-		Expect(cluster2.bindingsIn(deselected.ns("dev"))).To(BeEmpty())
-		Expect(deselected.keptOn(cluster2)).To(Equal(kept))
-
-		for i, each := range cases {
-			By(each.what)
-			t := tenants[i]
-			t.edit(func(s *tenantSpec) { s.Editors = people(aNewcomer) })
-			expectRoleOnBoth(anEditor, noRole, t.ns("dev"))
-			expectRoleOnBoth(aNewcomer, "edit", t.ns("dev"))
-			Expect(t.uidsOn(cluster2)).To(Equal(before[i]))
-			Eventually(t.says("Ready")).Should(MatchRegexp("^(False|Unknown)"))
-			if each.reason != "" {
-				t.expectFault(each.reason, placements[i].Name)
-			}
-		}
-		placements[0].decide(bothClusters()...)
-		Expect(tenants[0].expectReady().uidsOn(cluster2)).To(Equal(before[0]))
 	})
 
 	It("keep one that drops out of the decisions because it is unreachable", func() {

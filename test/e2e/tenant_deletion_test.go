@@ -5,6 +5,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -74,7 +75,9 @@ var _ = Describe("Deleting a Tenant", func() {
 		edit(hub, template, func(changed *tenantv1alpha1.Template) {
 			changed.Resources.Manifests[0] = rawYAML(configMapYAML("settings", "second"))[0]
 		})
-		t.create()
+		t.create().expectReady()
+		Expect(cluster1.bindingsIn(joined)).To(BeEmpty())
+		edit(cluster1, namespaceNamed(joined), func(n *corev1.Namespace) { delete(n.Annotations, "fleetward.io/released") })
 		expectTakenBack(joined)
 		Eventually(cluster1.valueOf(dev, "settings")).Should(Equal("second"))
 		Expect(kept()).To(Equal(before))

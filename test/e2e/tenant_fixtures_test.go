@@ -278,15 +278,19 @@ func newPlacement(name string, clusters ...*cluster) placement {
 		LabelSelector: metav1.LabelSelector{MatchLabels: map[string]string{name: "true"}},
 	}}}
 	hub.provide(p.Placement)
-	if decisionsAreByHand() {
-		p.decide(clusters...)
-		return p
-	}
 	binding := &clusterv1beta2.ManagedClusterSetBinding{
 		ObjectMeta: named(configNamespace, "global"), Spec: clusterv1beta2.ManagedClusterSetBindingSpec{ClusterSet: "global"},
 	}
 	if bound, _ := hub.has(binding)(); !bound {
 		hub.provide(binding)
+	}
+	if decisionsAreByHand() {
+		// OCM's own hub creates this set.
+		global := &clusterv1beta2.ManagedClusterSet{ObjectMeta: named("", "global")}
+		global.Spec.ClusterSelector = clusterv1beta2.ManagedClusterSelector{SelectorType: clusterv1beta2.LabelSelector, LabelSelector: &metav1.LabelSelector{}}
+		Expect(client.IgnoreAlreadyExists(hub.Create(ctx, global))).To(Succeed())
+		p.decide(clusters...)
+		return p
 	}
 	for _, c := range clusters {
 		c.labelCluster(name, "true")
@@ -309,7 +313,7 @@ func (p placement) decision() *clusterv1beta1.PlacementDecision {
 func (p placement) decide(clusters ...*cluster) {
 	GinkgoHelper()
 	p.writeDecision(clusters...)
-	p.writeStatus(len(clusters), func(*clusterv1beta1.PlacementStatus) {})
+	p.writeStatus(len(clusters))
 }
 
 func (p placement) writeDecision(clusters ...*cluster) {
@@ -325,8 +329,8 @@ func (p placement) writeDecision(clusters ...*cluster) {
 	Expect(hub.Status().Update(ctx, decision)).To(Succeed())
 }
 
-// writeStatus writes the status of a sound Placement that selects so many clusters, after a change.
-func (p placement) writeStatus(selected int, change func(*clusterv1beta1.PlacementStatus)) {
+// writeStatus writes the status of a sound Placement that selects so many clusters.
+func (p placement) writeStatus(selected int) {
 	GinkgoHelper()
 	current := fetch(hub, p.Placement)
 	status := &current.Status
@@ -338,7 +342,6 @@ func (p placement) writeStatus(selected int, change func(*clusterv1beta1.Placeme
 	} else {
 		setPlacementCondition(status, clusterv1beta1.PlacementConditionSatisfied, metav1.ConditionFalse, "NoManagedClusterMatched")
 	}
-	change(status)
 	Expect(hub.Status().Update(ctx, current)).To(Succeed())
 }
 

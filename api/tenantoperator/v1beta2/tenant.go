@@ -222,7 +222,8 @@ type Hibernation struct {
 
 // OnDelete says what goes with a Tenant.
 type OnDelete struct {
-	// CleanNamespaces deletes the tenant's namespaces, and all that is in them, on every cluster.
+	// CleanNamespaces deletes the tenant's namespaces, and all that is in them, on the clusters that
+	// the spec selects. It spares those that another Tenant lists.
 	// +optional
 	CleanNamespaces bool `json:"cleanNamespaces,omitempty"`
 

@@ -24,6 +24,7 @@ import (
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
+	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
@@ -149,6 +150,9 @@ func (h Hub) Read(ctx context.Context, scope Scope) (*Fleet, error) {
 	if err := each(ctx, h.Client, query{resource: ClusterResource, required: true}, func(cluster *clusterv1.ManagedCluster) { f.clusters[cluster.Name] = cluster }); err != nil {
 		return nil, err
 	}
+	for _, cluster := range f.clusters {
+		f.keep(labelsOf(cluster))
+	}
 	r := &reading{client: h.Client}
 	r.group, r.ctx = errgroup.WithContext(ctx)
 	r.group.SetLimit(6)
@@ -175,6 +179,15 @@ func (h Hub) Read(ctx context.Context, scope Scope) (*Fleet, error) {
 	}
 	f.options = tenant.Options{HubNamespace: h.HubNamespace, ConfigNamespace: cmp.Or(h.ConfigNamespace, f.configNamespace())}
 	return f, nil
+}
+
+// labelsOf returns as much of a cluster as decides which ManagedClusterSets it is in.
+func labelsOf(cluster *clusterv1.ManagedCluster) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(ClusterResource.GroupVersion().WithKind("ManagedCluster"))
+	object.SetName(cluster.Name)
+	object.SetLabels(cluster.Labels)
+	return object
 }
 
 func (s Scope) agentNamespace() string {
@@ -227,6 +240,9 @@ func (f *Fleet) readRenderInput(r *reading, scope Scope) {
 	}
 	for _, resource := range []string{"placements", "placementdecisions"} {
 		read(r, query{resource: schema.GroupVersion(clusterv1beta1.GroupVersion).WithResource(resource)}, f.keep)
+	}
+	for _, resource := range []string{"managedclustersets", "managedclustersetbindings"} {
+		read(r, query{resource: schema.GroupVersion(clusterv1beta2.GroupVersion).WithResource(resource)}, f.keep)
 	}
 	read(r, query{resource: fleetwardv1alpha1.GroupVersion.WithResource("tenantreports"), namespace: scope.agentNamespace()}, func(report *fleetwardv1alpha1.TenantReport) {
 		f.reports[types.NamespacedName{Namespace: report.Namespace, Name: report.Name}] = report

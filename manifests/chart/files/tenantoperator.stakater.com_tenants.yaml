@@ -246,8 +246,9 @@ spec:
                       without its roles. It defaults to true.
                     type: boolean
                   cleanNamespaces:
-                    description: CleanNamespaces deletes the tenant's namespaces,
-                      and all that is in them, on every cluster.
+                    description: |-
+                      CleanNamespaces deletes the tenant's namespaces, and all that is in them, on the clusters that
+                      the spec selects. It spares those that another Tenant lists.
                     type: boolean
                 type: object
               owners:

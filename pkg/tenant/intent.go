@@ -1,0 +1,82 @@
+package tenant
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/pkg/work"
+)
+
+// idAnnotation holds a Tenant's first UID. It comes back from a backup, which the UID does not, so it
+// tells a restored Tenant from a new one of the same name.
+const idAnnotation = "fleetward.io/id"
+
+// idOf is the same before and after the annotation is first written, so nothing waits for that write.
+func idOf(tenant metav1.Object) string {
+	id := tenant.GetAnnotations()[idAnnotation]
+	if len(validation.IsDNS1123Label(id)) > 0 {
+		return string(tenant.GetUID())
+	}
+	return id
+}
+
+func hasFinalizer(tenant metav1.Object) bool {
+	return slices.Contains(tenant.GetFinalizers(), protocol.Finalizer)
+}
+
+// intent is what a Tenant asks of all its clusters. It never changes once made.
+type intent struct {
+	blueprint *blueprint
+	deletion  deletion
+}
+
+// sign adds to some terms what is to become of the joined namespaces when the tenant leaves.
+func (in *intent) sign(terms *work.Terms) {
+	terms.Deleted = in.deletion == deletedItself
+	// Tenants that went with their CRD may well come back from plain files, which have no identity.
+	if in.deletion != deletedWithCRD {
+		terms.TenantID = idOf(in.blueprint.tenant)
+	}
+}
+
+// intentOf makes a new intent only when something that it depends on has changed. The string identifies all of that.
+func (c *controllers) intentOf(ctx context.Context, tenant *storedTenant, book *ledger) (*intent, string) {
+	spec := &tenant.value.Spec
+	quota := c.quotas.findOrExplain(ctx, c.startDeadline(), spec.Quota)
+	config, whyMissing := c.findConfig(ctx, book.current())
+	cause := book.deletionCause()
+	versions := []string{tenant.version(), quota.version(), renderedVersion(config), whyMissing, fmt.Sprint(hasFinalizer(tenant), cause), idOf(tenant)}
+	for _, key := range []string{savedConfigAnnotation, commandAnnotation, overrideAnnotation} {
+		versions = append(versions, tenant.Annotations[key])
+	}
+	templates := map[string]*storedTemplate{}
+	for _, instance := range spec.TemplateInstances {
+		name := instance.Spec.Template
+		templates[name] = c.templates.findOrExplain(ctx, c.startDeadline(), name)
+		versions = append(versions, templates[name].version())
+	}
+	joined := strings.Join(versions, " ")
+	unchanged := book.reusable(joined)
+	if unchanged != nil {
+		return unchanged, joined
+	}
+	from := sourcesOf(tenant, quota, templates, configOrAbsence(config, whyMissing), c.options.ConfigNamespace)
+	return &intent{blueprint: newBlueprint(from), deletion: cause}, joined
+}
+
+func sourcesOf(tenant *storedTenant, quota *storedQuota, templates map[string]*storedTemplate, checked *config, configNamespace string) sources {
+	from := sources{
+		tenant: tenant.value, unreadable: tenant.unreadable, quota: limitsOf(quota), config: checked,
+		templates: map[string]*template{}, configNamespace: configNamespace,
+	}
+	for _, instance := range tenant.value.Spec.TemplateInstances {
+		from.templates[instance.Spec.Template] = templateOf(templates[instance.Spec.Template])
+	}
+	return from
+}
