@@ -22,8 +22,38 @@ import (
 // crdCheck is how often a hub that started without the ClusterPermission CRD looks for it.
 const crdCheck = 2 * time.Second
 
-// watchPermissions returns the source of the permissions' own events. If somebody has deleted the CRD, the hub starts
-// all the same: it has the revocations of the deleted permissions to finish, and tenants to serve.
+// OnceServed returns a source of ClusterPermissions' events that waits for their CRD, if somebody has deleted that. The
+// hub must start all the same: it has the revocations of the deleted permissions to finish, and tenants to serve.
+func OnceServed(mgr manager.Manager, events source.Source) source.Source {
+	if served(mgr) {
+		return events
+	}
+	log := mgr.GetLogger()
+	log.Info("The ClusterPermission CRD is not installed; waiting for it")
+	return source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+		go func() {
+			err := wait.PollUntilContextCancel(ctx, crdCheck, true, func(ctx context.Context) (bool, error) {
+				_, err := mgr.GetCache().GetInformer(ctx, &rbacv1alpha1.ClusterPermission{})
+				return err == nil, nil
+			})
+			if err == nil {
+				err = events.Start(ctx, queue)
+			}
+			if err != nil && ctx.Err() == nil {
+				log.Error(err, "Cannot watch ClusterPermissions")
+			}
+		}()
+		return nil
+	})
+}
+
+// served is false only if the API server says that it does not have the kind.
+func served(mgr manager.Manager) bool {
+	_, err := mgr.GetRESTMapper().RESTMapping(rbacv1alpha1.GroupVersion.WithKind(kind).GroupKind(), rbacv1alpha1.GroupVersion.Version)
+	return !meta.IsNoMatchError(err)
+}
+
+// watchPermissions indexes the permissions, now or once their CRD is back, and returns the source of their own events.
 func (r *reconciler) watchPermissions(ctx context.Context, mgr manager.Manager) (source.Source, error) {
 	events := source.Kind[client.Object](mgr.GetCache(), &rbacv1alpha1.ClusterPermission{}, urgency.Ranked(&handler.EnqueueRequestForObject{}, urgencyOf))
 	index := func(ctx context.Context) error {
@@ -33,23 +63,15 @@ func (r *reconciler) watchPermissions(ctx context.Context, mgr manager.Manager) 
 		r.served.Store(true)
 		return nil
 	}
-	if err := index(ctx); !meta.IsNoMatchError(err) {
-		return events, err
+	if served(mgr) {
+		return events, index(ctx)
 	}
-	log := mgr.GetLogger()
-	log.Info("The ClusterPermission CRD is not installed; waiting for it")
-	return source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-		go func() {
-			err := wait.PollUntilContextCancel(ctx, crdCheck, true, func(ctx context.Context) (bool, error) { return index(ctx) == nil, nil })
-			if err == nil {
-				err = events.Start(ctx, queue)
-			}
-			if err != nil && ctx.Err() == nil {
-				log.Error(err, "Cannot watch ClusterPermissions")
-			}
-		}()
-		return nil
-	}), nil
+	return OnceServed(mgr, source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+		if err := index(ctx); err != nil {
+			return err
+		}
+		return events.Start(ctx, queue)
+	})), nil
 }
 
 // find returns a permission, or nil if there is none.

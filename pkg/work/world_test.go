@@ -399,6 +399,9 @@ func (w *world) settleSlowly(check func()) {
 	w.t.Helper()
 	for range 4 {
 		w.settle(check)
+		if w.result.RequeueAfter == 0 {
+			return
+		}
 		w.now = w.now.Add(removalRetry)
 	}
 	w.settle(check)
