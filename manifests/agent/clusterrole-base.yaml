@@ -38,7 +38,7 @@ rules:
   - apiGroups: [user.openshift.io]
     resources: [groups]
     verbs: [list, watch]
-  # Showback.
+  # For showback, and to name the pods that a pod security level would refuse.
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch]

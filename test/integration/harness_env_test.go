@@ -154,7 +154,7 @@ func (e *env) runHub(ctx context.Context, config *rest.Config) error {
 		return err
 	}
 	options := hub.Options{
-		Namespace: "fleetward", Tenants: true, ConfigNamespace: configNamespace, LeaveTimeout: leaveTimeout,
+		Namespace: hubNamespace, Tenants: true, ConfigNamespace: configNamespace, LeaveTimeout: leaveTimeout,
 		Agent: addon.Options{GracePeriod: gracePeriod, ShowbackInterval: 10 * time.Minute},
 	}
 	if err := hub.AddControllers(ctx, mgr, options, e.clock); err != nil {

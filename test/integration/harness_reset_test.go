@@ -72,6 +72,9 @@ func (e *env) reset() {
 		for _, namespace := range []string{worksNamespace, agentNamespace} {
 			errs = append(errs, removeAll(coordinationv1.SchemeGroupVersion.WithKind("Lease"), client.InNamespace(namespace)))
 		}
+		for _, namespace := range []string{hubNamespace, agentNamespace} {
+			errs = append(errs, removeAll(corev1.SchemeGroupVersion.WithKind("ConfigMap"), client.InNamespace(namespace)))
+		}
 		return errors.Join(errs...)
 	}).Should(Succeed())
 	e.patch(&clusterv1.ManagedCluster{ObjectMeta: named("", clusterName)}, `{"metadata": {"labels": null}, "spec": {"hubAcceptsClient": true}}`)

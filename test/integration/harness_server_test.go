@@ -47,6 +47,7 @@ const (
 	// worksNamespace is the agent's namespace on the hub, and agentNamespace the one in which it runs.
 	worksNamespace  = "fleetward-" + clusterName
 	agentNamespace  = "open-cluster-management-agent-addon"
+	hubNamespace    = "fleetward"
 	configNamespace = "multi-tenant-operator"
 )
 

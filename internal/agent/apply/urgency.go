@@ -17,7 +17,12 @@ func urgencyOf(work *workv1.ManifestWork) int {
 	if applied := meta.FindStatusCondition(work.Status.Conditions, workv1.WorkApplied); applied != nil {
 		observed = applied.ObservedGeneration
 	}
-	return urgency.OfState(work, observed)
+	rank := urgency.OfState(work, observed)
+	// The hub empties a work to its placeholder before it deletes it.
+	if rank == urgency.Change && len(work.Spec.Workload.Manifests) == 1 && len(accessIn(work).Manifests) == 0 {
+		return urgency.Revocation
+	}
+	return rank
 }
 
 func (c *Controller) workEdited(before, after *workv1.ManifestWork) {

@@ -40,6 +40,10 @@ func TestAWorkIsRankedByItsState(t *testing.T) {
 	expect("applied", urgency.Routine)
 	work.Generation++
 	expect("edited", urgency.Change)
+	placeholder := `{"apiVersion":"rbac.authorization.k8s.io/v1","kind":"ClusterRole","metadata":{"name":"fleetward:placeholder"}}`
+	work.Spec.Workload.Manifests = []workv1.Manifest{{RawExtension: runtime.RawExtension{Raw: []byte(placeholder)}}}
+	expect("emptied", urgency.Revocation)
+	work.Spec.Workload.Manifests = nil
 	work.DeletionTimestamp = new(metav1.Now())
 	expect("deleted", urgency.Revocation)
 }
