@@ -119,6 +119,9 @@ var protectingKinds = []string{"ResourceQuota", "LimitRange", "PodDisruptionBudg
 // no longer repairs them, and the namespace's service accounts still have the roles that members gave them.
 func (g *guard) keptRules() *policyText {
 	p := g.newObjectPolicy(anyKindRule(registrationv1.Update, registrationv1.Delete))
+	// The API server cannot match a selector against a namespace that is gone. To fail then would stop
+	// everyone from deleting what a forced deletion left behind. No input makes the rule itself fail.
+	p.FailurePolicy = new(registrationv1.Ignore)
 	p.onlyIf("protection", fmt.Sprintf(`request.kind.kind.endsWith("Policy") || request.kind.kind in %s`, listOf(quoted(protectingKinds))))
 	p.let("kept", fmt.Sprintf("%q in variables.oldAnnotations && !has(oldObject.metadata.deletionTimestamp)", protocol.KeptAnnotation))
 

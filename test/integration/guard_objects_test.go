@@ -80,6 +80,27 @@ func TestANamespaceIsGuardedWhileNoTenantHoldsIt(t *testing.T) {
 	e.Expect(stranger.triesDeleting(system)).To(Succeed())
 }
 
+func TestTheGuardHoldsUpNoDeletionInANamespaceThatIsGone(t *testing.T) {
+	e := start(t)
+	e.applyTenant(`owners: {users: [olga]}`)
+	e.caller("olga").expectSelfService(e.name)
+
+	// An admin forces a stuck namespace away, and its contents stay.
+	stuck := namespaceNamed(e.name + "-stuck")
+	orphan := &corev1.ConfigMap{ObjectMeta: named(stuck.Name, "orphan")}
+	orphan.Finalizers = []string{"example.com/hold"}
+	e.Expect(admin.Create(ctx, stuck)).To(Succeed())
+	e.Expect(admin.Create(ctx, orphan)).To(Succeed())
+	e.delete(stuck)
+	e.Eventually(func() error {
+		current := get(e, stuck)
+		current.Spec.Finalizers = nil
+		return admin.SubResource("finalize").Update(ctx, current)
+	}).Should(Succeed())
+	e.Eventually(admin.Create).WithArguments(ctx, &corev1.Secret{ObjectMeta: named(stuck.Name, "new")}).Should(MatchError(ContainSubstring("not found")))
+	e.Expect(admin.Delete(ctx, orphan)).To(Succeed())
+}
+
 func TestOnlyTheAdminExemptsAnObjectFromSync(t *testing.T) {
 	e := start(t)
 	dev, widgetKind := e.name+"-dev", schema.GroupVersionKind{Group: "guard.example.com", Version: "v1", Kind: "Widget"}
