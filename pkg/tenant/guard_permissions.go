@@ -166,11 +166,16 @@ func (c *controllers) exposuresOf(cluster, tenant string, bound boundAccounts) [
 // readBoundAccounts reads a cluster's permissions from the cache.
 func (c *controllers) readBoundAccounts(ctx context.Context, cluster string, before boundAccounts) (boundAccounts, error) {
 	var permissions rbacv1alpha1.ClusterPermissionList
-	if err := c.client.List(ctx, &permissions, client.InNamespace(cluster), client.UnsafeDisableDeepCopy); err != nil {
+	err := c.client.List(ctx, &permissions, client.InNamespace(cluster), client.UnsafeDisableDeepCopy)
+	// A missing CRD must not hold up the guard, and is no proof that the bindings are gone.
+	if meta.IsNoMatchError(err) {
+		return before, nil
+	}
+	if err != nil {
 		return before, fmt.Errorf("listing the cluster's ClusterPermissions: %w", err)
 	}
 	addon := &addonv1alpha1.ManagedClusterAddOn{}
-	err := c.client.Get(ctx, types.NamespacedName{Namespace: cluster, Name: clusterpermission.AccountAddon}, addon, client.UnsafeDisableDeepCopy)
+	err = c.client.Get(ctx, types.NamespacedName{Namespace: cluster, Name: clusterpermission.AccountAddon}, addon, client.UnsafeDisableDeepCopy)
 	if client.IgnoreNotFound(err) != nil {
 		return before, fmt.Errorf("reading the addon %s: %w", clusterpermission.AccountAddon, err)
 	}
@@ -221,7 +226,7 @@ func (c *controllers) guardWatches(mgr manager.Manager) []source.Source {
 		return []reconcile.Request{named("", addon.Namespace)}
 	}
 	return []source.Source{
-		source.Kind(mgr.GetCache(), &permission{}, handler.TypedEnqueueRequestsFromMapFunc(permissionChanged), editedOrConfirmed),
+		clusterpermission.OnceServed(mgr, source.Kind(mgr.GetCache(), &permission{}, handler.TypedEnqueueRequestsFromMapFunc(permissionChanged), editedOrConfirmed)),
 		source.Kind(mgr.GetCache(), &addonv1alpha1.ManagedClusterAddOn{}, handler.TypedEnqueueRequestsFromMapFunc(addonChanged)),
 	}
 }
