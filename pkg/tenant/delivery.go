@@ -109,8 +109,10 @@ func (d *delivery) carryOut(ctx context.Context) (outcome, error) {
 	if d.footing, err = d.deliverer.FootingOf(ctx, d.cluster, protocol.KindTenant, d.name); err != nil {
 		return outcome{}, err
 	}
-	// The report goes first when a tenant leaves, so that not even a restart takes that for a hold.
-	present := d.footing.Live || d.report != nil
+	present, err := d.isPresent(ctx)
+	if err != nil {
+		return outcome{}, err
+	}
 	switch {
 	case d.blueprint.deleting() && d.deletion == causeUnknown:
 		return d.lockOut(ctx)
@@ -140,6 +142,21 @@ func (d *delivery) carryOut(ctx context.Context) (outcome, error) {
 		o.status.Quota = protocol.BoundedUsage(d.report.Status.Quota)
 	}
 	return o, nil
+}
+
+// isPresent reports whether the cluster has the tenant and has not been told to let go of it.
+// The report goes first when a tenant leaves, so that not even a restart takes that for a hold.
+func (d *delivery) isPresent(ctx context.Context) (bool, error) {
+	if d.footing.Live || d.report != nil {
+		return true, nil
+	}
+	if d.lastAnswer == nil {
+		return false, nil
+	}
+	// Both were there and have been lost, which takes nothing away unless they went with the agent.
+	addon, err := d.addonOf(ctx, d.cluster)
+	cluster := d.findCluster(ctx, d.cluster)
+	return cluster != nil && keepsAgent(cluster, addon), err
 }
 
 // provide delivers the tenant, or with locked all of it but its access.

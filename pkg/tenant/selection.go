@@ -73,7 +73,12 @@ func (c *choice) strands(cluster string) bool {
 
 // chosenByDefault reports whether a tenant without placementRefs is for a cluster. The addon is empty if there is none.
 func chosenByDefault(cluster *clusterv1.ManagedCluster, addon *addonv1alpha1.ManagedClusterAddOn) bool {
-	return !isHub(cluster) && cluster.DeletionTimestamp == nil && addon.Name != "" && addon.DeletionTimestamp == nil
+	return !isHub(cluster) && keepsAgent(cluster, addon)
+}
+
+// keepsAgent reports whether a cluster has the addon, and neither is on its way out.
+func keepsAgent(cluster *clusterv1.ManagedCluster, addon *addonv1alpha1.ManagedClusterAddOn) bool {
+	return cluster.DeletionTimestamp == nil && addon.Name != "" && addon.DeletionTimestamp == nil
 }
 
 func isHub(cluster *clusterv1.ManagedCluster) bool {

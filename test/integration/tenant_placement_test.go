@@ -147,6 +147,18 @@ func TestOnlyASoundPlacementTakesAClusterAway(t *testing.T) {
 	}
 }
 
+func TestAHeldClusterKeepsTheTenantWhenItsWorksAndReportAreLost(t *testing.T) {
+	e := start(t)
+	e.startPlacedTenant(`editors: {users: [kim]}, `)
+	e.delete(e.placement())
+	e.expectStatus(tenantNamed(e.name), "False PlacementNotFound")
+
+	lost := get(e, namespaceNamed(worksNamespace))
+	e.delete(lost)
+	e.Eventually(fetch(lost)).ShouldNot(HaveField("UID", lost.UID))
+	e.expectHeld()
+}
+
 func TestAClusterThatMovesToAnUnboundSetLosesTheTenant(t *testing.T) {
 	e := start(t)
 	e.startPlacedTenant(`editors: {users: [kim]}, `)
