@@ -13,3 +13,12 @@ rules:
   - {verbs: [list], apiGroups: [authentication.open-cluster-management.io], resources: [managedserviceaccounts]}
   - {verbs: [list], apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [fleetward]}
   - {verbs: [list], apiGroups: [""], resources: [namespaces]}
+---
+# The hub records unconfirmed removals in its own namespace, and the command access reads them there.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: fleetward-auditor
+  namespace: fleetward
+rules:
+  - {verbs: [list], apiGroups: [""], resources: [configmaps]}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 
@@ -30,11 +31,7 @@ func (a *app) accessCommand() *cobra.Command {
 			if flags := command.Flags(); flags.Changed("user") && identity.User == "" || slices.Contains(identity.Groups, "") {
 				return errors.New("--user and --group need a name")
 			}
-			hub, err := a.readHub(command.Context(), fleet.Scope{})
-			if err != nil {
-				return err
-			}
-			audit, err := hub.Audit(identity)
+			audit, err := a.audit(command.Context(), identity)
 			if err != nil || a.printData(audit) {
 				return err
 			}
@@ -56,6 +53,24 @@ func (a *app) accessCommand() *cobra.Command {
 		_ = command.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions) // the flag exists
 	}
 	return command
+}
+
+func (a *app) audit(ctx context.Context, of fleet.Identity) (fleet.Audit, error) {
+	hub, err := a.hub()
+	if err != nil {
+		return fleet.Audit{}, err
+	}
+	state, err := hub.Read(ctx, fleet.Scope{Cluster: a.cluster})
+	if err != nil {
+		return fleet.Audit{}, err
+	}
+	audit, err := state.Audit(of)
+	if err != nil {
+		return fleet.Audit{}, err
+	}
+	withdrawals, err := hub.Withdrawals(ctx, a.cluster)
+	audit.AddDoubts(withdrawals)
+	return audit, err
 }
 
 func (a *app) printGrants(grants []fleet.Grant) {

@@ -138,6 +138,8 @@ func TestDiffDoesNotCallUnchangedWhatItCannotKnow(t *testing.T) {
 	diff := func(file string) result { return hub.run(t, "diff -f a.yaml", "a.yaml", documents(file)) }
 	g.Expect(diff(placement("{clusterSets: [a]}"))).To(exit(0, ""))
 	g.Expect(diff(placement("{clusterSets: [a, b]}"))).To(exit(1, "? Tenant/atlas: Placement/multi-tenant-operator/p changes, and only OCM knows which clusters it will select\n"))
+	g.Expect(diff(`{apiVersion: cluster.open-cluster-management.io/v1beta2, kind: ManagedClusterSetBinding, metadata: {name: b, namespace: multi-tenant-operator}, spec: {clusterSet: b}}`)).
+		To(And(HaveField("Code", 1), HaveField("Out", HavePrefix("? Tenant/atlas: ManagedClusterSetBinding/multi-tenant-operator/b changes"))))
 	g.Expect(diff(atlas(", sandbox: true, editors: {groups: [crew]}"))).To(exit(1, "? Tenant/atlas: only a cluster knows the members of the group crew, who each get a sandbox\n"))
 	hub = twoClusters.with(smallQuota, tenantOf("atlas", "spec: {quota: small}"), agentWork("east", "Tenant/atlas", binding{"a", "atlas-dev", "view", "ana", ""}))
 	g.Expect(diff(atlas(""))).To(And(HaveField("Code", 1), HaveField("Out", ContainSubstring("it is not selected for east, and keeps its access there"))))

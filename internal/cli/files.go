@@ -46,8 +46,8 @@ func (a *app) readFiles(paths []string) ([]*input.Document, []input.Finding, err
 		namespace = cmp.Or(*a.kubeconfig.Namespace, metav1.NamespaceDefault)
 	}
 	documents, findings, err := input.Read(paths, a.streams.In, namespace)
-	hasPlacement := slices.ContainsFunc(findings, func(f input.Finding) bool { return f.Skipped != nil && f.Skipped.GetKind() == fleet.KindPlacement })
-	if err == nil && len(documents) == 0 && count(findings, input.Fault) == 0 && !hasPlacement {
+	choosesClusters := slices.ContainsFunc(findings, func(f input.Finding) bool { return f.Skipped != nil && fleet.ChoosesClusters(f.Skipped.GetKind()) })
+	if err == nil && len(documents) == 0 && count(findings, input.Fault) == 0 && !choosesClusters {
 		printFindings(a.errOut, findings)
 		err = fmt.Errorf("there is no ClusterPermission, Tenant, Quota, Template or IntegrationConfig in %s", strings.Join(paths, ", "))
 	}

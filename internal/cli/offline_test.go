@@ -138,3 +138,9 @@ func TestMistakesInTheCommandLineAreNamed(t *testing.T) {
 	g.Expect(offline.run(t, "check -f a.yaml", "a.yaml", documents(permission("east", "a", binds(entry("", `"\e[2J"`, "view", "ana"))))).raw).
 		To(And(ContainSubstring(`\x1b[2J`), Not(ContainSubstring("\x1b"))))
 }
+
+func TestTheRenderedGuardReservesTheNamespacesThatPermissionsBind(t *testing.T) {
+	robot := permission("east", "robot", "spec: {clusterRoleBinding: {roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: view}, subject: {kind: ServiceAccount, namespace: robots, name: r}}}")
+	got := offline.run(t, "render --guard -o json -f a.yaml", "a.yaml", documents(smallQuota, tenantOf("atlas", "spec: {quota: small}"), robot))
+	NewWithT(t).Expect(got.Out).To(ContainSubstring(`\"robots\"`))
+}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/fleetward/fleetward/internal/text"
 )
 
 var inUse = twoClusters.with(managedCluster("quiet"), addonOn("quiet"), heartbeat("quiet", 2*time.Hour),
@@ -111,4 +113,13 @@ func TestAccessWarnsOfABindingThatMayBeThereInAnEarlierForm(t *testing.T) {
 	claimed := strings.Replace(incumbentWork("p", binding{"old", "shop", "view", "", ""}), "spec: {", `spec: {manifestConfigs: [{updateStrategy: {type: CreateOnly},
 		resourceIdentifier: {group: rbac.authorization.k8s.io, resource: rolebindings, namespace: shop, name: old}}], `, 1)
 	g.Expect(twoClusters.with(spec, claimed).run(t, "access").ErrOut).To(ContainSubstring("the klusterlet has yet to drop RoleBinding shop/old"))
+}
+
+func TestAccessWarnsOfARemovalThatOnlyTheHubsRecordKnows(t *testing.T) {
+	name := "pending-" + text.Name("tenant-atlas", text.Hash("east", "Tenant", "atlas"), 63)
+	record := `{apiVersion: v1, kind: ConfigMap, metadata: {name: ` + name + `, namespace: fleetward, labels: {fleetward.io/pending-removals: "true"}}, data: {pending.json:
+		'{"cluster": "east", "kind": "Tenant", "name": "atlas", "agentRemovals": [{"group": "rbac.authorization.k8s.io", "kind": "RoleBinding", "namespace": "shop", "name": "b", "grants": ["User ana"], "role": "ClusterRole admin"}]}'}}`
+	g, hub := NewWithT(t), twoClusters.with(record)
+	g.Expect(hub.run(t, "access").ErrOut).To(ContainSubstring("on east, Tenant/atlas may still grant what it has withdrawn: the cluster has yet to confirm the removal of ClusterRole admin for User ana"))
+	g.Expect(hub.run(t, "access --cluster west").ErrOut).NotTo(ContainSubstring("atlas"))
 }

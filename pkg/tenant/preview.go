@@ -15,6 +15,7 @@ import (
 	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
@@ -240,16 +241,23 @@ func onceReported(before []fleetwardv1alpha1.ReportedNamespace, applied []*names
 	return slices.SortedFunc(maps.Values(after), func(a, b fleetwardv1alpha1.ReportedNamespace) int { return cmp.Compare(a.Name, b.Name) })
 }
 
-// Guard returns what the tenants share on a cluster that has all of them, and is not the hub.
-func (p *Preview) Guard(agentNamespace string) []work.Object {
+// Guard returns what the tenants share on a cluster that has all of them, and the given permissions, and is not the hub.
+// The accounts of ManagedServiceAccounts are taken to be in the agent's namespace.
+func (p *Preview) Guard(at Site, permissions []rbacv1alpha1.ClusterPermission) []work.Object {
 	var tenants []*blueprint
 	for _, name := range p.Tenants() {
 		tenants = append(tenants, p.blueprints[name])
 	}
-	if policy := sharedPolicy(tenants); policy != nil {
-		return (&guard{policy: policy, tenants: tenants, agentNamespace: agentNamespace}).objects()
+	policy := sharedPolicy(tenants)
+	if policy == nil {
+		return nil
 	}
-	return nil
+	agentNamespace := at.addon().Status.Namespace
+	g := &guard{
+		policy: policy, tenants: tenants, agentNamespace: agentNamespace,
+		openShift: protocol.IsOpenShift(at.Cluster), boundNamespaces: boundAccountsOf(permissions, agentNamespace, nil).namespaces(),
+	}
+	return g.objects()
 }
 
 // IsHubAnnotation reports whether an annotation of a Tenant is the hub's own note, which a render reads.

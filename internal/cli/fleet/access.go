@@ -133,9 +133,13 @@ type verdict struct {
 func (p *plan) grantsOn(cluster string) []Grant {
 	wanted := map[Grant]verdict{}
 	for _, w := range p.wishesOn(cluster) {
+		var withheld map[work.Key]work.Problem
+		if holding := p.holdings[cluster][w.source]; holding != nil {
+			withheld = holding.Withheld()
+		}
 		for _, object := range w.objects {
 			v := verdict{Pending, "the hub has yet to deliver it"}
-			if why := cmp.Or(w.obstacle, w.blocked[object.Key()], w.unmetNeed(object)); why != "" {
+			if why := cmp.Or(w.obstacle, w.blocked[object.Key()], w.unmetNeed(object), withheld[object.Key()].Message); why != "" {
 				v = verdict{Failed, why}
 			}
 			for _, access := range accessIn(cluster, object.Manifest) {

@@ -22,8 +22,17 @@ import (
 	"github.com/fleetward/fleetward/pkg/tenant"
 )
 
-// KindPlacement is OCM's kind that chooses clusters.
-const KindPlacement = "Placement"
+// OCM's kinds that decide which clusters a tenant is on.
+const (
+	kindPlacement  = "Placement"
+	kindSet        = "ManagedClusterSet"
+	kindSetBinding = "ManagedClusterSetBinding"
+)
+
+// ChoosesClusters reports whether a change to an object of a kind may move a tenant.
+func ChoosesClusters(kind string) bool {
+	return kind == kindPlacement || kind == kindSet || kind == kindSetBinding
+}
 
 // With returns the fleet as it would be once some objects were applied, along with others that it
 // does not check. With prune, the ClusterPermissions and Tenants that are not among them are deleted.
@@ -149,14 +158,17 @@ func applyNamespace(stored corev1.Namespace, file *unstructured.Unstructured) (c
 	return result, err
 }
 
-// notePlacements names the tenants whose Placements the files would change.
+// notePlacements names the tenants whose Placements, or the cluster sets behind those, the files would change.
 func (f *Fleet) notePlacements(unchecked []*unstructured.Unstructured) error {
-	changed := map[types.NamespacedName]Ref{}
+	var changed []Ref
 	for _, file := range unchecked {
-		if file.GetKind() != KindPlacement {
+		if !ChoosesClusters(file.GetKind()) {
 			continue
 		}
-		ref := Ref{KindPlacement, cmp.Or(file.GetNamespace(), f.options.ConfigNamespace), file.GetName()}
+		ref := refOf(file)
+		if ref.Kind != kindSet {
+			ref.Namespace = cmp.Or(ref.Namespace, f.options.ConfigNamespace)
+		}
 		if stored := f.objects[ref]; stored != nil {
 			merged, err := merge(stored, file, lastAppliedTo(stored))
 			if err != nil {
@@ -166,7 +178,7 @@ func (f *Fleet) notePlacements(unchecked []*unstructured.Unstructured) error {
 				continue
 			}
 		}
-		changed[types.NamespacedName{Namespace: ref.Namespace, Name: ref.Name}] = ref
+		changed = append(changed, ref)
 	}
 	if len(changed) == 0 {
 		return nil
@@ -176,11 +188,22 @@ func (f *Fleet) notePlacements(unchecked []*unstructured.Unstructured) error {
 		return err
 	}
 	for _, name := range p.tenants.Tenants() {
-		for _, placement := range p.tenants.Placements(name) {
-			if ref, found := changed[placement]; found {
+		for _, ref := range changed {
+			if slices.ContainsFunc(p.tenants.Placements(name), ref.bearsOn) {
 				f.unforeseen = append(f.unforeseen, fmt.Sprintf("%s/%s: %s changes, and only OCM knows which clusters it will select", KindTenant, name, ref))
 			}
 		}
 	}
 	return nil
+}
+
+// bearsOn reports whether an object of a kind that chooses clusters may decide what a Placement selects.
+func (r Ref) bearsOn(placement types.NamespacedName) bool {
+	switch r.Kind {
+	case kindSet:
+		return true
+	case kindSetBinding:
+		return r.Namespace == placement.Namespace
+	}
+	return r.Namespace == placement.Namespace && r.Name == placement.Name
 }

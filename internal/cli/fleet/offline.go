@@ -169,14 +169,18 @@ func (r *Review) addNotes(ref Ref, said tenant.Notes) {
 	}
 }
 
-func (r *Review) checkTenant(ref Ref) {
-	addon := &addonv1alpha1.ManagedClusterAddOn{Status: addonv1alpha1.ManagedClusterAddOnStatus{Namespace: r.assumed.AddonNamespace}}
-	at := tenant.Site{Addon: addon}
-	if r.assumed.OpenShift {
+// site returns the cluster that is assumed.
+func (a Assumptions) site() tenant.Site {
+	at := tenant.Site{Addon: &addonv1alpha1.ManagedClusterAddOn{Status: addonv1alpha1.ManagedClusterAddOnStatus{Namespace: a.AddonNamespace}}}
+	if a.OpenShift {
 		claims := []clusterv1.ManagedClusterClaim{{Name: protocol.OpenShiftClaim}}
 		at.Cluster = &clusterv1.ManagedCluster{Status: clusterv1.ManagedClusterStatus{ClusterClaims: claims}}
 	}
-	rendered := r.plan.tenants.Render(ref.Name, at)
+	return at
+}
+
+func (r *Review) checkTenant(ref Ref) {
+	rendered := r.plan.tenants.Render(ref.Name, r.assumed.site())
 	r.rendered[ref] = rendered.Objects
 	for _, refused := range withoutRepeats(rendered.Refused) {
 		r.add(ref, input.Fault, cmp.Or(fieldInText.FindString(refused.Message), r.fieldOf(ref, refused.Key)), "%s", refused.Described().Message)

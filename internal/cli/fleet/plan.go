@@ -196,6 +196,11 @@ func (p *plan) refusedAsForeign(cluster string, source Ref) map[work.Key]string 
 				refused[held.Key] = held.Message
 			}
 		}
+		for key, problem := range holding.Withheld() {
+			if problem.Reason == protocol.ReasonConflictWithLocalObject {
+				refused[key] = problem.Message
+			}
+		}
 	}
 	return refused
 }

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
+	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 	"github.com/fleetward/fleetward/internal/cli/input"
 	"github.com/fleetward/fleetward/internal/protocol"
@@ -27,7 +28,9 @@ func (r *Review) Objects(cluster string, withGuard bool) ([]*unstructured.Unstru
 			wishes = append(wishes, &wish{source: ref, objects: r.rendered[ref]})
 		}
 	}
+	var permissions []rbacv1alpha1.ClusterPermission
 	for _, permission := range r.plan.permissions[cluster] {
+		permissions = append(permissions, *permission)
 		ref := Ref{KindPermission, cluster, permission.Name}
 		wishes = append(wishes, &wish{source: ref, objects: r.rendered[ref]})
 	}
@@ -40,7 +43,7 @@ func (r *Review) Objects(cluster string, withGuard bool) ([]*unstructured.Unstru
 		notes = append(notes, r.tenancyNotes(withGuard)...)
 	}
 	if withGuard {
-		objects = append(objects, slices.DeleteFunc(r.plan.tenants.Guard(r.assumed.AddonNamespace), func(object work.Object) bool {
+		objects = append(objects, slices.DeleteFunc(r.plan.tenants.Guard(r.assumed.site(), permissions), func(object work.Object) bool {
 			return strings.HasSuffix(object.Key().Kind, "WebhookConfiguration")
 		})...)
 	}
