@@ -144,13 +144,13 @@ func (p *plan) unlessForeign(want entry) (entry, bool) {
 			p.confirm(key)
 		}
 		p.withhold(key, Failed, protocol.ReasonConflictWithLocalObject, "an object of this name exists and Fleetward did not create it; it is left untouched")
+	case seen.finding != objectOurs && p.namespaceAwaited(key.Namespace) && (seen.finding == nameFree || !p.pending.has(key)):
+		p.confirm(key)
+		return p.awaitNamespace(want), true
 	case seen.finding == unanswered || !home.acked():
 		p.withhold(key, Pending, ReasonProgressing, "the klusterlet is checking that the name is free")
 	case seen.finding == objectOurs:
 		return p.takeBack(want, seen)
-	case p.namespaceAwaited(key.Namespace):
-		p.confirm(key)
-		return p.awaitNamespace(want), true
 	default:
 		p.confirm(key)
 		return want, true

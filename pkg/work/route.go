@@ -146,5 +146,6 @@ func klusterletRoute(s standing) route {
 		return route{target: Klusterlet, open: true}
 	}
 	return route{target: Klusterlet, failure: true, obstacle: &Problem{ReasonClusterNamespaceMissing, fmt.Sprintf(
-		"the hub namespace %s is missing or being deleted, and the klusterlet can be told nothing until it is back", s.name)}}
+		"the hub namespace %s is missing or being deleted, and the klusterlet can be told nothing until it is back "+
+			"(OCM holds a deleted one until the cluster's hubAcceptsClient is set to false, and makes it again on true)", s.name)}}
 }

@@ -88,7 +88,7 @@ var _ = DescribeTableSubtree("A permission applied by", func(applier string) {
 		c.expectDenied("ben", "list pods", namespace)
 		c.expectAllowed("dee", "list pods", namespace)
 		Expect(c.can("cy", "list pods", namespace)()).To(BeFalse())
-		Expect(p.current().Status.Summary).To(Equal(&rbacv1alpha1.Summary{Total: 3, Applied: 2, Failed: 1, Progress: "2/3"}))
+		Eventually(p.current).Should(HaveField("Status.Summary", &rbacv1alpha1.Summary{Total: 3, Applied: 2, Failed: 1, Progress: "2/3"}))
 		Eventually(hub.eventsIn(p.Namespace, p.Name)).Should(ContainElements(
 			HavePrefix("InvalidEntry: spec.roleBindings[0].roleRef.kind"), HavePrefix("NamespaceNotFound: RoleBinding "+absent+"/waiting")))
 

@@ -38,6 +38,7 @@ var _ = Describe("A handover", slow, func() {
 				s.RoleBindings = s.RoleBindings[:last]
 			})
 			cluster2.expectDenied(user, "list pods", namespace)
+			p.expectReady()
 		}
 
 		cluster2.useAgent()

@@ -4,6 +4,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
 )
 
 var _ = Describe("Deleting a cluster's namespace on the hub", slow, func() {
@@ -16,7 +17,8 @@ var _ = Describe("Deleting a cluster's namespace on the hub", slow, func() {
 		t := draftTenant().create().expectReadyOn(cluster1, cluster2, c)
 		Expect(c.sandbox.Disconnect(ctx)).To(Succeed())
 		t.edit(func(s *tenantSpec) { s.Owners = people(aNewcomer) })
-		Expect(hub.Delete(ctx, &corev1.Namespace{ObjectMeta: named("", c.name)})).To(Succeed())
+		home := &corev1.Namespace{ObjectMeta: named("", c.name)}
+		Expect(hub.Delete(ctx, home)).To(Succeed())
 		Eventually(hub.has(&corev1.Namespace{ObjectMeta: named("", c.agentNamespace())})).Should(BeFalse())
 
 		stop(fleet.HubWorkload())()
@@ -24,7 +26,14 @@ var _ = Describe("Deleting a cluster's namespace on the hub", slow, func() {
 		t.expect("False", c.name+" has yet to confirm the removal of", anOwner)
 		c.as(anOwner).expectRole("admin", t.ns("dev"))
 
+		// OCM holds the namespace for as long as the hub accepts the cluster.
+		accept := func(accepted bool) {
+			edit(hub, c.managedCluster(), func(cluster *clusterv1.ManagedCluster) { cluster.Spec.HubAcceptsClient = accepted })
+		}
+		accept(false)
 		Expect(c.sandbox.Reconnect(ctx)).To(Succeed())
+		Eventually(hub.has(home)).Should(BeFalse())
+		accept(true)
 		t.expectReady()
 		Expect(c.bindingsIn(t.ns("dev"))).To(BeEmpty())
 	})
