@@ -1,8 +1,9 @@
 # The model test, run long. docs/sandbox.md describes it.
 
 SEED ?= random
+SEEDS ?= 1
 ROUNDS ?= 50
 
 .PHONY: soak
-soak: build ## Make random edits under random faults, and check each round (SEED=n, ROUNDS=n)
-	@$(ISOLATE) go test ./test/soak -count 1 -timeout 0 -v -seed='$(SEED)' -rounds='$(ROUNDS)'
+soak: build ## Make random edits under random faults, and check each round (SEED=n, SEEDS=n side by side, ROUNDS=n of each)
+	@$(ISOLATE) $(GO_TEST) ./test/soak -timeout 0 -v -parallel '$(SEEDS)' -seed='$(SEED)' -seeds='$(SEEDS)' -rounds='$(ROUNDS)'

@@ -7,7 +7,8 @@ import (
 	"github.com/fleetward/fleetward/test/sandbox"
 )
 
-// faults are dealt faultsPerRound at a time. Tampering goes on throughout.
+// faults are dealt faultsPerRound at a time, and include the edits that are too drastic to make often.
+// Tampering and members' edits go on throughout.
 var faults = []func(*planner){
 	(*planner).killHub,
 	(*planner).failOver,
@@ -18,6 +19,11 @@ var faults = []func(*planner){
 	(*planner).restoreFreshBackup,
 	(*planner).restoreOldBackup,
 	func(p *planner) { p.killAgent(); p.cutLink() },
+	(*planner).killKlusterlet,
+	(*planner).switchAddon,
+	(*planner).switchAddon,
+	(*planner).breakPlacement,
+	(*planner).purge,
 }
 
 const hubLane = "hub"
@@ -78,8 +84,20 @@ func (p *planner) killAgentOn(cluster string) {
 		step{what: "kill the agent on " + cluster, lane: "agent of " + cluster, do: func(ctx context.Context, r *runner) error {
 			return r.fleet.Cluster(cluster).Agent().Kill(ctx)
 		}},
-		step{what: "start the agent on " + cluster, do: func(ctx context.Context, r *runner) error {
-			return persist(ctx, func() error { return r.fleet.Cluster(cluster).Agent().Start(ctx) })
+		step{what: "start the agent on " + cluster, do: func(_ context.Context, r *runner) error {
+			r.fleet.Cluster(cluster).ResumeAgent()
+			return nil
+		}})
+}
+
+func (p *planner) killKlusterlet() {
+	klusterlet := func(r *runner) sandbox.Workload { return r.fleet.Cluster(switchingCluster).Klusterlet() }
+	p.outage(
+		step{what: "kill the klusterlet on " + switchingCluster, lane: "klusterlet", do: func(ctx context.Context, r *runner) error {
+			return klusterlet(r).Kill(ctx)
+		}},
+		step{what: "start the klusterlet on " + switchingCluster, do: func(ctx context.Context, r *runner) error {
+			return persist(ctx, func() error { return klusterlet(r).Start(ctx) })
 		}})
 }
 

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	faultsPerRound = 3
+	faultsPerRound = 2
 	// shortRun is the number of rounds that deal each fault once.
-	shortRun = 3
+	shortRun = 7
 )
 
 // step is one action of a round. All its choices are made before the round begins, so that they depend on the seed alone.
@@ -39,6 +39,10 @@ type planner struct {
 	// backedUp is the model at the last backup.
 	backedUp  model
 	restoring bool
+	// addonOff is about switchingCluster. addonSwitched is set if that has changed since the last backup.
+	addonOff, addonSwitched bool
+	// moving is what movingPlacement selects.
+	moving selection
 	// rounds counts those planned so far.
 	rounds int
 }
@@ -52,9 +56,11 @@ func newPlanner(seed uint64) *planner {
 
 func (p *planner) round() []step {
 	p.steps = nil
-	if p.rounds++; p.rounds == 1 {
+	p.rounds++
+	if p.rounds == 1 {
 		p.populate()
 	}
+	p.administer()
 	p.backUp()
 	for range faultsPerRound {
 		p.disturb(p.IntN(4))
@@ -81,11 +87,15 @@ func (p *planner) settle() {
 	p.add(step{what: "settle", do: func(ctx context.Context, r *runner) error { return r.settle(ctx, want, sample) }})
 }
 
-// disturb makes so many edits, with some tampering among them.
+// disturb makes so many edits, with some tampering and members' edits among them.
 func (p *planner) disturb(edits int) {
 	for range edits {
-		if p.edit(); p.oneIn(3) {
+		p.edit()
+		if p.oneIn(3) {
 			p.tamper()
+		}
+		if p.oneIn(2) {
+			p.actAsMember()
 		}
 	}
 }
@@ -99,8 +109,9 @@ func (p *planner) oneIn(n int) bool { return p.IntN(n) == 0 }
 
 func pick[T any](p *planner, choices ...T) T { return choices[p.IntN(len(choices))] }
 
-// toggle adds an item to a list, or removes it.
+// toggle returns a copy of a list, with an item added or removed.
 func toggle(list []string, item string) []string {
+	list = slices.Clone(list)
 	if at := slices.Index(list, item); at >= 0 {
 		return slices.Delete(list, at, at+1)
 	}

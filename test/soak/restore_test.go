@@ -12,29 +12,31 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/test/replay"
 	"github.com/fleetward/fleetward/test/sandbox"
 )
 
 const addonKind = "ManagedClusterAddOn"
 
 // inBackup reports whether a hub's object is one that the restore loses and brings back.
-func inBackup(key objectKey) bool {
-	return slices.Contains([]string{"ClusterPermission", "Tenant", "Quota", "Template", "TenantReport", addonKind}, key.kind) ||
-		key.kind == "ManifestWork" && strings.HasPrefix(key.namespace, protocol.AddonName+"-")
+func inBackup(key replay.Key) bool {
+	return slices.Contains([]string{"ClusterPermission", "Tenant", "Quota", "Template", "TenantReport", addonKind}, key.Kind) ||
+		key.Kind == "ManifestWork" && strings.HasPrefix(key.Namespace, protocol.AddonName+"-")
 }
 
 func (r *runner) hubContents(ctx context.Context) ([]client.Object, error) {
 	if err := r.catchUp(ctx); err != nil {
 		return nil, err
 	}
-	r.watcher.mu.Lock()
-	defer r.watcher.mu.Unlock()
-	return slices.DeleteFunc(all[client.Object](r.watcher.states[sandbox.HubName]), func(o client.Object) bool { return !inBackup(keyOf(o)) }), nil
+	r.watcher.Lock()
+	defer r.watcher.Unlock()
+	return slices.DeleteFunc(replay.All[client.Object](r.watcher.States[sandbox.HubName]), func(o client.Object) bool { return !inBackup(replay.KeyOf(o)) }), nil
 }
 
 // backUp must follow a wait for all edits, or the backup would not be the model.
 func (p *planner) backUp() {
 	p.backedUp = p.model.clone()
+	p.addonSwitched = false
 	p.add(step{what: "back up the hub", do: func(ctx context.Context, r *runner) (err error) {
 		r.backup, err = r.hubContents(ctx)
 		return err
@@ -42,12 +44,14 @@ func (p *planner) backUp() {
 }
 
 func (p *planner) restoreFreshBackup() {
+	p.returnToAgents()
 	p.liftAll()
 	p.backUp()
 	p.restore()
 }
 
 func (p *planner) restoreOldBackup() {
+	p.returnToAgents()
 	p.disturb(4)
 	p.liftAll()
 	p.restore()
@@ -63,7 +67,7 @@ func (p *planner) restore() {
 	// If the machine stalled for a grace period with an addon missing, the klusterlet would rightly take over.
 	// The short run must not depend on that.
 	order, withoutWorks, withAddons := p.Uint64(), p.oneIn(3), p.rounds > shortRun && p.oneIn(2)
-	spared := func(object client.Object) bool { return !withAddons && keyOf(object).kind == addonKind }
+	spared := func(object client.Object) bool { return !withAddons && replay.KeyOf(object).Kind == addonKind }
 	if withAddons {
 		p.add(step{what: "stop the klusterlets", do: onKlusterlets(sandbox.Workload.Stop)})
 	}
@@ -74,6 +78,7 @@ func (p *planner) restore() {
 			return o.GetDeletionTimestamp() != nil || spared(o) || withoutWorks && strings.HasPrefix(o.GetNamespace(), protocol.AddonName+"-")
 		})
 		rand.New(rand.NewPCG(order, 0)).Shuffle(len(r.unrestored), func(i, j int) { r.unrestored[i], r.unrestored[j] = r.unrestored[j], r.unrestored[i] })
+		r.watcher.interruptTies()
 		r.watcher.losing.Store(true)
 		defer r.watcher.losing.Store(false)
 		return persist(ctx, func() error { return r.loseHub(ctx, spared) })
@@ -119,7 +124,7 @@ func (r *runner) loseHub(ctx context.Context, spared func(client.Object) bool) e
 	for _, object := range objects {
 		object = object.DeepCopyObject().(client.Object)
 		propagation := metav1.DeletePropagationBackground
-		if keyOf(object).kind == addonKind {
+		if replay.KeyOf(object).Kind == addonKind {
 			if object.GetDeletionTimestamp() != nil {
 				continue
 			}

@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strconv"
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fleetward/fleetward/test/replay"
 	"github.com/fleetward/fleetward/test/sandbox"
 )
 
@@ -26,28 +24,35 @@ const (
 
 // runner plays steps on a fleet.
 type runner struct {
-	fleet   *sandbox.Fleet
+	fleet *sandbox.Fleet
+	// configs and clients are an administrator's, for each cluster.
+	configs map[string]*rest.Config
 	clients map[string]client.Client
 	watcher *watcher
 	fail    context.CancelCauseFunc
 
 	background sync.WaitGroup
 	// lanes has, for each, a channel that its last step closes.
-	lanes   map[string]chan struct{}
+	lanes map[string]chan struct{}
+	// actions are the steps of the present round so far.
 	actions []string
 
 	backup, unrestored []client.Object
 }
 
 func newRunner(fleet *sandbox.Fleet, w *watcher, fail context.CancelCauseFunc) (*runner, error) {
-	r := &runner{fleet: fleet, watcher: w, fail: fail, clients: map[string]client.Client{}, lanes: map[string]chan struct{}{}}
-	for name := range w.states {
+	r := &runner{
+		fleet: fleet, watcher: w, fail: fail,
+		configs: map[string]*rest.Config{}, clients: map[string]client.Client{}, lanes: map[string]chan struct{}{},
+	}
+	for _, name := range append([]string{sandbox.HubName}, clusters...) {
 		config := rest.CopyConfig(r.cluster(name).Config)
 		config.Timeout, config.WarningHandlerWithContext = time.Minute, rest.NoWarnings{}
-		var err error
-		if r.clients[name], err = client.New(config, client.Options{Scheme: scheme}); err != nil {
+		admin, err := client.New(config, client.Options{Scheme: replay.Scheme})
+		if err != nil {
 			return nil, err
 		}
+		r.configs[name], r.clients[name] = config, admin
 	}
 	return r, nil
 }
@@ -60,6 +65,7 @@ func (r *runner) hub() client.Client { return r.clients[sandbox.HubName] }
 
 // play returns the first failure of a step or of an invariant.
 func (r *runner) play(ctx context.Context, round int, steps []step) error {
+	r.actions = nil
 	for i, s := range steps {
 		if ctx.Err() != nil {
 			break
@@ -108,24 +114,15 @@ func (r *runner) drain(ctx context.Context) error {
 
 // catchUp waits until the watcher has seen every write made so far.
 func (r *runner) catchUp(ctx context.Context) error {
-	marker := &corev1.ConfigMap{}
-	err := persist(ctx, func() error {
-		marker.ObjectMeta = metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, GenerateName: "marker-"}
-		return r.hub().Create(ctx, marker)
+	var caughtUp func() error
+	err := persist(ctx, func() (err error) {
+		caughtUp, err = r.watcher.Mark(ctx, r.hub())
+		return err
 	})
 	if err != nil {
 		return err
 	}
-	revision, err := strconv.ParseInt(marker.ResourceVersion, 10, 64)
-	if err != nil {
-		return err
-	}
-	return persist(ctx, func() error {
-		if seen := r.watcher.revision.Load(); seen < revision {
-			return fmt.Errorf("the watcher is at revision %d of %d", seen, revision)
-		}
-		return nil
-	})
+	return persist(ctx, caughtUp)
 }
 
 // persist tries until it succeeds, and otherwise returns the last error.

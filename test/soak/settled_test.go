@@ -2,24 +2,19 @@ package soak
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
-	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	tenantv1beta2 "github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/protocol"
-	"github.com/fleetward/fleetward/test/sandbox"
+	"github.com/fleetward/fleetward/test/replay"
 )
 
 const reviewsPerCluster = 20
@@ -29,18 +24,18 @@ func (r *runner) settle(ctx context.Context, want model, sample uint64) error {
 	if err := r.catchUp(ctx); err != nil {
 		return err
 	}
-	return persist(ctx, func() error {
-		if err := r.watcher.checkSettled(want); err != nil {
-			return err
-		}
-		return r.review(ctx, want, rand.New(rand.NewPCG(sample, 0)))
-	})
+	if err := persist(ctx, func() error { return r.watcher.checkSettled(want) }); err != nil {
+		return err
+	}
+	return persist(ctx, func() error { return r.review(ctx, rand.New(rand.NewPCG(sample, 0))) })
 }
 
 // audit collects how a fleet at rest differs from the model.
 type audit struct {
-	*watcher
-	want     model
+	outlook
+	want model
+	// expected has an entry for each cluster that a tenant is surely on.
+	expected map[tenantOn]*expectation
 	findings []error
 }
 
@@ -50,147 +45,162 @@ func (a *audit) require(holds bool, format string, args ...any) {
 	}
 }
 
+// checkSettled also ends, if the fleet is at rest, the time for which recent events are an excuse.
 func (w *watcher) checkSettled(want model) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	a := &audit{watcher: w, want: want}
-	a.checkStatuses()
-	a.checkHubLeftovers()
-	for _, cluster := range clusters {
-		have := w.states[cluster].access(func(user string) bool { return !strings.HasPrefix(user, "system:") })
-		err := compareAccess(have, want.accessOn(cluster))
-		a.require(err == nil, "%s has %v", cluster, err)
-		a.checkTenantObjects(cluster)
-		a.checkLeftovers(cluster)
-	}
-	if len(a.findings) == 0 {
-		for _, excused := range w.untampered {
-			clear(excused)
+	w.Lock()
+	defer w.Unlock()
+	a := &audit{outlook: outlook{watcher: w, atRest: true}, want: want, expected: map[tenantOn]*expectation{}}
+	// The checks are in the order of their cost, since a busy fleet fails them many times.
+	for _, check := range []func(){a.checkHubLeftovers, a.checkStatuses, a.checkClusters} {
+		check()
+		if len(a.findings) > 0 {
+			return errors.Join(a.findings...)
 		}
 	}
-	return errors.Join(a.findings...)
+	for _, excused := range w.untampered {
+		clear(excused)
+	}
+	w.recent = newRecent(w.hub())
+	w.recent.expected = a.expected
+	w.settleTies()
+	a.tallyRest()
+	return nil
 }
+
+func (a *audit) tallyRest() {
+	if a.hasAddon(switchingCluster) == no {
+		a.tally["rests with the klusterlet as applier"]++
+	}
+	for on := range a.expected {
+		tenant := a.want.tenants[on.tenant]
+		if a.selects(tenant, on.cluster) == perhaps {
+			a.tally["clusters kept under a broken Placement"]++
+		}
+		if instanceOf(tenant, robotTemplate) != nil && a.hasTypo(robotTemplate) == yes {
+			a.tally["clusters with a template's binding beside a typo"]++
+		}
+	}
+}
+
+// passingReasons are those of a source that has not come to rest.
+var passingReasons = []string{"Progressing", "HandingOver", "HubError", "DeliveryFailed", "RemovalBlocked"}
 
 func (a *audit) checkStatuses() {
 	for _, source := range a.want.sources() {
-		stored := a.states[sandbox.HubName][keyOf(source)]
-		ready, status := readyOf(stored), metav1.ConditionTrue
-		if effectOf(source).faulty {
-			status = metav1.ConditionFalse
-		}
-		a.require(ready != nil && ready.ObservedGeneration == stored.GetGeneration() && ready.Status == status &&
-			!slices.Contains([]string{"Progressing", "HubError", "DeliveryFailed", "RemovalBlocked"}, ready.Reason),
-			"%s should have come to rest at Ready=%s, and is %s", keyOf(source), status, describe(stored))
-		a.require(stored == nil || slices.Contains(stored.GetFinalizers(), protocol.Finalizer), "%s has no finalizer", keyOf(source))
-	}
-}
-
-func (a *audit) checkHubLeftovers() {
-	inUse := sets.New[string]()
-	for _, tenant := range a.want.tenants {
-		inUse.Insert(tenant.Spec.Quota)
-		for _, instance := range tenant.Spec.TemplateInstances {
-			inUse.Insert(instance.Spec.Template)
-		}
-	}
-	for key, object := range a.states[sandbox.HubName] {
-		a.require(object.GetDeletionTimestamp() == nil, "%s is stuck on %v", key, object.GetFinalizers())
-		switch key.kind {
-		case "ClusterPermission":
-			a.require(a.want.permissions[client.ObjectKeyFromObject(object)] != nil, "%s is left over", key)
-		case "Tenant", "TenantReport":
-			a.require(a.want.tenants[key.name] != nil, "%s is left over", key)
-		case "Quota", "Template":
-			a.require(len(object.GetFinalizers()) > 0 == inUse.Has(key.name), "%s has the finalizers %v, and is in use: %t", key, object.GetFinalizers(), inUse.Has(key.name))
-		case "ManifestWork":
-			a.require(a.original[sandbox.HubName][key] != nil || a.wantsWork(object), "%s is left over", key)
-		}
-	}
-}
-
-func (a *audit) wantsWork(work client.Object) bool {
-	cluster, forAgent := strings.CutPrefix(work.GetNamespace(), protocol.AddonName+"-")
-	switch kind, name, _ := strings.Cut(work.GetAnnotations()[protocol.SourceAnnotation], "/"); {
-	case !forAgent:
-		return false
-	case kind == "Guard":
-		return len(a.want.tenants) > 0
-	case kind == "Tenant":
-		return a.want.tenants[name] != nil
-	default:
-		return a.want.permissions[client.ObjectKey{Namespace: cluster, Name: name}] != nil
-	}
-}
-
-func (a *audit) checkTenantObjects(cluster string) {
-	s := a.states[cluster]
-	for _, tenant := range a.want.tenants {
-		for _, namespace := range tenantEffect(tenant).namespaces {
-			quota, _ := s[objectKey{"ResourceQuota", namespace, "fleetward-" + tenant.Name}].(*corev1.ResourceQuota)
-			a.require(quota != nil && quota.Spec.Hard.Pods().Value() == int64(a.want.pods), "%s on %s is not limited to %d pods", namespace, cluster, a.want.pods)
-
-			switch settings, _ := s[objectKey{"ConfigMap", namespace, settingsTemplate}].(*corev1.ConfigMap); {
-			case namespace == takenSettings:
-			case uses(tenant, settingsTemplate):
-				a.require(settings != nil && settings.Data["value"] == a.want.setting, "%s on %s lacks the setting %s", namespace, cluster, a.want.setting)
-			default:
-				// One that was kept when the namespace left the tenant stays.
-				a.require(settings == nil || settings.Annotations[protocol.KeptAnnotation] != "", "the settings in %s on %s are left over", namespace, cluster)
-			}
-		}
-	}
-}
-
-// checkLeftovers traces what is on a cluster to a work. checkHubLeftovers traces the works to the model.
-func (a *audit) checkLeftovers(cluster string) {
-	works, delivered := sets.New[types.UID](), sets.New[objectKey]()
-	for _, work := range all[*workv1.ManifestWork](a.states[sandbox.HubName]) {
-		if work.Namespace != protocol.AgentNamespace(cluster) {
+		key := replay.KeyOf(source)
+		stored := a.hub()[key]
+		ready := replay.ReadyOf(stored)
+		if ready == nil || ready.ObservedGeneration != stored.GetGeneration() {
+			a.require(false, "%s has no current status, and is %s", key, replay.Describe(stored))
 			continue
 		}
-		works.Insert(work.UID)
-		for _, manifest := range work.Spec.Workload.Manifests {
-			var object metav1.PartialObjectMetadata
-			a.require(json.Unmarshal(manifest.Raw, &object) == nil, "%s has a manifest that cannot be read", keyOf(work))
-			delivered.Insert(objectKey{object.Kind, object.Namespace, object.Name})
+		tenant, isTenant := source.(*tenantv1beta2.Tenant)
+		awaitsPlacement := isTenant && slices.ContainsFunc(tenant.Spec.PlacementRefs, a.isBroken)
+		allowed := a.allowedStatuses(source, awaitsPlacement)
+		atRest := awaitsPlacement || !slices.Contains(passingReasons, ready.Reason)
+		a.require(atRest && slices.Contains(allowed, ready.Status), "%s should have come to rest at Ready=%s, and is %s", key, allowed, replay.Describe(stored))
+		a.require(slices.Contains(stored.GetFinalizers(), protocol.Finalizer), "%s has no finalizer", key)
+	}
+}
+
+func (a *audit) allowedStatuses(source client.Object, doubtful bool) []metav1.ConditionStatus {
+	faulty := false
+	for _, cluster := range clusters {
+		if e := a.expect(source, cluster); e != nil {
+			faulty = faulty || e.faulty
+			doubtful = doubtful || e.doubtful
 		}
 	}
-	for key, object := range a.states[cluster] {
-		a.require(object.GetDeletionTimestamp() == nil, "%s on %s is stuck on %v", key, cluster, object.GetFinalizers())
-		marked := object.GetLabels()[protocol.ManagedLabel] != "" && object.GetAnnotations()[protocol.OwnerAnnotation] != ""
-		switch record, isRecord := object.(*fleetwardv1alpha1.OwnershipRecord); {
-		case isRecord:
-			a.require(works.Has(record.Spec.WorkUID), "%s on %s is left over", key, cluster)
-		case a.original[cluster][key] != nil && !marked:
-		case delivered.Has(key):
-			a.require(marked, "%s on %s lacks its marks", key, cluster)
-		default:
-			a.require(!marked && !key.isRBAC(), "%s on %s is left over", key, cluster)
-		}
+	if tenant, isTenant := source.(*tenantv1beta2.Tenant); isTenant {
+		onNone := !slices.ContainsFunc(clusters, func(cluster string) bool { return a.isOn(tenant, cluster) != no })
+		placedWithoutAddon := tenant.Spec.PlacementRefs != nil && a.selects(tenant, switchingCluster) == yes && a.hasAddon(switchingCluster) == no
+		faulty = faulty || onNone || placedWithoutAddon
 	}
+	switch {
+	case faulty:
+		return []metav1.ConditionStatus{metav1.ConditionFalse}
+	case doubtful:
+		return []metav1.ConditionStatus{metav1.ConditionTrue, metav1.ConditionFalse}
+	}
+	return []metav1.ConditionStatus{metav1.ConditionTrue}
+}
+
+func (a *audit) checkClusters() {
+	for _, cluster := range clusters {
+		total := newExpectation()
+		for _, namespace := range append([]string{replay.ClusterWide}, sharedNamespaces...) {
+			total.allow(true, localUser, namespace, replay.BuiltInRoles["view"]...)
+		}
+		for _, source := range a.want.sources() {
+			e := a.expect(source, cluster)
+			if e == nil {
+				continue
+			}
+			total.least, total.most = total.least.Union(e.least), total.most.Union(e.most)
+			if tenant, isTenant := source.(*tenantv1beta2.Tenant); isTenant {
+				a.checkTenant(tenant, cluster, e)
+			}
+		}
+		err := replay.CompareAccess(a.States[cluster].Access(replay.IsPerson), total.least, total.most)
+		a.require(err == nil, "%s has %v", cluster, err)
+		a.checkLeftovers(cluster)
+	}
+}
+
+func (a *audit) checkTenant(tenant *tenantv1beta2.Tenant, cluster string, e *expectation) {
+	if a.isOn(tenant, cluster) == yes {
+		a.expected[tenantOn{tenant.Name, cluster}] = e
+	}
+	for _, name := range e.namespaces {
+		at := place{cluster, name}
+		namespace := a.namespaceAt(at)
+		if namespace == nil {
+			a.require(false, "%s lacks the namespace %s", cluster, name)
+			continue
+		}
+		level := namespace.GetLabels()["pod-security.kubernetes.io/enforce"]
+		a.require(level == "baseline", "%v has the pod security level %q", at, level)
+		a.checkQuota(tenant, at)
+		a.checkSettings(tenant, at)
+		a.checkFences(tenant, at, e)
+	}
+}
+
+func (a *audit) checkQuota(tenant *tenantv1beta2.Tenant, at place) {
+	quotas := objectsIn[*corev1.ResourceQuota](a.States[at.cluster], at.namespace)
+	if len(quotas) != 1 || quotas[0].Name != "fleetward-"+tenant.Name {
+		a.require(false, "%v has %d quotas, and should have only that of %s", at, len(quotas), tenant.Name)
+		return
+	}
+	hard := quotas[0].Spec.Hard
+	_, hasAddition := hard[corev1.ResourceSecrets]
+	a.require(hard.Pods().Value() == int64(a.want.pods) && !hasAddition, "%v should be limited to %d pods, and has %v", at, a.want.pods, hard)
 }
 
 // review checks the test's own reading of RBAC against the authorizer's, on grants and on near misses.
-func (r *runner) review(ctx context.Context, want model, random *rand.Rand) error {
+func (r *runner) review(ctx context.Context, random *rand.Rand) error {
 	for _, cluster := range clusters {
-		access := want.accessOn(cluster)
-		grants := slices.SortedFunc(slices.Values(access.UnsortedList()), func(a, b grant) int { return strings.Compare(a.String(), b.String()) })
+		r.watcher.Lock()
+		access := r.watcher.States[cluster].Access(replay.IsPerson)
+		r.watcher.Unlock()
+		grants := replay.Sorted(access)
 		for i := range reviewsPerCluster {
 			g := grants[random.IntN(len(grants))]
 			switch i % 3 {
 			case 1:
-				g.action = allActions[random.IntN(len(allActions))]
+				g.Action = replay.Actions[random.IntN(len(replay.Actions))]
 			case 2:
-				g.namespace = grants[random.IntN(len(grants))].namespace
+				g.Namespace = grants[random.IntN(len(grants))].Namespace
 			}
 			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-				User:               g.user,
-				ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: g.namespace, Verb: g.verb, Group: g.group, Resource: g.resource},
+				User:               g.User,
+				ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: g.Namespace, Verb: g.Verb, Group: g.Group, Resource: g.Resource},
 			}}
 			if err := r.clients[cluster].Create(ctx, review); err != nil {
 				return err
 			}
-			if allowed := access.HasAny(g, grant{g.user, clusterWide, g.action}); review.Status.Allowed != allowed {
+			allowed := access.HasAny(g, replay.Grant{User: g.User, Namespace: replay.ClusterWide, Action: g.Action})
+			if review.Status.Allowed != allowed {
 				return fmt.Errorf("on %s, the model says %t to %s, and the authorizer does not", cluster, allowed, g)
 			}
 		}

@@ -4,8 +4,8 @@ package soak
 
 import (
 	"context"
-	"errors"
 	"flag"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -18,8 +18,9 @@ import (
 )
 
 var (
-	seedFlag = flag.String("seed", "1", `a number, or "random"`)
-	rounds   = flag.Int("rounds", shortRun, "how many rounds to play")
+	seedFlag = flag.String("seed", "1", `the first seed: a number, or "random"`)
+	seeds    = flag.Uint64("seeds", 1, "how many consecutive seeds to play, each on a fleet of its own")
+	rounds   = flag.Int("rounds", shortRun, "how many rounds to play of each seed")
 )
 
 // No check depends on these timers. They are short so that a round need not wait long for them.
@@ -29,15 +30,25 @@ func TestSoak(t *testing.T) {
 	if testing.Short() {
 		t.Skip("starts a fleet")
 	}
-	seed, err := strconv.ParseUint(*seedFlag, 10, 64)
+	first, err := strconv.ParseUint(*seedFlag, 10, 64)
 	if *seedFlag == "random" {
-		seed, err = rand.Uint64N(1_000_000), nil
+		first, err = rand.Uint64N(1_000_000), nil
 	}
 	if err != nil {
 		t.Fatalf(`-seed is %q; want a number or "random"`, *seedFlag)
 	}
-	t.Logf("Seed %d", seed)
+	if *seeds < 1 || *rounds < 1 {
+		t.Fatalf("-seeds is %d and -rounds is %d; want at least 1 of each", *seeds, *rounds)
+	}
+	for i := range *seeds {
+		t.Run(fmt.Sprint("seed ", first+i), func(t *testing.T) {
+			t.Parallel()
+			playSeed(t, first+i)
+		})
+	}
+}
 
+func playSeed(t *testing.T, seed uint64) {
 	ctx, fail := context.WithCancelCause(t.Context())
 	defer fail(nil)
 	r := start(ctx, t, fail)
@@ -45,10 +56,12 @@ func TestSoak(t *testing.T) {
 	for round := 1; round <= *rounds; round++ {
 		began, steps := time.Now(), plans.round()
 		if err := r.play(ctx, round, steps); err != nil {
-			t.Fatalf("%s\n\nRound %d failed: %v\n\nRepeat it with: make soak SEED=%d ROUNDS=%d", strings.Join(r.actions, "\n"), round, err, seed, round)
+			t.Fatalf("%s\n\nRound %d failed: %v\n\nRepeat it with: make soak SEED=%d ROUNDS=%d\nAmong the logs, history.log has each step and write.",
+				strings.Join(r.actions, "\n"), round, err, seed, round)
 		}
-		t.Logf("Round %d: %d steps in %.0fs; %d reports of Ready checked so far", round, len(steps), time.Since(began).Seconds(), r.watcher.claimsChecked())
+		t.Logf("Round %d: %d steps in %.0fs", round, len(steps), time.Since(began).Seconds())
 	}
+	t.Logf("What happened, and how often:\n%s", r.watcher.summary())
 }
 
 // start brings up a fleet that is being watched, and has other people's objects in it.
@@ -59,27 +72,20 @@ func start(ctx context.Context, t *testing.T, fail context.CancelCauseFunc) *run
 			t.Fatal(err)
 		}
 	}
-	dir, err := os.MkdirTemp("", "fleetward-soak-")
+	fleet, err := sandbox.StartForTest(t, sandbox.Options{Clusters: clusters, ChartValues: chartValues})
 	must(err)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Logf("The fleet's logs are in %s, where history.log has each step and write", filepath.Join(dir, "logs"))
-			return
-		}
-		must(os.RemoveAll(dir))
-	})
-	fleet, err := sandbox.Start(ctx, sandbox.Options{Dir: dir, Clusters: clusters, ChartValues: chartValues})
-	must(err)
-	t.Cleanup(func() { must(errors.Join(fleet.Stop(), fleet.Crashes())) })
-	history, err := os.Create(filepath.Join(dir, "logs", "history.log"))
+	history, err := os.Create(filepath.Join(fleet.LogDir(), "history.log"))
 	must(err)
 	t.Cleanup(func() { must(history.Close()) })
 
-	r, err := newRunner(fleet, newWatcher(history, fail), fail)
+	r, err := newRunner(fleet, newWatcher(history), fail)
 	must(err)
 	t.Cleanup(r.background.Wait)
-	r.background.Go(func() { fail(fleet.Follow(ctx, r.watcher.see)) })
+	r.background.Go(func() { fail(r.watcher.Follow(ctx, fleet, r.watcher.see)) })
+	must(r.createClusterSets(ctx))
 	for _, cluster := range clusters {
+		must(r.clients[cluster].Create(ctx, labelledNamespace(annex, "t0")))
+		must(r.clients[cluster].Create(ctx, labelledNamespace(crowded, "t1")))
 		for _, object := range foreignObjects() {
 			must(r.clients[cluster].Create(ctx, object))
 		}
