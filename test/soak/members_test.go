@@ -165,8 +165,11 @@ func copySettings(ctx context.Context, m member) error {
 
 func changeOfTemplateObject(how tampering) memberAction {
 	return memberAction{fmt.Sprintf("tries to %s a template's object", how), replay.CreatePods, func(ctx context.Context, m member) error {
-		target := chooseManaged(m.runner.watcher.States[m.cluster], m.choice, func(key replay.Key) bool {
-			return key.Namespace == m.namespace && (key.Kind == "ConfigMap" || key.Kind == "NetworkPolicy")
+		state := m.runner.watcher.States[m.cluster]
+		access := state.Access(func(user string) bool { return user == m.user })
+		target := chooseManaged(state, m.choice, func(key replay.Key) bool {
+			mayEdit := access.Has(replay.Grant{User: m.user, Namespace: key.Namespace, Action: replay.CreatePods})
+			return mayEdit && (key.Kind == "ConfigMap" || key.Kind == "NetworkPolicy")
 		})
 		if target == nil {
 			return errNothingToActOn
