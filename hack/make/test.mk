@@ -26,7 +26,7 @@ UNIT_PACKAGES = go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{
 .PHONY: test-unit
 test-unit: ## Run the tests that need no server, under the race detector
 	@echo "==> Running the unit tests (a first build with the race detector takes several minutes)"
-	@$(GO_TEST) $(RACE_FLAGS) $$($(UNIT_PACKAGES))
+	@$(GO_TEST) $(RACE_FLAGS) -short $$($(UNIT_PACKAGES))
 
 # A test that needs both an API server and the insides of its package stays there, behind this build tag.
 TAGGED_PACKAGES = grep -rlx --include='*_test.go' '//go:build integration' api cmd internal pkg | xargs dirname | sort -u | sed 's|^|./|'
@@ -40,9 +40,12 @@ test-integration: ## Run the controllers against one real API server (RUN=regexp
 test-sandbox: ## Test the sandbox's own kubelet and stand-ins for OCM
 	@$(ISOLATE) $(GO_TEST) -timeout 20m ./test/sandbox
 
+# The race detector would make these too slow for the unit tier, which tries only their first seeds.
+RANDOM_PACKAGES := ./internal/agent/quota ./pkg/tenant ./pkg/work
+
 .PHONY: test-soak
-test-soak: build ## Play a few rounds of the model test, which deal each fault once
-	@$(ISOLATE) $(GO_TEST) -timeout 30m ./test/soak
+test-soak: build ## Play a few rounds of the model test, and every seed of the random unit tests
+	@$(ISOLATE) $(GO_TEST) -timeout 30m ./test/soak $(RANDOM_PACKAGES)
 
 .PHONY: test-upgrade
 test-upgrade: build ## Upgrade a fleet from each release that DEVELOPERS.md names

@@ -13,7 +13,11 @@ import (
 func TestASandboxIsOneUsersForEver(t *testing.T) {
 	long := strings.Repeat("x", 70)
 	pool := []string{"dana@example.com", "dana@example.org", "Dana@example.com", "dana-example", "dana.example", "李", "王", "user", "-", long + "a", long + "b"}
-	for seed := range uint64(40) {
+	seeds := uint64(40)
+	if testing.Short() {
+		seeds = 8
+	}
+	for seed := range seeds {
 		g, random, from := NewWithT(t), rand.New(rand.NewPCG(seed, 0)), atlas(t, "sandbox: true", "")
 		if seed%4 == 0 {
 			from.tenant.Name = strings.Repeat("t", 63)

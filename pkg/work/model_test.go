@@ -9,14 +9,18 @@ import (
 	"testing"
 )
 
-var histories = flag.Uint64("histories", 300, "how many seeds TestRandomHistories tries")
+var histories = flag.Uint64("histories", 300, "how many seeds TestRandomHistories tries; a tenth of that with -short")
 
 // TestRandomHistories interleaves edits, handovers, crashes of the hub, and appliers that are slow,
 // failing or dead.
 func TestRandomHistories(t *testing.T) {
 	// Seeds that once found a fault come first.
 	seeds := []uint64{511, 1500, 2475, 3548, 16849}
-	for seed := range *histories {
+	count := *histories
+	if testing.Short() {
+		count /= 10
+	}
+	for seed := range count {
 		seeds = append(seeds, seed)
 	}
 	for _, seed := range seeds {

@@ -114,7 +114,11 @@ func (c *churn) live() (total int) {
 }
 
 func TestChurnNeverPassesTheLimitAndComesToRest(t *testing.T) {
-	for seed := range uint64(100) {
+	seeds := uint64(100)
+	if testing.Short() {
+		seeds = 12
+	}
+	for seed := range seeds {
 		g, namespaces := NewWithT(t), []string{"a", "b", "c", "d"}[:1+seed%4]
 		c := &churn{
 			bench: newBench(fmt.Sprint("pods=", podLimit), namespaces...), random: rand.New(rand.NewPCG(seed, 0)),
