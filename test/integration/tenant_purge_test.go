@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	workv1 "open-cluster-management.io/api/work/v1"
@@ -129,6 +130,7 @@ func TestAPurgeThatWaitsForAnOfflineClusterCanStillBeTakenBack(t *testing.T) {
 			e.patch(tenantNamed(e.name), `{"spec": {"namespaces": {"withTenantPrefix": ["scratch"]}}}`)
 		}},
 		"the finalizer is removed by hand": {sparesScratch: true, reconsider: func(e *env) {
+			e.clock.Step(2 * time.Minute) // A Tenant that vanishes soon after it got the finalizer counts as deleted anyway.
 			e.patch(tenantNamed(e.name), `{"metadata": {"finalizers": null}}`)
 		}},
 		"cleanNamespaces is turned off while the hub is down": {sparesScratch: true, reconsider: func(e *env) {
