@@ -90,9 +90,6 @@ func (c *controllers) foldSoon(tenant string) {
 func (d *delivery) deliverMissing(ctx context.Context) (time.Duration, error) {
 	defer d.guardQueue.Add(named("", d.cluster))
 	d.guards.setMissing(d.cluster, d.name, true)
-	if err := d.cancelOrphanedOrder(ctx); err != nil {
-		return 0, err
-	}
 	wait, err := d.deliverer.DeliverMissing(ctx, d.cluster, protocol.KindTenant, d.name, d.newlyHeld.Outrun(types.NamespacedName{Name: d.name}))
 	if err != nil {
 		return 0, err

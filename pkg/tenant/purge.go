@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
-	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/text"
 	"github.com/fleetward/fleetward/pkg/work"
 )
@@ -143,20 +142,6 @@ func (d *delivery) followOrder(ctx context.Context) (outcome, error) {
 		d.errs = append(d.errs, unlessUnanswered(d.recordOrder(ctx, ordered, spared)))
 	}
 	return o, err
-}
-
-// cancelOrphanedOrder takes back the order of a Tenant whose finalizer was removed by hand, since
-// nothing would compare it with other Tenants' lists any more.
-func (d *delivery) cancelOrphanedOrder(ctx context.Context) error {
-	if d.report == nil || d.report.Spec.Purge == nil {
-		return nil
-	}
-	terms := &work.Terms{Deleted: true, KeepProject: true}
-	_, err := d.deliverer.Deliver(ctx, work.Request{Cluster: d.cluster, Kind: protocol.KindTenant, Name: d.name, Terms: terms, Deleting: true, Revoking: true})
-	if err != nil {
-		return err
-	}
-	return unlessUnanswered(d.dropReport(ctx))
 }
 
 // recordOrder writes an order into the report, so that a hub that restarts knows of it.

@@ -77,7 +77,7 @@ func (e *env) startPlacedTenant(fields string) {
 	e.moveClusterToSet("a")
 	e.createPlacement()
 	e.schedule(clusterName)
-	e.applyTenant(fields + `placementRefs: [{name: $name}], namespaces: {withTenantPrefix: [dev]}`)
+	e.applyTenantNamed(e.name, fields+`placementRefs: [{name: $name}], namespaces: {withTenantPrefix: [dev]}`)
 	e.expectReady(tenantNamed(e.name))
 }
 
