@@ -25,7 +25,8 @@ func (p *plan) foldPending(result *Result) {
 	}
 	var awaited []string
 	for _, key := range keysOf(p.pending.removals) {
-		if r := p.pending.removals[key]; r.Blocked != "" {
+		r := p.pending.removals[key]
+		if r.Blocked != "" {
 			blocked("not yet removed: %s: %s", r.access(key), r.Blocked)
 		} else {
 			awaited = append(awaited, r.access(key))

@@ -169,7 +169,8 @@ func grantName(key Key, grant any) string {
 	fields, _ := grant.(map[string]any)
 	if key.IsBinding() {
 		name := fmt.Sprint(fields["name"])
-		if namespace, _ := fields["namespace"].(string); namespace != "" {
+		namespace, _ := fields["namespace"].(string)
+		if namespace != "" {
 			name = namespace + "/" + name
 		}
 		return fmt.Sprintf("%v %s", fields["kind"], name)
@@ -187,7 +188,8 @@ func keysOf(removals map[Key]removal) []Key {
 
 // begin adds a removal that names nobody, unless the object has one.
 func begin(removals map[Key]removal, key Key) {
-	if _, found := removals[key]; !found {
+	_, found := removals[key]
+	if !found {
 		removals[key] = removal{}
 	}
 }

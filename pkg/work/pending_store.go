@@ -168,7 +168,8 @@ func (s *pendingStore) get(ctx context.Context, id identity) (pending, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if known, found := s.known[id]; found {
+	known, found := s.known[id]
+	if found {
 		return known, nil
 	}
 	record, found := s.stored.Get(s.namespace, pendingName(id))
@@ -185,7 +186,8 @@ func (s *pendingStore) matching(picks func(identity, pending) bool) []identity {
 	defer s.mu.Unlock()
 	var found []identity
 	for _, record := range s.stored.All() {
-		if _, superseded := s.known[record.id]; !superseded && record.id != (identity{}) && picks(record.id, record.pending) {
+		_, superseded := s.known[record.id]
+		if !superseded && record.id != (identity{}) && picks(record.id, record.pending) {
 			found = append(found, record.id)
 		}
 	}

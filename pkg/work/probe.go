@@ -95,7 +95,8 @@ func (p *part) sighting(id identity, key Key) sighting {
 	}
 	for _, owner := range answers[askWork] {
 		// The klusterlet names its record of a work "<hash of the hub's URL>-<work>".
-		if _, work, _ := strings.Cut(owner, "-"); id.couldHaveNamed(work) {
+		_, work, _ := strings.Cut(owner, "-")
+		if id.couldHaveNamed(work) {
 			seen.works = append(seen.works, work)
 		}
 	}
@@ -122,7 +123,8 @@ var uidPrefix = regexp.MustCompile(`^[0-9a-f]{5}$`)
 
 // couldHaveNamed reports whether a work's name is one that the source uses, or used under another UID before a restore.
 func (id identity) couldHaveNamed(work string) bool {
-	if match := partName.FindStringSubmatch(work); match != nil && match[1] == id.stem() {
+	match := partName.FindStringSubmatch(work)
+	if match != nil && match[1] == id.stem() {
 		return true
 	}
 	suffix, named := strings.CutPrefix(work, id.name+"-")

@@ -42,7 +42,8 @@ func (p *plan) bridgeRenames(want map[Key]entry) {
 		}
 		object := next.object.DeepCopy()
 		object.Object[grants.Field(key)] = subjects
-		if bridged := newEntry(object, next.mode); len(bridged.raw) <= MaxObjectBytes {
+		bridged := newEntry(object, next.mode)
+		if len(bridged.raw) <= MaxObjectBytes {
 			want[key] = bridged
 		}
 	}

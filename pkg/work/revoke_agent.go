@@ -15,7 +15,8 @@ import (
 // trackAgentRemovals ends what the agent has confirmed, and notes what the wanted entries take away.
 func (p *plan) trackAgentRemovals(want map[Key]entry) {
 	for _, part := range p.agent.live() {
-		if pruned := part.pruned(); part.acked() && pruned != nil && pruned.Status == metav1.ConditionTrue {
+		pruned := part.pruned()
+		if part.acked() && pruned != nil && pruned.Status == metav1.ConditionTrue {
 			p.pending.agentWorks.Delete(part.name)
 		}
 	}
@@ -118,7 +119,8 @@ func (p *plan) passRemovalsToKlusterlet() {
 		if len(r.Grants) == 0 && p.wants(key) {
 			continue // Nothing was taken from it.
 		}
-		if underWay, found := p.pending.removals[key]; found {
+		underWay, found := p.pending.removals[key]
+		if found {
 			underWay.Grants, underWay.More, underWay.Role = r.Grants, r.More, r.Role
 			r = underWay
 		}
