@@ -5,6 +5,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 var _ = Describe("Deleting a cluster's namespace on the hub", slow, func() {
@@ -26,13 +27,17 @@ var _ = Describe("Deleting a cluster's namespace on the hub", slow, func() {
 		t.expect("False", c.name+" has yet to confirm the removal of", anOwner)
 		c.as(anOwner).expectRole("admin", t.ns("dev"))
 
+		Expect(c.sandbox.Reconnect(ctx)).To(Succeed())
 		// OCM holds the namespace for as long as the hub accepts the cluster.
 		accept := func(accepted bool) {
 			edit(hub, c.managedCluster(), func(cluster *clusterv1.ManagedCluster) { cluster.Spec.HubAcceptsClient = accepted })
 		}
 		accept(false)
-		Expect(c.sandbox.Reconnect(ctx)).To(Succeed())
-		Eventually(hub.has(home)).Should(BeFalse())
+		Eventually(func() (bool, error) {
+			current := &corev1.Namespace{}
+			err := hub.Get(ctx, client.ObjectKeyFromObject(home), current)
+			return current.DeletionTimestamp != nil, client.IgnoreNotFound(err)
+		}).Should(BeFalse(), "the deleted namespace should go")
 		accept(true)
 		t.expectReady()
 		Expect(c.bindingsIn(t.ns("dev"))).To(BeEmpty())
