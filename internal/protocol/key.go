@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -74,14 +75,13 @@ func (k Key) IsNamespace() bool { return k == NamespaceKey(k.Name) }
 // IsProject reports whether the key is an Argo CD AppProject's.
 func (k Key) IsProject() bool { return k.Group == "argoproj.io" && k.Kind == "AppProject" }
 
+// ProtectingKinds are those, beside any "…Policy", for which IsProtection is true.
+var ProtectingKinds = []string{"ResourceQuota", "LimitRange", "PodDisruptionBudget", "EgressFirewall", "PeerAuthentication"}
+
 // IsProtection reports whether the key's object limits what runs in its namespace, so that the
 // namespace is less safe without it. Policy engines and network plugins name such kinds "…Policy".
 func (k Key) IsProtection() bool {
-	switch k.Kind {
-	case "ResourceQuota", "LimitRange", "PodDisruptionBudget", "EgressFirewall", "PeerAuthentication":
-		return true
-	}
-	return k.Namespace != "" && strings.HasSuffix(k.Kind, "Policy")
+	return slices.Contains(ProtectingKinds, k.Kind) || k.Namespace != "" && strings.HasSuffix(k.Kind, "Policy")
 }
 
 // Path returns "namespace/name", or the name alone for a cluster-scoped object.

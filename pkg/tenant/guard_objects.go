@@ -112,9 +112,6 @@ func (g *guard) exemptionRules() *policyText {
 	return p
 }
 
-// protectingKinds are those, beside any "…Policy", for which protocol.Key.IsProtection is true.
-var protectingKinds = []string{"ResourceQuota", "LimitRange", "PodDisruptionBudget", "EgressFirewall", "PeerAuthentication"}
-
 // keptRules guard the quota and policies that stay in a namespace that no tenant holds. The agent
 // no longer repairs them, and the namespace's service accounts still have the roles that members gave them.
 func (g *guard) keptRules() *policyText {
@@ -122,7 +119,7 @@ func (g *guard) keptRules() *policyText {
 	// The API server cannot match a selector against a namespace that is gone. To fail then would stop
 	// everyone from deleting what a forced deletion left behind. No input makes the rule itself fail.
 	p.FailurePolicy = new(registrationv1.Ignore)
-	p.onlyIf("protection", fmt.Sprintf(`request.kind.kind.endsWith("Policy") || request.kind.kind in %s`, listOf(quoted(protectingKinds))))
+	p.onlyIf("protection", fmt.Sprintf(`request.kind.kind.endsWith("Policy") || request.kind.kind in %s`, listOf(quoted(protocol.ProtectingKinds))))
 	p.let("kept", fmt.Sprintf("%q in variables.oldAnnotations && !has(oldObject.metadata.deletionTimestamp)", protocol.KeptAnnotation))
 
 	// A policy's own controller may go on writing its status and finalizers. Those leave the generation as it is.

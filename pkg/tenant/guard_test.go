@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
-	"github.com/fleetward/fleetward/internal/protocol"
 )
 
 func withPrivileged(t *testing.T, privileged v1beta1.Privileged) sources {
@@ -144,12 +143,6 @@ func TestGuardPassesOnlyAdditionsThatGainAnOwnerNothing(t *testing.T) {
 			want = BeEmpty()
 		}
 		NewWithT(t).Expect(compileForNamespaces(t, guard).creating(atlasOwner, namespace)).To(want, name)
-	}
-}
-
-func TestGuardKnowsTheKindsThatProtect(t *testing.T) {
-	for _, kind := range protectingKinds {
-		NewWithT(t).Expect(protocol.Key{Kind: kind, Namespace: "shop"}.IsProtection()).To(BeTrue(), kind)
 	}
 }
 
