@@ -83,9 +83,11 @@ func (c *contents) render() {
 
 // staysFor reports whether a delivered object stays while some instances cannot be used. Their own
 // objects do. So does the protection of any Template, since one of them may hold its replacement.
+// A Template that cannot be read may be any other under a mistyped name, so all but access then stays.
 func staysFor(waiting []*instance, key work.Key, madeFor string) bool {
 	isTheirs := slices.ContainsFunc(waiting, func(in *instance) bool { return templateIn(in.madeFor) == templateIn(madeFor) })
-	return isFromTemplate(madeFor) && (isTheirs || key.IsProtection())
+	anyUnknown := slices.ContainsFunc(waiting, func(in *instance) bool { return !in.knowsManifests() })
+	return isFromTemplate(madeFor) && (isTheirs || key.IsProtection() || anyUnknown && !key.IsRBAC())
 }
 
 // carryOver goes on delivering the picked objects that were not rendered, without the access that the spec no longer gives.
@@ -157,6 +159,7 @@ func (c *contents) use(in *instance) bool {
 	err := c.instantiate(in)
 	switch {
 	case errors.Is(err, errOverLimit):
+		// The instance was not built to its end, so this only marks the contents as too large.
 		c.size.bytes += maxBytes
 	case err != nil:
 		c.faults = append(c.faults, fmt.Sprintf("%s, Template %s: %v", in.field, in.name, err))

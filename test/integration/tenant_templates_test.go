@@ -86,3 +86,21 @@ func TestLabelsThatOverflowTheReportHoldUpNoRevocation(t *testing.T) {
 	e.Eventually(boundIn(namespace.Name)).Should(BeEmpty())
 	e.expectReady(tenantNamed(e.name))
 }
+
+func TestAMistypedTemplateNameDeletesNoData(t *testing.T) {
+	e := start(t)
+	const spec = `viewers: {users: [%s]}, namespaces: {withTenantPrefix: [dev]}, templateInstances: [%s]`
+	namespace := e.name + "-dev"
+	e.applyTemplate(e.name, plainConfigMap("settings"), templateRole("get"), templateBinding("team", "bob"))
+	e.applyTenant(spec, "ann", "{spec: {template: $name, sync: true}}")
+	e.expectReady(tenantNamed(e.name))
+	settings := get(e, configMapAt(namespace, "settings"))
+
+	e.applyTenant(spec, "ann", "{spec: {template: mistyped, sync: true}}")
+	e.Eventually(boundIn(namespace)).Should(ConsistOf("ann"))
+	e.applyTenant(spec, "cy", "{spec: {template: mistyped, sync: true}}")
+	e.Eventually(boundIn(namespace)).Should(ConsistOf("cy"))
+	e.applyTenant(spec, "cy", "{spec: {template: $name, sync: true}}")
+	e.expectReady(tenantNamed(e.name))
+	e.Expect(get(e, configMapAt(namespace, "settings")).UID).To(Equal(settings.UID))
+}
