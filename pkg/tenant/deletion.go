@@ -34,7 +34,7 @@ func (c *controllers) learnDeletionCause(ctx context.Context, tenant *storedTena
 		return nil
 	}
 	wake := func() { urgency.Add(c.tenantQueue, urgency.Revocation, named("", tenant.Name)) }
-	return c.background.run(ctx, "cause of the deletion of "+tenant.Name, wake, func(ctx context.Context) error {
+	return c.requests.Run(ctx, "cause of the deletion of "+tenant.Name, wake, func(ctx context.Context) error {
 		crdDeleted, err := c.crdDeletedAt(ctx)
 		if err == nil {
 			book.deletion.Store(int32(causeOf(tenant.DeletionTimestamp, crdDeleted)))

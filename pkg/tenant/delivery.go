@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/internal/background"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/retry"
 	"github.com/fleetward/fleetward/pkg/work"
@@ -96,7 +97,7 @@ func (d *delivery) deliverMissing(ctx context.Context) (time.Duration, error) {
 	}
 	if d.footing, err = d.deliverer.FootingOf(ctx, d.cluster, protocol.KindTenant, d.name); err == nil && !d.footing.Works {
 		d.guards.setMissing(d.cluster, d.name, false)
-		err = unlessUnanswered(d.dropReport(ctx))
+		err = background.UnlessUnanswered(d.dropReport(ctx))
 	}
 	return wait, err
 }
@@ -194,11 +195,11 @@ func (d *delivery) provide(ctx context.Context, locked bool) (rendered, *work.Re
 	askErr := d.reportsErr
 	if askErr == nil && b.renderable && mayGrant && d.footing.Open {
 		askErr = d.ask(ctx, question)
-		d.errs = append(d.errs, unlessUnanswered(askErr))
+		d.errs = append(d.errs, background.UnlessUnanswered(askErr))
 	}
 	switch {
 	case result == nil:
-	case isRefusal(askErr):
+	case background.IsRefusal(askErr):
 		result.Failures = append(result.Failures, work.Problem{Reason: protocol.ReasonDeliveryFailed, Message: askErr.Error()})
 	case !b.renderable:
 		result.Failures = append(result.Failures, problemOf(b.faults[0]))
@@ -258,8 +259,8 @@ func (d *delivery) withdraw(ctx context.Context, purge map[string]types.UID) (ou
 			return outcome{gone: true}, nil
 		}
 	}
-	d.errs = append(d.errs, unlessUnanswered(reportErr))
-	if isRefusal(reportErr) {
+	d.errs = append(d.errs, background.UnlessUnanswered(reportErr))
+	if background.IsRefusal(reportErr) {
 		result.Failures = append(result.Failures, work.Problem{Reason: protocol.ReasonDeliveryFailed, Message: reportErr.Error()})
 	}
 	result.Waits = append(result.Waits, progressing("the tenant is leaving the cluster"))

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/internal/background"
 	"github.com/fleetward/fleetward/internal/text"
 	"github.com/fleetward/fleetward/pkg/work"
 )
@@ -95,7 +96,7 @@ func (d *delivery) giveOrder(ctx context.Context, out *rendered, result *work.Re
 		doomed := out.heldNamespaces()
 		err = d.recordOrder(ctx, doomed, sparedFor(listedByOthers(doomed, tenants)))
 	}
-	if unlessUnanswered(err) != nil {
+	if background.UnlessUnanswered(err) != nil {
 		return outcome{}, err
 	}
 	if d.standingOrder() != nil {
@@ -139,7 +140,7 @@ func (d *delivery) followOrder(ctx context.Context) (outcome, error) {
 	}
 	o, err := d.withdraw(ctx, remaining)
 	if len(spared) > 0 && d.standingOrder() != nil {
-		d.errs = append(d.errs, unlessUnanswered(d.recordOrder(ctx, ordered, spared)))
+		d.errs = append(d.errs, background.UnlessUnanswered(d.recordOrder(ctx, ordered, spared)))
 	}
 	return o, err
 }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/internal/background"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/retry"
 	"github.com/fleetward/fleetward/internal/urgency"
@@ -46,7 +47,7 @@ func (c *controllers) reconcileTenant(ctx context.Context, request reconcile.Req
 	book, inherited := c.ledgers.open(tenant)
 	requeueAfter, reported, err := c.reconcile(ctx, tenant, book, inherited)
 	book.tried.Store(true)
-	if isRefusal(err) && !reported {
+	if background.IsRefusal(err) && !reported {
 		err = errors.Join(err, c.reportStandstill(ctx, request.Name, err))
 	}
 	return retry.Result(requeueAfter, client.IgnoreNotFound(err))
@@ -74,7 +75,7 @@ func (c *controllers) reconcile(ctx context.Context, tenant *storedTenant, book 
 
 	b := in.blueprint
 	edited, holdErr := c.hold(ctx, tenant, b, chosen)
-	bookkeepingErr := errors.Join(unlessUnanswered(causeErr), unlessUnanswered(holdErr))
+	bookkeepingErr := errors.Join(background.UnlessUnanswered(causeErr), background.UnlessUnanswered(holdErr))
 	outcomes, complete := book.outcomes()
 	yetToBegin := !hasFinalizer(tenant) && len(outcomes) == 0
 	switch {
@@ -85,7 +86,7 @@ func (c *controllers) reconcile(ctx context.Context, tenant *storedTenant, book 
 		return 0, false, err
 	}
 	fold := statusFold{blueprint: b, choice: chosen, outcomes: outcomes, before: &tenant.value.Status, now: metav1.NewTime(c.options.Clock.Now())}
-	if isRefusal(bookkeepingErr) {
+	if background.IsRefusal(bookkeepingErr) {
 		fold.obstacles = []work.Problem{{Reason: ReasonHubError, Message: bookkeepingErr.Error()}}
 	}
 	err = c.report(ctx, tenant, fold)
@@ -143,7 +144,7 @@ func (c *controllers) hold(ctx context.Context, tenant *storedTenant, b *bluepri
 	if !hasFinalizer(tenant) {
 		c.newlyHeld.Added(types.NamespacedName{Name: tenant.Name})
 	}
-	err = c.background.run(ctx, "metadata of "+tenant.Name, c.waking(tenant.Name), func(ctx context.Context) error {
+	err = c.requests.Run(ctx, "metadata of "+tenant.Name, c.waking(tenant.Name), func(ctx context.Context) error {
 		written, err := c.tenants.editMetadata(ctx, tenant, change)
 		if err != nil {
 			return fmt.Errorf("updating the tenant's finalizer and annotations: %w", err)
@@ -264,7 +265,7 @@ func (c *controllers) writeStatus(ctx context.Context, tenant *storedTenant, sta
 		count()
 		return nil
 	}
-	return unlessUnanswered(c.background.run(ctx, "status of "+tenant.Name, c.waking(tenant.Name), func(ctx context.Context) error {
+	return background.UnlessUnanswered(c.requests.Run(ctx, "status of "+tenant.Name, c.waking(tenant.Name), func(ctx context.Context) error {
 		if err := c.tenants.setStatus(ctx, tenant, status); err != nil {
 			return client.IgnoreNotFound(err)
 		}

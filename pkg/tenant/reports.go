@@ -81,7 +81,7 @@ func (d *delivery) dropReport(ctx context.Context) error {
 // changeReport does not wait long for a write. If that succeeds in time, the delivery has the report as it then is.
 func (d *delivery) changeReport(ctx context.Context, write func(context.Context) error) error {
 	request := named(d.cluster, d.name)
-	err := d.background.run(ctx, "report "+request.String(), func() { d.clusterQueue.Add(request) }, write)
+	err := d.requests.Run(ctx, "report "+request.String(), func() { d.clusterQueue.Add(request) }, write)
 	if err == nil {
 		d.readReport()
 	}

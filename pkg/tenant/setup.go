@@ -36,6 +36,7 @@ import (
 	"github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/internal/background"
 	"github.com/fleetward/fleetward/internal/finalizer"
 	"github.com/fleetward/fleetward/internal/metrics"
 	"github.com/fleetward/fleetward/internal/mirror"
@@ -94,10 +95,10 @@ type controllers struct {
 
 	tenantQueue, clusterQueue, guardQueue, quotaQueue, templateQueue, configQueue queue
 
-	ledgers    ledgers
-	guards     guards
-	newlyHeld  finalizer.Recent
-	background background
+	ledgers   ledgers
+	guards    guards
+	newlyHeld finalizer.Recent
+	requests  background.Requests
 	accounts
 }
 

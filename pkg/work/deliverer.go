@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/fleetward/fleetward/internal/background"
 	"github.com/fleetward/fleetward/internal/protocol"
 )
 
@@ -128,6 +129,10 @@ func (d *Deliverer) deliver(ctx context.Context, request Request) (*Result, erro
 	// Without the record, removals still go ahead. Only their confirmation has to wait.
 	var readErr error
 	s.earlier, readErr = d.pending.get(ctx, id)
+	awaitsPredecessor := s.earlier.precedes(request)
+	if awaitsPredecessor {
+		s.request = Request{Cluster: id.cluster, Kind: id.kind, Name: id.name, Terms: s.earlier.terms, Deleting: true, Revoking: true}
+	}
 	viaKlusterlet := routeFor(v.standing, len(s.agentWorks) > 0 || request.LastApplier == Agent).target == Klusterlet
 	if viaKlusterlet {
 		state.claiming.Lock()
@@ -150,6 +155,9 @@ func (d *Deliverer) deliver(ctx context.Context, request Request) (*Result, erro
 		return d.pending.save(ctx, id, next)
 	})
 	result := p.fold()
+	if awaitsPredecessor {
+		result = waitingForPredecessor(request, result)
+	}
 	if v.cluster == missing && (len(s.klusterletWorks)+len(s.agentWorks) > 0 || result.Applier == Agent || !p.pending.empty()) {
 		result.RequeueAfter = v.changesIn // no object is left whose events would bring us back
 	}
@@ -190,7 +198,7 @@ func (d *Deliverer) DeliverMissing(ctx context.Context, cluster, kind, name stri
 
 	if nothingLeft {
 		// A record that has nothing left in it may still have to be deleted.
-		return 0, cmp.Or(pendingErr, d.pending.save(ctx, id, pending{}))
+		return 0, cmp.Or(pendingErr, background.UnlessUnanswered(d.pending.save(ctx, id, pending{})))
 	}
 	// The agent's works cannot outstay the agent, and without their source nothing can be handed back.
 	urgent := deleted || earlier.leaving || v.detaching() || v.agentLeaving() && len(agentWorks) > 0

@@ -3,6 +3,7 @@ package work
 import (
 	"fmt"
 
+	"github.com/fleetward/fleetward/internal/background"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/text"
 )
@@ -14,7 +15,7 @@ func (p *plan) awaitsCluster() bool {
 
 // foldPending adds what the cluster has yet to confirm to a result that has everything else.
 func (p *plan) foldPending(result *Result) {
-	if p.pendingErr != nil && !isRace(p.pendingErr) {
+	if background.IsRefusal(p.pendingErr) {
 		result.Failures = append(result.Failures, Problem{protocol.ReasonDeliveryFailed, p.pendingErr.Error()})
 	}
 	if !p.awaitsCluster() {

@@ -20,6 +20,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fleetward/fleetward/internal/background"
 	"github.com/fleetward/fleetward/internal/mirror"
 	"github.com/fleetward/fleetward/internal/protocol"
 )
@@ -126,14 +127,17 @@ type pendingStore struct {
 	client    corev1client.ConfigMapInterface
 	stored    *mirror.Mirror[*pendingMap]
 	listed    atomic.Bool
+	changed   func(identity)
+	requests  background.Requests
 
 	mu    sync.Mutex
 	known map[identity]pending
 }
 
-// newPendingStore calls changed for each record that it finds, and for each that somebody else changes.
+// newPendingStore calls changed for each record that it finds, for each that somebody else changes, and
+// when a slow write has ended.
 func newPendingStore(core corev1client.ConfigMapsGetter, namespace string, changed func(identity)) *pendingStore {
-	s := &pendingStore{namespace: namespace, client: core.ConfigMaps(namespace), known: map[identity]pending{}}
+	s := &pendingStore{namespace: namespace, client: core.ConfigMaps(namespace), changed: changed, known: map[identity]pending{}}
 	s.stored = mirror.New(s.client, mirror.Config[*pendingMap]{
 		Name:          "pending removals",
 		LabelSelector: pendingLabel,
@@ -207,7 +211,8 @@ func (s *pendingStore) save(ctx context.Context, id identity, next pending) erro
 	s.mu.Lock()
 	s.known[id] = next
 	s.mu.Unlock()
-	if err := s.write(ctx, id, next); err != nil {
+	err := s.requests.Run(ctx, pendingName(id), func() { s.changed(id) }, func(ctx context.Context) error { return s.write(ctx, id, next) })
+	if err != nil {
 		return fmt.Errorf("writing ConfigMap %s/%s: %w", s.namespace, pendingName(id), err)
 	}
 	if next.empty() {

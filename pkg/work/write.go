@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	workv1 "open-cluster-management.io/api/work/v1"
 
+	"github.com/fleetward/fleetward/internal/background"
 	"github.com/fleetward/fleetward/internal/grants"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/retry"
@@ -59,7 +60,7 @@ func (p *plan) carryOut(ctx context.Context, hub writer, remember func(pending) 
 		}
 	}
 	p.pendingErr = rememberOnce()
-	return errors.Join(append(errs, p.pendingErr)...)
+	return errors.Join(append(errs, background.UnlessUnanswered(p.pendingErr))...)
 }
 
 // The order in which a side's works are written. Revocations come first. After them, an object that moves must arrive

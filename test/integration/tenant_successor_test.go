@@ -7,6 +7,8 @@ import (
 	. "github.com/onsi/gomega"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/protocol"
@@ -55,6 +57,23 @@ func TestANewTenantNeitherGetsNorPurgesWhatHadJoinedADeletedOne(t *testing.T) {
 	e.Expect(boundIn(joined)()).To(BeEmpty())
 	e.deleteTenantAndWait(e.name)
 	e.Expect(survives(joined)()).To(BeTrue())
+}
+
+func TestADeletionThatWasForcedStillReleasesWhatHadJoined(t *testing.T) {
+	e := start(t)
+	joined := e.startWithJoined(kimInDev)
+	e.agent.stop()
+	e.delete(tenantNamed(e.name))
+	e.expectStatus(tenantNamed(e.name), "False Deleting")
+	e.Expect(removeAll(v1beta2.GroupVersion.WithKind("Tenant"))).To(Succeed())
+	e.Expect(removeAll(workv1.SchemeGroupVersion.WithKind("ManifestWork"), client.InNamespace(protocol.AgentNamespace(clusterName)))).To(Succeed())
+
+	e.applyTenantNamed(e.name, `editors: {users: [eve]}, namespaces: {withTenantPrefix: [new]}`)
+	e.expectStatus(tenantNamed(e.name), "False")
+	e.agent.start()
+	e.expectReady(tenantNamed(e.name))
+	e.Expect(boundIn(e.name + "-new")()).To(ConsistOf("eve"))
+	e.Expect(boundIn(joined)()).To(BeEmpty())
 }
 
 func TestANamespaceOfATenantThatLeftTheClusterJoinsOnlyThatTenant(t *testing.T) {
