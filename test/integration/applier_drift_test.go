@@ -64,7 +64,8 @@ func TestWhatOthersRightlyOwnInAWorkloadStays(t *testing.T) {
 	e.patch(web, `{"metadata": {"labels": {"team": "x"}}, "spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "now"}}}}}`)
 	rightful := get(e, web)
 
-	e.Expect(admin.Patch(ctx, web, client.RawPatch(types.StrategicMergePatchType, []byte(`{"spec": {"template": {"spec": {"hostPID": true, "containers": [
+	e.Expect(admin.Patch(ctx, web, client.RawPatch(types.StrategicMergePatchType, []byte(`{"spec": {"template": {
+		"metadata": {"annotations": {"sidecar.istio.io/inject": "false"}}, "spec": {"hostPID": true, "containers": [
 		{"name": "extra", "image": "extra"},
 		{"name": "app", "env": [{"name": "A", "value": "b"}], "readinessProbe": {"tcpSocket": {"port": 80}}}]}}}}`)))).To(Succeed())
 	e.Expect(web.Spec.Template.Spec.Containers).To(HaveLen(2))

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -23,6 +24,35 @@ func TestARevocationDoesNotWaitForRecords(t *testing.T) {
 	// The first edit's record is still hanging, and this one needs a new binding too.
 	e.applyTenant(`viewers: {users: [kim]}, namespaces: {withTenantPrefix: [dev]}`)
 	e.Eventually(boundIn(dev)).ShouldNot(ContainElement("lee"))
+}
+
+func TestADemotionDoesNotWaitForOtherObjects(t *testing.T) {
+	e := start(t)
+	const spec = `%s: {users: [kim]}, namespaces: {withTenantPrefix: [dev]}, ` + syncedKit
+	dev := e.name + "-dev"
+	e.applyTemplate(e.name, plainConfigMap("settings"))
+	e.applyTenant(spec, "editors")
+	e.expectReady(tenantNamed(e.name))
+
+	e.hub.stop()
+	e.agent.intercept(hanging(writesTo("configmaps")))
+	e.applyTemplate(e.name, strings.Replace(plainConfigMap("settings"), "a: b", "a: c", 1))
+	e.applyTenant(spec, "viewers")
+	e.hub.start()
+	e.Eventually(e.can("kim", "delete", "pods", dev)).Should(BeFalse())
+	e.Expect(e.can("kim", "get", "pods", dev)()).To(BeTrue())
+}
+
+func TestARevocationDoesNotWaitForTheHubsRecordOfTheLastOne(t *testing.T) {
+	e := start(t)
+	e.grantView("ana", "ben", "cy")
+	e.expectReady(permissionNamed(e.name))
+
+	e.hub.intercept(hanging(writesTo("configmaps")))
+	e.grantView("ana", "ben")
+	e.Eventually(boundIn(e.name)).Should(ConsistOf("ana", "ben"))
+	e.grantView("ana")
+	e.Eventually(boundIn(e.name)).Should(ConsistOf("ana"))
 }
 
 func TestABindingThatCannotBeEditedIsMadeAgain(t *testing.T) {

@@ -23,8 +23,13 @@ import (
 var serviceAccountKind = schema.GroupKind{Kind: "ServiceAccount"}
 
 // othersFields lists, for any kind, the fields that others rightly set: an autoscaler's count, and
-// the annotation of a rollout restart.
-var othersFields = []fieldpath.Path{field("metadata"), field("status"), field("spec", "replicas"), field("spec", "template", "metadata", "annotations")}
+// the annotation with which Reloader restarts a workload.
+var othersFields = []fieldpath.Path{
+	field("metadata"),
+	field("status"),
+	field("spec", "replicas"),
+	field("spec", "template", "metadata", "annotations", "reloader.stakater.com/last-reloaded-from"),
+}
 
 // othersFieldsByKind adds what Kubernetes and OpenShift fill in, or never let anyone change.
 var othersFieldsByKind = map[schema.GroupKind][]fieldpath.Path{
@@ -46,7 +51,9 @@ func (p *pass) removesAdditions(m *manifest) bool {
 
 // removeAdditions takes out of an object, which has just been applied, the fields that others added.
 func (p *pass) removeAdditions(ctx context.Context, h handle, m *manifest, live *unstructured.Unstructured, managers []metav1.ManagedFieldsEntry) (*unstructured.Unstructured, error) {
-	managers, found, err := takeOverAdditions(managers, m.fieldsLeftToOthers(live), isCustom(m.key))
+	// A member can write under any manager's name, so no name is trusted with a protection.
+	trustController := isCustom(m.key) && !m.key.IsProtection()
+	managers, found, err := takeOverAdditions(managers, m.fieldsLeftToOthers(live), trustController)
 	if err != nil || !found {
 		return live, err
 	}
@@ -62,6 +69,13 @@ func (m *manifest) fieldsLeftToOthers(live *unstructured.Unstructured) []fieldpa
 	paths := slices.Concat(othersFields, othersFieldsByKind[m.key.GroupKind()])
 	if protocol.IsAsleep(live, m.key) {
 		paths = append(paths, field("spec", sleepFields[m.key.GroupKind()]))
+	}
+	// kubectl, OpenShift's console and others each restart a workload with an annotation in their own domain.
+	podAnnotations, _, _ := unstructured.NestedStringMap(live.Object, "spec", "template", "metadata", "annotations")
+	for key := range podAnnotations {
+		if strings.HasSuffix(key, "/restartedAt") {
+			paths = append(paths, field("spec", "template", "metadata", "annotations", key))
+		}
 	}
 	if asksForData(m.object) {
 		paths = append(paths, field("data"))

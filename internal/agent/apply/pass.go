@@ -88,27 +88,24 @@ func (p *pass) run(ctx context.Context) {
 	p.loadManifests()
 	p.loadHoldings(ctx)
 	withdrawn := p.withdrawn(ctx)
-	renamed := p.revoke(ctx, withdrawn)
+	p.revoke(ctx, withdrawn)
 
-	for _, m := range p.ordered {
-		if p.holdings[m.key].uid != "" {
-			p.ensure(ctx, m)
+	p.ensureExisting(ctx, p.ordered, protocol.Key.IsRBAC)
+	for _, key := range withdrawn {
+		if key.IsRole() {
+			p.prune(ctx, key)
 		}
 	}
+	p.ensureExisting(ctx, p.ordered, func(protocol.Key) bool { return true })
 	var last []protocol.Key
 	for _, key := range withdrawn {
-		successors, isRenamed := renamed[key]
 		switch {
-		case key.IsBinding() && !isRenamed, p.holdings[key] == nil:
-			continue
+		case key.IsRBAC(), key.IsProject(), p.holdings[key] == nil:
 		case p.isPrunedLast(key):
 			last = append(last, key)
-			continue
+		default:
+			p.prune(ctx, key)
 		}
-		for _, m := range successors {
-			p.ensure(ctx, m)
-		}
-		p.prune(ctx, key)
 	}
 	p.ensureAll(ctx)
 	for _, key := range append(last, p.sweepTaken(ctx)...) {
@@ -117,6 +114,15 @@ func (p *pass) run(ctx context.Context) {
 	p.holdSyncs(ctx, withdrawn)
 	p.noteKinds(ctx)
 	p.saveRecords(ctx)
+}
+
+// ensureExisting visits those of the picked manifests whose objects have been created before.
+func (p *pass) ensureExisting(ctx context.Context, manifests []*manifest, picks func(protocol.Key) bool) {
+	for _, m := range manifests {
+		if picks(m.key) && p.holdings[m.key].uid != "" {
+			p.ensure(ctx, m)
+		}
+	}
 }
 
 // ensureAll visits every manifest that is left, and notes what the status and the queue need to know.

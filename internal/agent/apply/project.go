@@ -52,7 +52,8 @@ func (p *pass) letGoOfProject(ctx context.Context, h handle, live *unstructured.
 // applicationsOf names the Applications of a project, and has the source looked at again when one changes.
 func (p *pass) applicationsOf(ctx context.Context, project *unstructured.Unstructured) (names []string, err error) {
 	if !p.subscription.serves(applicationResource) {
-		return nil, nil
+		// Only a watch that is alive shows that the cluster has no such kind.
+		return nil, p.subscription.presence(crdResource).Err()
 	}
 	namespace := project.GetNamespace()
 	if others, _, _ := unstructured.NestedSlice(project.Object, "spec", "sourceNamespaces"); len(others) > 0 {

@@ -36,8 +36,10 @@ type holding struct {
 	uid     types.UID
 	orphan  bool
 	madeFor string
-	// swept is as in OwnedObject, and stray as in isStray.
-	swept, stray bool
+	// swept is set on a namespace once it has been searched for objects that no record lists.
+	swept bool
+	// stray is set on an object that is to go without waiting for a missing work.
+	stray bool
 }
 
 // loadHoldings gathers the source's claims from its records, its marks and its manifests.

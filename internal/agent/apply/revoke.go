@@ -13,15 +13,18 @@ import (
 	"github.com/fleetward/fleetward/internal/protocol"
 )
 
-// revoke takes away the access that can go with no other write before it. It returns the withdrawn
-// bindings that have only been renamed, each with the manifests to apply before it goes.
-func (p *pass) revoke(ctx context.Context, withdrawn []protocol.Key) (renamed map[protocol.Key][]*manifest) {
-	renamed = map[protocol.Key][]*manifest{}
+// revoke first takes away the access that can go with no other write before it. Then it exchanges the
+// withdrawn bindings whose subjects move to new ones, as in a rename or a demotion.
+func (p *pass) revoke(ctx context.Context, withdrawn []protocol.Key) {
+	renamed := map[protocol.Key][]*manifest{}
 	var next successors
 	if len(withdrawn) > 0 {
 		next = p.successors()
 	}
 	for _, key := range withdrawn {
+		if key.IsProject() {
+			p.prune(ctx, key)
+		}
 		if !key.IsBinding() {
 			continue
 		}
@@ -46,7 +49,17 @@ func (p *pass) revoke(ctx context.Context, withdrawn []protocol.Key) (renamed ma
 			p.ensure(ctx, m)
 		}
 	}
-	return renamed
+	for _, key := range withdrawn {
+		if len(renamed[key]) == 0 {
+			continue
+		}
+		// Its other subjects may move to a binding that exists already.
+		p.ensureExisting(ctx, p.desiredIn(key.Namespace), protocol.Key.IsBinding)
+		for _, m := range renamed[key] {
+			p.ensure(ctx, m)
+		}
+		p.prune(ctx, key)
+	}
 }
 
 // narrowRenamed takes out of a withdrawn binding the subjects that move to no other.
@@ -102,6 +115,9 @@ func (p *pass) narrow(ctx context.Context, m *manifest, misplaced bool) {
 	if err != nil {
 		p.fail(err)
 		m.unrevoked = stillGranted(m.key, m.object, h.cachedOr(live), err)
+		if live == nil || apierrors.IsConflict(err) {
+			m.unrevoked = "it has to be read again, and may still give access that was withdrawn"
+		}
 	}
 }
 

@@ -52,7 +52,8 @@ func (p *pass) recordsAreCurrent(ctx context.Context) bool {
 // setStale writes or removes the source's note.
 func (p *pass) setStale(ctx context.Context, stale bool) error {
 	noted, err := p.staleSources(ctx)
-	if err != nil || noted.Has(p.source) == stale {
+	// A note that is needed is written each time, since somebody may have deleted it.
+	if err != nil || !stale && !noted.Has(p.source) {
 		return err
 	}
 	name := staleNoteName(p.source)
