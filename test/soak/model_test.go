@@ -26,8 +26,9 @@ const (
 	quotaName = "budget"
 
 	// annex and crowded join a tenant by an admin's label. The second has its own ConfigMap of a template's name.
-	annex   = "annex"
-	crowded = "crowded"
+	annex         = "annex"
+	crowded       = "crowded"
+	crowdedTenant = "t1"
 	// ledger is a namespace that several tenants list.
 	ledger          = "ledger"
 	absentNamespace = "absent"
@@ -48,7 +49,7 @@ var (
 	permissionNames  = []string{"p0", "p1", "p2", "p3"}
 	tenantNames      = []string{"t0", "t1", "t2"}
 	sharedNamespaces = []string{"shop", "lab"}
-	// purgingTenants leaves out the tenant of crowded, whose foreign object must last.
+	// purgingTenants leaves out crowdedTenant, whose foreign object must last.
 	purgingTenants = []string{"t0", "t2"}
 )
 
@@ -89,10 +90,13 @@ type model struct {
 	pods        int
 	// robots are the optional subjects in the binding of robotTemplate.
 	robots []string
+	// mistyped says which Templates have a typo.
+	mistyped map[string]bool
 }
 
 func (m model) clone() model {
 	m.permissions, m.tenants = maps.Clone(m.permissions), maps.Clone(m.tenants)
+	m.mistyped = maps.Clone(m.mistyped)
 	return m
 }
 

@@ -51,6 +51,7 @@ func newPlanner(seed uint64) *planner {
 	return &planner{Rand: rand.New(rand.NewPCG(seed, 0)), model: model{
 		permissions: map[client.ObjectKey]*rbacv1alpha1.ClusterPermission{},
 		tenants:     map[string]*tenantv1beta2.Tenant{},
+		mistyped:    map[string]bool{},
 	}}
 }
 
@@ -62,6 +63,7 @@ func (p *planner) round() []step {
 	}
 	p.administer()
 	p.backUp()
+	p.correctTypos()
 	for range faultsPerRound {
 		p.disturb(p.IntN(4))
 		if len(p.deck) == 0 {

@@ -84,8 +84,8 @@ func start(ctx context.Context, t *testing.T, fail context.CancelCauseFunc) *run
 	r.background.Go(func() { fail(r.watcher.Follow(ctx, fleet, r.watcher.see)) })
 	must(r.createClusterSets(ctx))
 	for _, cluster := range clusters {
-		must(r.clients[cluster].Create(ctx, labelledNamespace(annex, "t0")))
-		must(r.clients[cluster].Create(ctx, labelledNamespace(crowded, "t1")))
+		must(r.clients[cluster].Create(ctx, labelledNamespace(annex, purgingTenants[0])))
+		must(r.clients[cluster].Create(ctx, labelledNamespace(crowded, crowdedTenant)))
 		for _, object := range foreignObjects() {
 			must(r.clients[cluster].Create(ctx, object))
 		}

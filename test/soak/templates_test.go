@@ -51,7 +51,21 @@ type content struct {
 	Typo   bool     `json:",omitempty"`
 }
 
+// correctTypos sees to it that a typo seldom outlasts its round, since it keeps most tenants from being Ready.
+func (p *planner) correctTypos() {
+	for _, name := range templateNames {
+		if p.model.mistyped[name] && !p.oneIn(4) {
+			p.putTemplate(name, false)
+		}
+	}
+}
+
 func (p *planner) editTemplate(name string) {
+	p.putTemplate(name, name != settingsTemplate && p.oneIn(3))
+}
+
+func (p *planner) putTemplate(name string, typo bool) {
+	p.model.mistyped[name] = typo
 	var note content
 	var manifest runtime.Object
 	template := &tenantv1alpha1.Template{ObjectMeta: named("", name)}
@@ -65,13 +79,13 @@ func (p *planner) editTemplate(name string) {
 		}
 	case robotTemplate:
 		p.model.robots = toggle(p.model.robots, pick(p, "builder", "scanner"))
-		note = content{Robots: append([]string{steadyRobot}, p.model.robots...), Typo: p.oneIn(3)}
+		note = content{Robots: append([]string{steadyRobot}, p.model.robots...), Typo: typo}
 		manifest = robotBinding(note)
 		if note.Typo {
 			template.Resources.Manifests = []runtime.RawExtension{{Raw: []byte(pick(p, typos...))}}
 		}
 	case fenceTemplate:
-		note = content{Value: pick(p, "fence-a", "fence-b"), Typo: p.oneIn(4)}
+		note = content{Value: pick(p, "fence-a", "fence-b"), Typo: typo}
 		manifest = fence(note)
 	}
 	encoded, _ := json.Marshal(manifest) // API types always encode

@@ -13,7 +13,7 @@ func (p *planner) newTenant(name string) *tenantv1beta2.Tenant {
 	spec := &tenant.Spec
 	spec.Owners.Users = []string{userOf(name, pick(p, people...))}
 	spec.Namespaces.WithTenantPrefix = []string{"dev"}
-	spec.TemplateInstances = p.templateInstances()
+	spec.TemplateInstances = p.templateInstances(name)
 	spec.PlacementRefs = p.placementRefs()
 	if slices.Contains(purgingTenants, name) {
 		spec.OnDelete.CleanNamespaces = p.oneIn(5)
@@ -35,7 +35,7 @@ func (p *planner) editTenant(name string, change func(*tenantv1beta2.Tenant)) {
 
 func (p *planner) changeTenant(tenant *tenantv1beta2.Tenant) {
 	spec := &tenant.Spec
-	switch p.IntN(12) {
+	switch p.IntN(14) {
 	case 0, 1, 2, 3:
 		members := pick(p, &spec.Owners, &spec.Editors, &spec.Viewers)
 		members.Users = toggle(members.Users, userOf(tenant.Name, pick(p, people...)))
@@ -44,18 +44,25 @@ func (p *planner) changeTenant(tenant *tenantv1beta2.Tenant) {
 	case 6:
 		spec.SandboxConfig = &tenantv1beta2.SandboxConfig{Enabled: !p.oneIn(3), Private: p.oneIn(2)}
 	case 7, 8:
-		spec.TemplateInstances = p.templateInstances()
-	case 9, 10:
-		spec.Namespaces.WithoutTenantPrefix = pick(p, nil, nil, nil, nil, []string{takenNamespace}, []string{"kube-system"}, []string{"Not_A_Name"})
-	case 11:
+		spec.TemplateInstances = p.templateInstances(tenant.Name)
+	case 9:
+		spec.Namespaces.WithoutTenantPrefix = []string{pick(p, takenNamespace, "kube-system", "Not_A_Name")}
+	case 10, 11, 12:
+		spec.Namespaces.WithoutTenantPrefix = nil
+	case 13:
 		spec.PlacementRefs = p.placementRefs()
 	}
 }
 
-func (p *planner) templateInstances() []tenantv1beta2.TemplateInstance {
+func (p *planner) templateInstances(tenant string) []tenantv1beta2.TemplateInstance {
 	var instances []tenantv1beta2.TemplateInstance
 	for _, template := range templateNames {
-		if !p.oneIn(3) {
+		used := !p.oneIn(3)
+		// A tenant that is seldom Ready would seldom show a false Ready.
+		if template == settingsTemplate && tenant == crowdedTenant {
+			used = p.oneIn(6)
+		}
+		if used {
 			instances = append(instances, tenantv1beta2.TemplateInstance{Spec: tenantv1beta2.TemplateInstanceSpec{Template: template, Sync: !p.oneIn(3)}})
 		}
 	}
