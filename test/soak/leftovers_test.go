@@ -114,6 +114,14 @@ func (a *audit) deliveriesTo(cluster string) deliveries {
 	return d
 }
 
+// retains is true for the record of a work that a restore has lost, if it holds only what Templates made in
+// namespaces that are still a tenant's. With sync off or beside a typo, those objects are not pruned.
+func (d deliveries) retains(record *fleetwardv1alpha1.OwnershipRecord) bool {
+	return across(record.Spec.Objects, func(object fleetwardv1alpha1.OwnedObject) bool {
+		return strings.HasPrefix(object.MadeFor, protocol.MadeForTemplate) && d.byAgent.Has(replay.NamespaceKey(object.Namespace))
+	}) == yes
+}
+
 // checkLeftovers traces what is on a cluster to a work.
 func (a *audit) checkLeftovers(cluster string) {
 	delivered := a.deliveriesTo(cluster)
@@ -123,13 +131,13 @@ func (a *audit) checkLeftovers(cluster string) {
 		record, isRecord := object.(*fleetwardv1alpha1.OwnershipRecord)
 		switch {
 		case isRecord:
-			a.require(delivered.works.Has(record.Spec.WorkUID), "%s on %s is left over", key, cluster)
+			a.require(delivered.works.Has(record.Spec.WorkUID) || delivered.retains(record), "%s on %s is left over", key, cluster)
 		case isMembers(key), a.original[cluster][key] != nil && !marked:
 		case delivered.byAgent.Has(key):
 			a.require(marked, "%s on %s lacks its marks", key, cluster)
 		case delivered.byKlusterlet.Has(key):
-		case key.Kind == "NetworkPolicy" && delivered.byAgent.Has(replay.NamespaceKey(key.Namespace)):
-			// It may be waiting for its replacement, which checkFences judges.
+		case isTemplates(key) && delivered.byAgent.Has(replay.NamespaceKey(key.Namespace)):
+			// It may be retained, or be waiting for its replacement. The checks of fences and of access judge that.
 		default:
 			a.require(!marked && !key.IsRBAC(), "%s on %s is left over", key, cluster)
 		}

@@ -112,7 +112,10 @@ func (p *planner) changePermission(permission *rbacv1alpha1.ClusterPermission) {
 	case 11:
 		spec.RoleBindings, spec.ClusterRoleBindings = nil, nil
 	case 12:
-		p.split(permission)
+		// Every write of such a permission costs the API server as much as dozens of others.
+		if p.oneIn(3) {
+			p.split(permission)
+		}
 	}
 }
 

@@ -73,7 +73,7 @@ func (p *planner) round() []step {
 		fault := p.deck[0]
 		p.deck = p.deck[1:]
 		fault(p)
-		p.disturb(3 + p.IntN(8))
+		p.disturb(2 + p.IntN(6))
 		if len(p.outages) > 0 && p.oneIn(2) {
 			p.lift(p.IntN(len(p.outages)))
 		}

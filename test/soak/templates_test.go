@@ -120,6 +120,11 @@ func fence(note content) *networkingv1.NetworkPolicy {
 	return policy
 }
 
+// isTemplates is true for the objects of the Templates that can have a typo.
+func isTemplates(key replay.Key) bool {
+	return key.Kind == "NetworkPolicy" || key.Kind == "RoleBinding" && key.Name == robotTemplate
+}
+
 // instanceOf returns a tenant's use of a template, or nil.
 func instanceOf(tenant *tenantv1beta2.Tenant, template string) *tenantv1beta2.TemplateInstanceSpec {
 	for i := range tenant.Spec.TemplateInstances {
