@@ -263,19 +263,21 @@ func TestProtectionStaysWhileAnInstanceThatMayReplaceItCannotBeUsed(t *testing.T
 	for name, c := range map[string]struct {
 		instances, other string
 		stays            bool
+		// dataStays is for the ConfigMap, which the Template that was meant may still hold.
+		dataStays bool
 	}{
-		"the new Template's name is mistyped": {"{spec: {template: othre}}", kitOf(denyAll), true},
-		"the new Template is invalid":         {"{spec: {template: other}}", kitOf(denyAll, namelessMap), true},
-		"the new Template's kind is mistyped": {"{spec: {template: other}}", kitOf(strings.Replace(denyAll, "Policy", "Polcy", 1)), true},
-		"the new selector is invalid":         {"{spec: {template: other}, selector: {matchLabels: {'a b': c}}}", kitOf(denyAll), true},
-		"the faulty one is for other places":  {"{spec: {template: othre}, selector: {matchLabels: {env: prod}}}", kitOf(denyAll), false},
-		"nothing is to replace it":            {"", kitOf(denyAll), false},
+		"the new Template's name is mistyped": {"{spec: {template: othre}}", kitOf(denyAll), true, true},
+		"the new Template is invalid":         {"{spec: {template: other}}", kitOf(denyAll, namelessMap), true, false},
+		"the new Template's kind is mistyped": {"{spec: {template: other}}", kitOf(strings.Replace(denyAll, "Policy", "Polcy", 1)), true, false},
+		"the new selector is invalid":         {"{spec: {template: other}, selector: {matchLabels: {'a b': c}}}", kitOf(denyAll), true, false},
+		"the faulty one is for other places":  {"{spec: {template: othre}, selector: {matchLabels: {env: prod}}}", kitOf(denyAll), false, false},
+		"nothing is to replace it":            {"", kitOf(denyAll), false, false},
 	} {
 		from := usingKit(t, c.instances, "", "")
 		from.templates["other"] = templateFrom(t, c.other)
 		g, out := NewWithT(t), newBlueprint(from).render(holding(before, false))
 		g.Expect(len(ofKind(out, "NetworkPolicy")) > 0).To(Equal(c.stays), name)
-		g.Expect(ofKind(out, "ConfigMap")).To(BeEmpty(), name)
+		g.Expect(len(ofKind(out, "ConfigMap")) > 0).To(Equal(c.dataStays), name)
 		g.Expect(accessIn(out)).To(BeEmpty(), name)
 	}
 }
