@@ -37,7 +37,7 @@ func TestAPermissionReservesTheNamespacesOfItsAccounts(t *testing.T) {
 			g.Expect(bound).To(BeEmpty(), spec)
 		}
 		joined := siteFrom(t, "namespaces: [{name: tools, origin: joined}]").report.Namespaces
-		g.Expect(len(bound.exposuresIn(joined)) > 0).To(Equal(want.exposed), spec)
+		g.Expect(bound.exposuresIn(joined)).To(nonEmptyIf(want.exposed), spec)
 		listed := siteFrom(t, "namespaces: [{name: tools, origin: listed}]").report.Namespaces
 		g.Expect(bound.exposuresIn(listed)).To(BeEmpty(), spec)
 	}

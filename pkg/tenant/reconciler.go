@@ -185,7 +185,7 @@ func (c *controllers) choose(ctx context.Context, tenant *storedTenant) (*choice
 		clusters[list.Items[i].Name] = &list.Items[i]
 	}
 	if tenant.unreadable != nil {
-		return unknownChoice(), clusters, nil
+		return unknownChoice(), clusters, nil //nolint:nilerr // The status reports it, and a retry would not help.
 	}
 	if tenant.value.Spec.PlacementRefs != nil {
 		return c.chooseByPlacements(ctx, tenant.value, clusters), clusters, nil

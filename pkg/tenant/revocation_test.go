@@ -18,7 +18,7 @@ import (
 
 const (
 	rbacManifest = "apiVersion: rbac.authorization.k8s.io/v1, "
-	namelessMap  = "{apiVersion: v1, kind: ConfigMap, metadata: {nmae: x}}"
+	namelessMap  = "{apiVersion: v1, kind: ConfigMap, metadata: {nme: x}}"
 	plainMap     = "{apiVersion: v1, kind: ConfigMap, metadata: {name: plain}}"
 	denyAll      = "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: deny}, spec: {podSelector: {}}}"
 	syncedKit    = "{spec: {template: kit, sync: true}}"
@@ -181,7 +181,7 @@ func TestTooManyLabelsHoldUpNoRevocation(t *testing.T) {
 		g, out := NewWithT(t), b.render(at)
 		g.Expect(accessIn(out)).To(Equal(c.want), name)
 		g.Expect(ofKind(out, "NetworkPolicy")).To(HaveLen(c.policies), name)
-		g.Expect(len(out.refused) > 0).To(Equal(c.refused), name)
+		g.Expect(out.refused).To(nonEmptyIf(c.refused), name)
 	}
 }
 
@@ -251,7 +251,7 @@ func TestAFieldOfTheWrongTypeTakesNothingAwayAndHoldsNothingUp(t *testing.T) {
 	} {
 		from, read := usingKit(t, "", kit, ""), storedFrom[v1beta2.Tenant](t, "metadata: {name: atlas}, spec: {"+spec+"}")
 		from.tenant, from.unreadable = read.value, read.unreadable
-		NewWithT(t).Expect(len(accessIn(narrowedBy(newBlueprint(from), before, nil))) > 0).To(Equal(keeps), spec)
+		NewWithT(t).Expect(accessIn(narrowedBy(newBlueprint(from), before, nil))).To(nonEmptyIf(keeps), spec)
 	}
 	from := usingKit(t, syncedKit, "", "")
 	from.templates["kit"] = templateOf(storedFrom[v1alpha1.Template](t, "metadata: {name: kit}, resources: {manifests: 5}"))
@@ -276,8 +276,15 @@ func TestProtectionStaysWhileAnInstanceThatMayReplaceItCannotBeUsed(t *testing.T
 		from := usingKit(t, c.instances, "", "")
 		from.templates["other"] = templateFrom(t, c.other)
 		g, out := NewWithT(t), newBlueprint(from).render(holding(before, false))
-		g.Expect(len(ofKind(out, "NetworkPolicy")) > 0).To(Equal(c.stays), name)
-		g.Expect(len(ofKind(out, "ConfigMap")) > 0).To(Equal(c.dataStays), name)
+		g.Expect(ofKind(out, "NetworkPolicy")).To(nonEmptyIf(c.stays), name)
+		g.Expect(ofKind(out, "ConfigMap")).To(nonEmptyIf(c.dataStays), name)
 		g.Expect(accessIn(out)).To(BeEmpty(), name)
 	}
+}
+
+func nonEmptyIf(wanted bool) OmegaMatcher {
+	if wanted {
+		return Not(BeEmpty())
+	}
+	return BeEmpty()
 }

@@ -31,7 +31,8 @@ func TestWhichTenantsSpareANamespace(t *testing.T) {
 		other, err := decode[v1beta2.Tenant](&unstructured.Unstructured{Object: *flow[map[string]any](t, "metadata: {"+c.metadata+"}, spec: {"+c.spec+"}")})
 		g.Expect(err).NotTo(HaveOccurred())
 		listers := listedByOthers(map[string]types.UID{"shop-db": "u"}, []*storedTenant{other})
-		g.Expect(listers["shop-db"] == "shop").To(Equal(c.spares), name)
+		spared := listers["shop-db"] == "shop"
+		g.Expect(spared).To(Equal(c.spares), name)
 	}
 }
 

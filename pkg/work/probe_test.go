@@ -25,10 +25,10 @@ func TestTheKlusterletLeavesALocalObjectAlone(t *testing.T) {
 }
 
 func TestNobodyIsBoundToALocalRoleAndDeletionSparesIt(t *testing.T) {
-	own, bound := role("team", "pods"), binding("team", "team", "ana")
+	own, bound := teamRole("pods"), binding("team", "team", "ana")
 	bound.Needs = []Key{own.Key()}
 	g, w := NewWithT(t), newWorld(t, missing, own, bound)
-	local := w.create(plainEntry(role("team", "secrets")))
+	local := w.create(plainEntry(teamRole("secrets")))
 	w.settle(func() { g.Expect(w.bound("ana")).To(BeFalse()) })
 	g.Expect(w.status()).To(HavePrefix("False ConflictWithLocalObject"))
 
@@ -36,11 +36,11 @@ func TestNobodyIsBoundToALocalRoleAndDeletionSparesIt(t *testing.T) {
 	w.settle(func() {})
 	g.Expect(w.result.Gone).To(BeTrue())
 	g.Expect(w.cluster).To(Equal(map[Key]*liveObject{own.Key(): local}))
-	g.Expect(local.content).To(Equal(role("team", "secrets").Manifest))
+	g.Expect(local.content).To(Equal(teamRole("secrets").Manifest))
 }
 
 func TestAFirstGrantTakesTwoRoundTripsAlsoWithItsOwnRole(t *testing.T) {
-	own, bound := role("team", "pods"), binding("team", "team", "ana")
+	own, bound := teamRole("pods"), binding("team", "team", "ana")
 	bound.Needs = []Key{own.Key()}
 	w := newWorld(t, missing, own, bound)
 	for range 2 {
@@ -60,7 +60,7 @@ func TestARestoredPermissionTakesBackWhatItsLostWorkHolds(t *testing.T) {
 	w.request.Owner.UID = "ffffff"
 	w.request.Objects = []Object{binding("kept", "view", "ana"), binding("demoted", "view", "cy")}
 	w.settleSlowly(func() {
-		w.neverUnbound("ana")()
+		w.anaStaysBound()
 		w.neverDoneWhileBound("dee")()
 	})
 	w.expectDone()

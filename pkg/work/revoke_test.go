@@ -29,12 +29,10 @@ func (w *world) bound(user string) bool {
 	return slices.ContainsFunc(w.inForce(), func(line string) bool { return strings.Contains(line, `"`+user+`"`) })
 }
 
-// neverUnbound returns a check that fails if a user is without a binding.
-func (w *world) neverUnbound(user string) func() {
-	return func() {
-		if !w.bound(user) {
-			w.t.Fatalf("%s lost access: %s", user, w)
-		}
+// anaStaysBound is a check that fails if ana, whom no test removes, is without a binding.
+func (w *world) anaStaysBound() {
+	if !w.bound("ana") {
+		w.t.Fatalf("ana lost access: %s", w)
 	}
 }
 
@@ -53,8 +51,8 @@ func naming(word string) func(*unstructured.Unstructured) bool {
 	}
 }
 
-func role(name string, resources ...string) Object {
-	manifest := rbacStub(protocol.RBACKey(protocol.KindRole, "shop", name), modeApply).object
+func teamRole(resources ...string) Object {
+	manifest := rbacStub(protocol.RBACKey(protocol.KindRole, "shop", "team"), modeApply).object
 	var rules []any
 	for _, resource := range resources {
 		rules = append(rules, map[string]any{"verbs": []any{"get"}, "resources": []any{resource}})
@@ -75,26 +73,26 @@ func TestTheKlusterletRevokesBesideASubjectThatTheClusterRefuses(t *testing.T) {
 			w.clusterRefuses = naming("refused")
 			for _, users := range edits {
 				w.request.Objects = []Object{binding("team", "admin", users...)}
-				w.settle(w.neverUnbound("ana"))
+				w.settle(w.anaStaysBound)
 			}
 			g.Expect(w.inForce()).To(ConsistOf(`team=admin["ana"]`))
 			g.Expect(w.status()).To(MatchRegexp("False ApplyFailed.*denied by a policy"))
 			g.Expect(w.stored).To(BeNil())
 
 			w.clusterRefuses = nil
-			w.settle(w.neverUnbound("ana"))
+			w.settle(w.anaStaysBound)
 			g.Expect(w.inForce()).To(Equal(w.wanted()))
 		})
 	}
 }
 
 func TestTheKlusterletRemovesARuleBesideOneThatTheClusterRefuses(t *testing.T) {
-	g, w := NewWithT(t), newWorld(t, missing, role("team", "pods", "secrets"))
+	g, w := NewWithT(t), newWorld(t, missing, teamRole("pods", "secrets"))
 	w.settle(func() {})
-	w.clusterRefuses, w.request.Objects = naming("refused"), []Object{role("team", "pods", "refused")}
+	w.clusterRefuses, w.request.Objects = naming("refused"), []Object{teamRole("pods", "refused")}
 	w.settle(func() {})
 	key := w.request.Objects[0].Key()
-	g.Expect(grants.Of(key, w.cluster[key].content)).To(Equal(grants.Of(key, role("team", "pods").Manifest)))
+	g.Expect(grants.Of(key, w.cluster[key].content)).To(Equal(grants.Of(key, teamRole("pods").Manifest)))
 }
 
 // revocations are the ways in which ben loses the role admin of binding "team".
@@ -169,7 +167,7 @@ func TestABindingThatCannotBeUpdatedIsDeletedOnlyAfterAWhile(t *testing.T) {
 	g, w := NewWithT(t), newWorld(t, missing, binding("team", "admin", "ana", "ben"))
 	w.settle(func() {})
 	w.clusterRefuses, w.request.Objects = naming(""), []Object{binding("team", "admin", "ana")}
-	w.settle(w.neverUnbound("ana"))
+	w.settle(w.anaStaysBound)
 	g.Expect(w.result.RequeueAfter).To(Equal(refusalPatience))
 	w.settleSlowly(func() {})
 	g.Expect(w.bound("ben")).To(BeFalse())
@@ -182,7 +180,7 @@ func TestARenameThroughTheKlusterletLeavesNoGapAndHoldsUpNoRevocation(t *testing
 	w.hub(-1)
 	w.klusterlet(w.worksIn(testCluster)[0])
 	g.Expect(w.inForce()).To(ConsistOf(`old=view["ana"]`))
-	w.settle(w.neverUnbound("ana"))
+	w.settle(w.anaStaysBound)
 	w.expectDone()
 }
 

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
@@ -26,6 +27,7 @@ var (
 	projectKind         = schema.GroupVersionKind{Group: "argoproj.io", Version: "v1alpha1", Kind: "AppProject"}
 	applicationKind     = projectKind.GroupVersion().WithKind("Application")
 	recordKind          = fleetwardv1alpha1.GroupVersion.WithKind("OwnershipRecord")
+	workKind            = schema.GroupVersionKind{Group: workv1.GroupName, Version: "v1", Kind: "ManifestWork"}
 	bindingKind         = rbacv1.SchemeGroupVersion.WithKind("RoleBinding")
 	admissionPolicyKind = registrationv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicy")
 )

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
-	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -17,7 +16,7 @@ func TestTheAgentKeepsTheAccessOfAMissingWorkForTheGracePeriod(t *testing.T) {
 
 	e.hub.stop()
 	e.agent.stop()
-	e.Expect(removeAll(workv1.SchemeGroupVersion.WithKind("ManifestWork"), client.InNamespace(worksNamespace))).To(Succeed())
+	e.Expect(removeAll(workKind, client.InNamespace(worksNamespace))).To(Succeed())
 	e.agent.start()
 	e.Eventually(e.log.String).Should(MatchRegexp("A work is missing.*Tenant/" + e.name))
 	e.Expect(boundIn(namespace)()).To(ConsistOf("kim"))

@@ -5,7 +5,6 @@ import (
 
 	. "github.com/onsi/gomega"
 	"k8s.io/client-go/dynamic"
-	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fleetward/fleetward/internal/cli/fleet"
@@ -31,7 +30,7 @@ func TestAnAuditNamesAnUnconfirmedRemovalWhoseWorkIsLost(t *testing.T) {
 	e.applyTenant(`editors: {users: [lee]}, namespaces: {withTenantPrefix: [dev]}`)
 	e.Eventually(doubts).Should(namesKim)
 	e.hub.stop()
-	e.Expect(removeAll(workv1.SchemeGroupVersion.WithKind("ManifestWork"), client.InNamespace(worksNamespace))).To(Succeed())
+	e.Expect(removeAll(workKind, client.InNamespace(worksNamespace))).To(Succeed())
 	e.Expect(doubts()).To(namesKim)
 	e.Expect(e.hubAs("stranger").Withdrawals(ctx, "")).To(ConsistOf(HaveField("Cause", ContainSubstring("cannot be read"))))
 

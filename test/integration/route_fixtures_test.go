@@ -61,7 +61,7 @@ func (e routeEnv) binding(name string) *rbacv1.RoleBinding {
 // loseWorks makes the works of a hub namespace vanish, with their finalizers stripped.
 func (e routeEnv) loseWorks(namespace string) {
 	e.t.Helper()
-	e.Expect(removeAll(workv1.SchemeGroupVersion.WithKind("ManifestWork"), client.InNamespace(namespace))).To(Succeed())
+	e.Expect(removeAll(workKind, client.InNamespace(namespace))).To(Succeed())
 }
 
 // pendingRecords returns the ConfigMaps in which the hub keeps the test's unconfirmed removals.

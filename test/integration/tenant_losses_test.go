@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/types"
-	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
@@ -206,7 +205,7 @@ func TestAClusterThatWasDeselectedWhileItsWorksAndReportWereLostIsStillTold(t *t
 	e.agent.stop()
 	e.patch(tenantNamed(e.name), `{"spec": {"placementRefs": []}}`)
 	e.delete(e.tenantReport())
-	e.Expect(removeAll(workv1.SchemeGroupVersion.WithKind("ManifestWork"), client.InNamespace(worksNamespace))).To(Succeed())
+	e.Expect(removeAll(workKind, client.InNamespace(worksNamespace))).To(Succeed())
 	e.hub.start()
 	e.expectStatus(tenantNamed(e.name), "False Progressing")
 	// This is past the hub's delays, and well inside the agent's grace period.

@@ -7,7 +7,6 @@ import (
 	. "github.com/onsi/gomega"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
@@ -66,7 +65,7 @@ func TestADeletionThatWasForcedStillReleasesWhatHadJoined(t *testing.T) {
 	e.delete(tenantNamed(e.name))
 	e.expectStatus(tenantNamed(e.name), "False Deleting")
 	e.Expect(removeAll(v1beta2.GroupVersion.WithKind("Tenant"))).To(Succeed())
-	e.Expect(removeAll(workv1.SchemeGroupVersion.WithKind("ManifestWork"), client.InNamespace(protocol.AgentNamespace(clusterName)))).To(Succeed())
+	e.Expect(removeAll(workKind, client.InNamespace(protocol.AgentNamespace(clusterName)))).To(Succeed())
 
 	e.applyTenantNamed(e.name, `editors: {users: [eve]}, namespaces: {withTenantPrefix: [new]}`)
 	e.expectStatus(tenantNamed(e.name), "False")

@@ -25,7 +25,7 @@ func templateRole(verbs string) string {
 func TestATemplatesRevocationLandsWithSyncOffAndPastATypo(t *testing.T) {
 	for name, c := range map[string]struct{ sync, other, status string }{
 		"sync is off": {"false", defaultDeny, "True"},
-		"a typo":      {"true", `{apiVersion: v1, kind: ConfigMap, metadata: {nmae: settings}}`, "False InvalidTemplate"},
+		"a typo":      {"true", `{apiVersion: v1, kind: ConfigMap, metadata: {nme: settings}}`, "False InvalidTemplate"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := start(t)

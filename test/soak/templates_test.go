@@ -38,7 +38,7 @@ var templateNames = []string{settingsTemplate, robotTemplate, fenceTemplate}
 
 // typos are manifests that are refused at different points: for every namespace, for each, and by the cluster.
 var typos = []string{
-	`{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"nmae": "extra"}}`,
+	`{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"nme": "extra"}}`,
 	`{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "extra", "namespace": "elsewhere"}}`,
 	`{"apiVersion": "v1", "kind": "ConfigMapp", "metadata": {"name": "extra"}}`,
 }

@@ -124,7 +124,7 @@ func (p *pass) create(ctx context.Context, h handle, m *manifest, drifted bool) 
 		return f, nil
 	}
 	if err := p.recordAhead(ctx, m); err != nil {
-		return &fault{protocol.ReasonApplyFailed, "its ownership cannot be recorded: " + err.Error(), true}, nil
+		return &fault{protocol.ReasonApplyFailed, "its ownership cannot be recorded: " + err.Error(), true}, nil //nolint:nilerr // The fault carries the error.
 	}
 	if f := p.throttle(m, drifted); f != nil {
 		return f, nil
