@@ -35,7 +35,11 @@ func (p *pass) ensure(ctx context.Context, m *manifest) {
 		// The guard's roles are safe only behind its policies.
 		misplaced = misplaced || p.source == guardSource && m.fault != nil && m.fault.reason != protocol.ReasonInProgress
 	}
-	if m.fault == nil && !p.interrupted(ctx) {
+	// An interruption skips what the manifest needs, so nothing is known about that.
+	if p.interrupted(ctx) {
+		return
+	}
+	if m.fault == nil {
 		if m.fault = p.converge(ctx, m); m.fault == nil {
 			m.fault = m.altered()
 		}
