@@ -168,12 +168,14 @@ func (d *delivery) provide(ctx context.Context, locked bool) (rendered, *work.Re
 	if answered {
 		d.lastAnswer = &d.report.Status
 	}
+	// Works that were lost with their report leave nothing to narrow, so only a render can carry a revocation.
+	lostBoth := !locked && d.report == nil && !d.footing.Live && d.lastAnswer != nil
 	mayGrant := locked || hasFinalizer(b.tenant)
 	request := work.Request{Terms: &out.terms}
 	var err error
 	switch {
 	// Without a report, a render would withdraw the joined namespaces and miss what picks custom roles.
-	case b.renderable && answered && mayGrant:
+	case b.renderable && (answered || lostBoth) && mayGrant:
 		out, err = d.render(ctx, question)
 		if locked {
 			out.lock()
@@ -286,7 +288,7 @@ func (d *delivery) deliver(ctx context.Context, request work.Request) (*work.Res
 func (d *delivery) render(ctx context.Context, question fleetwardv1alpha1.TenantReportSpec) (out rendered, err error) {
 	d.renderIsCurrent = d.isAnswered(question)
 	err = d.atSite(ctx, func(at site) {
-		at.report, at.current = d.report.Status, d.renderIsCurrent
+		at.report, at.current = *d.lastAnswer, d.renderIsCurrent
 		out = d.blueprint.render(at)
 	})
 	return out, err

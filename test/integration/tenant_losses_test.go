@@ -214,3 +214,21 @@ func TestAClusterThatWasDeselectedWhileItsWorksAndReportWereLostIsStillTold(t *t
 	e.expectStatus(tenantNamed(e.name), "False NoClusters")
 	e.Expect(boundIn(e.name + "-dev")()).To(BeEmpty())
 }
+
+func TestARevocationLandsWithTheWorksAndTheReportCRDLost(t *testing.T) {
+	e := start(t)
+	const spec = `editors: {users: [%s]}, namespaces: {withTenantPrefix: [dev]}`
+	e.applyTenant(spec, "kim, lee")
+	e.expectReady(tenantNamed(e.name))
+
+	e.agent.stop()
+	e.delete(definitionNamed("tenantreports.fleetward.io"))
+	e.expectStatus(tenantNamed(e.name), "False DeliveryFailed", "TenantReport")
+	e.Expect(removeAll(workKind, client.InNamespace(worksNamespace))).To(Succeed())
+	e.applyTenant(spec, "kim")
+	e.agent.start()
+	e.Eventually(boundIn(e.name + "-dev")).Should(ConsistOf("kim"))
+
+	e.reinstall()
+	e.expectReady(tenantNamed(e.name))
+}
