@@ -51,6 +51,18 @@ func TestAFieldAddedToATemplatesObjectIsRemoved(t *testing.T) {
 	e.expectReady(tenantNamed(e.name))
 }
 
+func TestMakingAConfigMapImmutableDoesNotStopItsSync(t *testing.T) {
+	e := start(t)
+	e.applyTemplate(e.name, plainConfigMap("settings"))
+	e.applyTenant(`editors: {users: [kim]}, namespaces: {withTenantPrefix: [dev]}, ` + syncedKit)
+	e.expectReady(tenantNamed(e.name))
+	e.Eventually(e.can("kim", "patch", "configmaps", e.name+"-dev")).Should(BeTrue())
+
+	repaired := And(HaveField("Data", Equal(map[string]string{"a": "b"})), HaveField("Immutable", BeNil()))
+	expectRepairOf(e, e.as("kim"), configMapAt(e.name+"-dev", "settings"), `{"data": {"a": "mine"}, "immutable": true}`, repaired)
+	e.expectReady(tenantNamed(e.name))
+}
+
 func TestWhatOthersRightlyOwnInAWorkloadStays(t *testing.T) {
 	e := start(t)
 	web := deploymentAt(e.name+"-dev", "web")

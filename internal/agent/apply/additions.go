@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/fleetward/fleetward/internal/protocol"
@@ -81,6 +82,14 @@ func (m *manifest) fieldsLeftToOthers(live *unstructured.Unstructured) []fieldpa
 		paths = append(paths, field("data"))
 	}
 	return paths
+}
+
+// frozenByOthers reports whether somebody has made a synced ConfigMap or Secret immutable. No edit can
+// undo that, and the manifest holds all of the object's data.
+func (m *manifest) frozenByOthers(live *unstructured.Unstructured) bool {
+	isSynced := strings.HasPrefix(m.madeFor, protocol.MadeForTemplate) && m.strategy != workv1.UpdateStrategyTypeCreateOnly
+	holdsData := m.key.Group == "" && (m.key.Kind == "ConfigMap" || m.key.Kind == "Secret")
+	return isSynced && holdsData && live.Object["immutable"] == true && m.object.Object["immutable"] != true
 }
 
 // asksForData reports whether a Secret or ConfigMap is written for the cluster to fill with a token or certificates.

@@ -84,6 +84,9 @@ func (p *pass) write(ctx context.Context, h handle, m *manifest, live *unstructu
 		if f := p.throttle(m, drifted); f != nil {
 			return f, nil
 		}
+		if m.frozenByOthers(live) {
+			return p.replace(ctx, h, m, live, drifted)
+		}
 		updated, err := p.update(ctx, h, m, live)
 		if err != nil {
 			return nil, err
@@ -142,7 +145,7 @@ func (p *pass) create(ctx context.Context, h handle, m *manifest, drifted bool) 
 	return nil, nil
 }
 
-// replace is for a new roleRef, which cannot be edited, and for an RBAC object being deleted.
+// replace is for what cannot be edited, such as a roleRef, and for an RBAC object being deleted.
 func (p *pass) replace(ctx context.Context, h handle, m *manifest, live *unstructured.Unstructured, drifted bool) (*fault, error) {
 	if live.GetDeletionTimestamp() != nil && !grants.Rebinds(m.key, m.object, live) {
 		p.await(m.resource, live)
