@@ -13,6 +13,18 @@ func (p *plan) awaitsCluster() bool {
 	return !p.pending.dormant() || len(p.pending.agentWorks) > 0 && p.opens(Agent)
 }
 
+// agentReportedOnRemovals reports whether the agent has answered every work that took something away. Its answers then
+// name what is left, and the rest is gone.
+func (p *plan) agentReportedOnRemovals() bool {
+	for name := range p.pending.agentWorks {
+		part := p.agent.part(name)
+		if part == nil || !part.acked() || part.specChanges() || part.pruned() == nil {
+			return false
+		}
+	}
+	return true
+}
+
 // foldPending adds what the cluster has yet to confirm to a result that has everything else.
 func (p *plan) foldPending(result *Result) {
 	if background.IsRefusal(p.pendingErr) {
@@ -34,12 +46,13 @@ func (p *plan) foldPending(result *Result) {
 		}
 	}
 	agentGone := p.route.target == Klusterlet && len(p.agent.parts) == 0
+	agentReported := p.agentReportedOnRemovals()
 	for _, key := range keysOf(p.pending.agentRemovals) {
 		r := p.pending.agentRemovals[key]
 		switch {
 		case agentGone:
 			blocked("not yet removed: %s: only the agent can remove it, once the addon is enabled again", r.access(key))
-		case p.pending.has(key), len(r.Grants) == 0 && p.wants(key):
+		case agentReported, p.pending.has(key), len(r.Grants) == 0 && p.wants(key):
 		default:
 			awaited = append(awaited, r.access(key))
 		}
