@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/pkg/work"
 )
@@ -32,6 +34,8 @@ type contents struct {
 	kept []string
 	// faults say why an instance cannot be used in this namespace.
 	faults []string
+	// warnings name the access that instances with sync off hold back.
+	warnings []string
 	// undecided is set when a selector needs a label that is not known.
 	undecided bool
 }
@@ -100,9 +104,22 @@ func (c *contents) carryOver(picks func(key work.Key, madeFor string) bool) {
 		}
 		manifest := c.cut(object.Manifest)
 		if manifest != nil {
-			c.add(work.Object{Manifest: manifest})
+			c.add(work.Object{Manifest: c.unpinned(manifest)})
 		}
 	}
+}
+
+// unpinned cuts an object loose from an instance with sync off that the spec no longer has. That
+// instance has lost its roles and bindings, so it must be made again if it comes back.
+func (c *contents) unpinned(manifest *unstructured.Unstructured) *unstructured.Unstructured {
+	madeFor := madeForOf(manifest)
+	hasInstance := slices.ContainsFunc(c.instances, func(in *instance) bool { return in.madeFor == madeFor })
+	if !protocol.IsMadeOnce(madeFor) || hasInstance {
+		return manifest
+	}
+	manifest = manifest.DeepCopy()
+	protocol.SetAnnotation(manifest, protocol.MadeForAnnotation, protocol.MadeForInstance(templateIn(madeFor), "removed", false))
+	return manifest
 }
 
 // setNeeds works out what the namespace's bindings wait for. They wait for a ResourceQuota even if there is none.
@@ -176,6 +193,8 @@ func (c *contents) instantiate(in *instance) error {
 		if err != nil {
 			return err
 		}
+	} else {
+		c.warnings = append(c.warnings, in.withheldAccess(c.ns.name, objects)...)
 	}
 	added := map[work.Key]work.Object{}
 	for _, object := range objects {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/internal/grants"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/text"
 	"github.com/fleetward/fleetward/pkg/work"
@@ -163,6 +164,25 @@ func (in *instance) objects(namespace string) ([]work.Object, error) {
 		objects = append(objects, work.Object{Manifest: manifest})
 	}
 	return objects, nil
+}
+
+// withheldAccess warns of each role and binding that gives more in the Template than among the objects
+// which an instance with sync off has made. A typo that took access away would otherwise outlast its correction unseen.
+func (in *instance) withheldAccess(namespace string, made []work.Object) (warnings []string) {
+	for _, source := range in.template.manifests {
+		if !protocol.KeyOf(source).IsRBAC() {
+			continue
+		}
+		stated, _ := in.fill(source, namespace)
+		stated.SetNamespace(namespace)
+		key := protocol.KeyOf(stated)
+		at := slices.IndexFunc(made, func(object work.Object) bool { return object.Key() == key })
+		if at < 0 || grants.Within(key, made[at].Manifest, stated) != nil {
+			warnings = append(warnings, fmt.Sprintf("%s has sync off, so existing namespaces lack access that %s %s gives in Template %s; set sync to true to give it",
+				in.field, key.Kind, source.GetName(), in.name))
+		}
+	}
+	return warnings
 }
 
 // sameContent lets two instances share an object.

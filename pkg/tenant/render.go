@@ -145,6 +145,9 @@ func (r *renderer) take(c *contents) {
 	out.objects = slices.AppendSeq(out.objects, maps.Values(c.objects))
 	out.terms.Namespaces = append(out.terms.Namespaces, ns.name)
 	out.terms.Keep = append(out.terms.Keep, c.kept...)
+	for _, warning := range c.warnings {
+		r.out.warn("%s", warning)
+	}
 	for _, fault := range c.faults {
 		r.refuse(protocol.NamespaceKey(ns.name), ReasonInvalidTemplate, "%s", fault)
 	}

@@ -104,3 +104,27 @@ func TestAMistypedTemplateNameDeletesNoData(t *testing.T) {
 	e.expectReady(tenantNamed(e.name))
 	e.Expect(get(e, configMapAt(namespace, "settings")).UID).To(Equal(settings.UID))
 }
+
+func TestWithSyncOffACorrectedTypoGivesAccessBackOrSaysThatItDoesNot(t *testing.T) {
+	e := start(t)
+	const spec = `namespaces: {withTenantPrefix: [dev]}, templateInstances: [{spec: {template: %s}}]`
+	namespace, tenant := e.name+"-dev", tenantNamed(e.name)
+	e.applyTemplate(e.name, plainConfigMap("settings"), templateRole("get"), templateBinding("team", "bob"))
+	e.applyTenant(spec, e.name)
+	e.expectReady(tenant)
+	e.patch(configMapAt(namespace, "settings"), `{"data": {"a": "edited"}}`)
+
+	e.applyTenant(spec, "mistyped")
+	e.Eventually(boundIn(namespace)).Should(BeEmpty())
+	e.applyTenant(spec, e.name)
+	e.expectReady(tenant)
+	e.Expect(boundIn(namespace)()).To(ConsistOf("bob"))
+	e.Expect(get(e, configMapAt(namespace, "settings")).Data).To(HaveKeyWithValue("a", "edited"))
+	warning := ContainElement(HaveField("Message", ContainSubstring("lack access that RoleBinding team gives")))
+	e.Expect(get(e, tenant).Status.Conditions).NotTo(warning)
+
+	e.applyTemplate(e.name, plainConfigMap("settings"), templateRole("get"), templateBinding("team", "bbo"))
+	e.Eventually(boundIn(namespace)).Should(BeEmpty())
+	e.applyTemplate(e.name, plainConfigMap("settings"), templateRole("get"), templateBinding("team", "bob"))
+	e.Eventually(fetch(tenant)).Should(HaveField("Status.Conditions", warning))
+}
