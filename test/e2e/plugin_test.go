@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -66,6 +67,10 @@ func deliveredTo(c *cluster, sources ...string) []map[string]any {
 			Expect(json.Unmarshal(raw.Raw, &manifest.Object)).To(Succeed())
 			protocol.SetAnnotation(manifest, protocol.NeedsAnnotation, "")
 			protocol.SetAnnotation(manifest, protocol.MadeForAnnotation, "")
+			// The agent turns the floor into the label, and the plugin shows that.
+			if floor := manifest.GetAnnotations()[protocol.PodSecurityFloorAnnotation]; floor != "" {
+				manifest.SetLabels(labels.Merge(manifest.GetLabels(), labels.Set{protocol.PodSecurityLabel: floor}))
+			}
 			onlyRead := slices.ContainsFunc(work.Spec.ManifestConfigs, func(config workv1.ManifestConfigOption) bool {
 				return config.ResourceIdentifier.Name == manifest.GetName() && config.UpdateStrategy.Type == workv1.UpdateStrategyTypeReadOnly
 			})

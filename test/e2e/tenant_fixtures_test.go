@@ -285,10 +285,6 @@ func newPlacement(name string, clusters ...*cluster) placement {
 		hub.provide(binding)
 	}
 	if decisionsAreByHand() {
-		// OCM's own hub creates this set.
-		global := &clusterv1beta2.ManagedClusterSet{ObjectMeta: named("", "global")}
-		global.Spec.ClusterSelector = clusterv1beta2.ManagedClusterSelector{SelectorType: clusterv1beta2.LabelSelector, LabelSelector: &metav1.LabelSelector{}}
-		Expect(client.IgnoreAlreadyExists(hub.Create(ctx, global))).To(Succeed())
 		p.decide(clusters...)
 		return p
 	}
@@ -312,6 +308,10 @@ func (p placement) decision() *clusterv1beta1.PlacementDecision {
 // decide writes what OCM would, in its order: the decision, and then the Placement's status.
 func (p placement) decide(clusters ...*cluster) {
 	GinkgoHelper()
+	// OCM's own hub creates this set.
+	global := &clusterv1beta2.ManagedClusterSet{ObjectMeta: named("", "global")}
+	global.Spec.ClusterSelector = clusterv1beta2.ManagedClusterSelector{SelectorType: clusterv1beta2.LabelSelector, LabelSelector: &metav1.LabelSelector{}}
+	Expect(client.IgnoreAlreadyExists(hub.Create(ctx, global))).To(Succeed())
 	p.writeDecision(clusters...)
 	p.writeStatus(len(clusters))
 }
