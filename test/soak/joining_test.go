@@ -214,6 +214,10 @@ func (r *runner) relabel(ctx context.Context, cluster string, change relabelling
 			delete(namespace.Annotations, protocol.ReleasedAnnotation)
 			delete(namespace.Annotations, protocol.JoinedToAnnotation)
 		}
+		// The model knows the ledger only as listed. It would rightly join by its label, if its new tenant never came to take it.
+		if change.tenant != "" && change.namespace == ledger {
+			metav1.SetMetaDataAnnotation(&namespace.ObjectMeta, protocol.ReleasedAnnotation, change.tenant)
+		}
 		return nil
 	})
 	return err
