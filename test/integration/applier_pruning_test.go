@@ -86,6 +86,18 @@ func TestANamespaceThatMovesExchangesItsLimitsAndPolicies(t *testing.T) {
 	e.Expect(exists(configMapAt(shop, "data"))()).To(BeTrue(), "what may hold data stays")
 }
 
+func TestATypoInATemplateKeepsNoFormerTenantsQuota(t *testing.T) {
+	e := start(t)
+	shop, next := e.name+"-shop", e.name+"-next"
+	e.applyTenant(`owners: {users: [dana]}`)
+	e.applyTenantNamed(next, `owners: {users: [robin]}, templateInstances: [{spec: {template: mistyped}}]`)
+	e.apply(`{apiVersion: v1, kind: Namespace, metadata: {name: $name-shop, labels: {stakater.com/tenant: $name}}}`)
+	e.Eventually(boundIn(shop)).Should(ConsistOf("dana"))
+
+	e.patch(namespaceNamed(shop), `{"metadata": {"labels": {"stakater.com/tenant": "`+next+`"}}}`)
+	e.Eventually(namesOfKind(corev1.SchemeGroupVersion.WithKind("ResourceQuota"), shop)).Should(ConsistOf(protocol.QuotaName(next)))
+}
+
 func TestWhatWasWithdrawnWhileTheAddonWasOffGoesWhenItReturns(t *testing.T) {
 	e := start(t)
 	tenant, dev := tenantNamed(e.name), e.name+"-dev"

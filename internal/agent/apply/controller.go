@@ -266,7 +266,7 @@ func (c *Controller) newPass(ctx context.Context, current turn) *pass {
 	c.mu.Lock()
 	c.changed.Delete(source)
 	if c.memories[source] == nil {
-		c.memories[source] = &memory{settled: map[protocol.Key]string{}, repairs: map[protocol.Key]*rate.Limiter{}}
+		c.memories[source] = &memory{limitsSwept: sets.New[types.UID](), settled: map[protocol.Key]string{}, repairs: map[protocol.Key]*rate.Limiter{}}
 	}
 	remembered := c.memories[source]
 	c.mu.Unlock()

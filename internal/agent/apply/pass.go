@@ -24,6 +24,8 @@ type memory struct {
 	settled      map[protocol.Key]string
 	repairs      map[protocol.Key]*rate.Limiter
 	missingSince time.Time
+	// limitsSwept holds the namespaces that have been swept for limits alone.
+	limitsSwept sets.Set[types.UID]
 	// delivered is set once the source has been seen to have a work or a record.
 	delivered bool
 	// probed identifies the guard's policies as they were when seen at work.

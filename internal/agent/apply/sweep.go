@@ -33,18 +33,30 @@ func (p *pass) sweepTaken(ctx context.Context) (withdrawn []protocol.Key) {
 		if !m.key.IsNamespace() || m.live == nil || m.fault != nil || held.swept || p.interrupted(ctx) {
 			continue
 		}
-		// While a part of the tenant cannot be rendered, the hub cannot say what is no longer wanted.
-		if len(p.termsFor(held).Keep) > 0 {
+		// While a part of the tenant cannot be rendered, the hub cannot say what is no longer wanted. Only a
+		// former tenant's limits are looked for then, since they would go on refusing this one's pods.
+		onlyLimits := len(p.termsFor(held).Keep) > 0
+		if onlyLimits && p.memory.limitsSwept.Has(held.uid) {
 			continue
 		}
-		found, err := p.sweep(ctx, m.live, p.isLeftover)
-		if err != nil {
-			p.lingering[m.key], p.retry = err.Error(), true
-		}
-		held.swept = err == nil
+		found, err := p.sweep(ctx, m.live, func(key protocol.Key, object metav1.Object) bool {
+			return p.isLeftover(key, object) && (!onlyLimits || isFormerLimit(key, object, p.tenant))
+		})
 		withdrawn = append(withdrawn, found...)
+		switch {
+		case err != nil:
+			p.lingering[m.key], p.retry = err.Error(), true
+		case onlyLimits:
+			p.memory.limitsSwept.Insert(held.uid)
+		default:
+			held.swept = true
+		}
 	}
 	return withdrawn
+}
+
+func isFormerLimit(key protocol.Key, object metav1.Object, tenant string) bool {
+	return isLimit(key) && protocol.IsKept(object, key) && object.GetAnnotations()[protocol.KeptByAnnotation] != tenant
 }
 
 // isLeftover reports whether an object that the tenant does not ask for is to be pruned. Of another

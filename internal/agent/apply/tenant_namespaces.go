@@ -28,7 +28,10 @@ func (p *pass) writeNamespace(ctx context.Context, h handle, m *manifest, live *
 		return f, nil
 	}
 	drifted := held.uid != "" && live.GetAnnotations()[hashAnnotation] == m.hash()
-	held.swept = held.swept && held.uid == live.GetUID()
+	if held.uid != live.GetUID() {
+		held.swept = false
+		p.memory.limitsSwept.Delete(live.GetUID())
+	}
 	held.uid, m.live = live.GetUID(), live
 
 	labels, annotations := namespaceChanges(m.object, live)
