@@ -56,7 +56,7 @@ func (p *pass) write(ctx context.Context, h handle, m *manifest, live *unstructu
 	}
 	if p.mayTakeBack(m.key, live) {
 		var err error
-		if live, err = h.remark(ctx, m.object, live); err != nil {
+		if live, err = p.takeBack(ctx, h, m, live); err != nil {
 			return nil, err
 		}
 		held.uid = ""

@@ -110,6 +110,20 @@ func (p *pass) leaveBehind(ctx context.Context, h handle, live *unstructured.Uns
 	})
 }
 
+// takeBack makes an object that was left behind, or restored, the tenant's. Another tenant's protection
+// gets a revision that no manifest has, so that it is rewritten even for an instance with sync off.
+func (p *pass) takeBack(ctx context.Context, h handle, m *manifest, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	wasAnothers := live.GetAnnotations()[protocol.KeptByAnnotation] != p.tenant
+	if wasAnothers && m.key.IsProtection() && protocol.IsMadeOnce(m.madeFor) {
+		var err error
+		live, err = h.annotate(ctx, live, protocol.RevisionAnnotation, "outdated")
+		if err != nil {
+			return nil, err
+		}
+	}
+	return h.remark(ctx, m.object, live)
+}
+
 // leftAlone reports whether edits to a template's object stay. Edits to what gives access never do.
 func (m *manifest) leftAlone(live *unstructured.Unstructured) bool {
 	if !strings.HasPrefix(m.madeFor, protocol.MadeForTemplate) || m.key.IsRBAC() {
