@@ -86,11 +86,12 @@ func TestANamespaceThatMovesExchangesItsLimitsAndPolicies(t *testing.T) {
 	e.Expect(exists(configMapAt(shop, "data"))()).To(BeTrue(), "what may hold data stays")
 }
 
-func TestAMovedNamespacesPolicyIsRewrittenEvenWithSyncOff(t *testing.T) {
+func TestAMovedNamespacesPoliciesAreExchangedEvenWithSyncOff(t *testing.T) {
 	e := start(t)
 	const kit = `templateInstances: [{spec: {template: $name}}]`
 	next, policy := e.name+"-next", networkPolicyAt(e.name+"-shop", "team")
-	e.applyTemplate(e.name, `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: team}, spec: {podSelector: {matchLabels: {team: "${tenant}"}}}}`)
+	e.applyTemplate(e.name, `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: team}, spec: {podSelector: {matchLabels: {team: "${tenant}"}}}}`,
+		closedPolicy(`"of-${tenant}"`))
 	e.applyTenant(kit)
 	e.applyTenantNamed(next, kit)
 	e.apply(`{apiVersion: v1, kind: Namespace, metadata: {name: $name-shop, labels: {stakater.com/tenant: $name}}}`)
@@ -98,6 +99,7 @@ func TestAMovedNamespacesPolicyIsRewrittenEvenWithSyncOff(t *testing.T) {
 
 	e.patch(namespaceNamed(policy.Namespace), `{"metadata": {"labels": {"stakater.com/tenant": "`+next+`"}}}`)
 	e.Eventually(fetch(policy)).Should(HaveField("Spec.PodSelector.MatchLabels", HaveKeyWithValue("team", next)))
+	e.Eventually(namesOfKind(networkPolicyKind, policy.Namespace)).Should(ConsistOf("team", "of-"+next))
 }
 
 func TestATypoInATemplateKeepsNoFormerTenantsQuota(t *testing.T) {

@@ -104,6 +104,10 @@ func (p *pass) sweep(ctx context.Context, namespace *unstructured.Unstructured, 
 			object := &listed.Items[i]
 			if key := r.keyOf(object); p.holdings[key] == nil && picks(key, object) {
 				madeFor := object.Annotations[protocol.MadeForAnnotation]
+				// An instance with sync off keeps what it has made, and must not take another tenant's for that.
+				if keptBy := object.Annotations[protocol.KeptByAnnotation]; keptBy != "" && keptBy != p.tenant {
+					madeFor = ""
+				}
 				p.holdings[key] = &holding{workName: beside.workName, workUID: beside.workUID, uid: object.UID, madeFor: madeFor}
 				found = append(found, key)
 			}
