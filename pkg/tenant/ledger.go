@@ -57,6 +57,12 @@ type entry struct {
 
 func (l *ledger) deletionCause() deletion { return deletion(l.deletion.Load()) }
 
+func (l *ledger) expect(cluster string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.expected = append(l.expected, cluster)
+}
+
 // orderFor returns a cluster's order, if it has one.
 func (l *ledger) orderFor(cluster string) (o order, remembered memory, found bool) {
 	l.mu.Lock()

@@ -67,6 +67,11 @@ func (c *controllers) reconcile(ctx context.Context, tenant *storedTenant, book 
 	if err != nil {
 		return 0, false, err
 	}
+	if book.current() == nil && in.blueprint.deleting() && lostItsStatus(tenant) {
+		if err := c.expectEverywhere(ctx, book, clusters); err != nil {
+			return 0, false, err
+		}
+	}
 	// Nothing is granted without the finalizer, so until then only the clusters that have something get an order.
 	if hasFinalizer(tenant) {
 		known = append(known, chosen.clusters.UnsortedList()...)
@@ -91,6 +96,25 @@ func (c *controllers) reconcile(ctx context.Context, tenant *storedTenant, book 
 	}
 	err = c.report(ctx, tenant, fold)
 	return requeueAfter, err == nil, errors.Join(bookkeepingErr, err)
+}
+
+// lostItsStatus reports whether a Tenant has come back from a backup without the list of its clusters.
+func lostItsStatus(tenant *storedTenant) bool {
+	return idOf(tenant) != string(tenant.UID) && len(tenant.value.Status.Conditions) == 0
+}
+
+// expectEverywhere has every agent asked to confirm that the tenant has left, since any of them may hold it.
+func (c *controllers) expectEverywhere(ctx context.Context, book *ledger, clusters map[string]*clusterv1.ManagedCluster) error {
+	for name, cluster := range clusters {
+		addon, err := c.addonOf(ctx, name)
+		if err != nil {
+			return err
+		}
+		if keepsAgent(cluster, addon) {
+			book.expect(name)
+		}
+	}
+	return nil
 }
 
 // giveOrders has each cluster whose order has changed delivered to. It returns how soon time alone would change one.

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 )
 
 // These tests take one of the hub's own pieces away, or have its bookkeeping fail, around a revocation.
@@ -212,6 +213,28 @@ func TestAClusterThatWasDeselectedWhileItsWorksAndReportWereLostIsStillTold(t *t
 	e.clock.Step(5 * time.Minute)
 	e.agent.start()
 	e.expectStatus(tenantNamed(e.name), "False NoClusters")
+	e.Expect(boundIn(e.name + "-dev")()).To(BeEmpty())
+}
+
+func TestATenantThatIsDeletedDuringItsRestoreLeavesAClusterThatItNoLongerSelects(t *testing.T) {
+	e := start(t)
+	e.applyTenant(kimInDev)
+	e.expectReady(tenantNamed(e.name))
+	backup := get(e, tenantNamed(e.name))
+	e.hub.stop()
+	e.agent.stop()
+	e.Expect(removeAll(v1beta2.GroupVersion.WithKind("Tenant"))).To(Succeed())
+	e.delete(e.tenantReport())
+	e.Expect(removeAll(workKind, client.InNamespace(worksNamespace))).To(Succeed())
+
+	restored := tenantNamed(e.name)
+	restored.Annotations, restored.Finalizers, restored.Spec = backup.Annotations, backup.Finalizers, backup.Spec
+	e.Expect(admin.Create(ctx, restored)).To(Succeed())
+	e.patch(restored, `{"spec": {"placementRefs": []}}`)
+	e.delete(restored)
+	e.hub.start()
+	e.agent.start()
+	e.Eventually(exists(restored)).Should(BeFalse())
 	e.Expect(boundIn(e.name + "-dev")()).To(BeEmpty())
 }
 
