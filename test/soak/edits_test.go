@@ -9,10 +9,10 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 	tenantv1alpha1 "github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
@@ -100,17 +100,21 @@ func (p *planner) put(want client.Object) {
 	}})
 }
 
+// put always writes. CreateOrUpdate would skip an edit from no placementRefs to an empty list, which it takes for equal.
 func (r *runner) put(ctx context.Context, want client.Object) error {
 	return persist(ctx, func() error {
 		stored := want.DeepCopyObject().(client.Object)
-		_, err := controllerutil.CreateOrUpdate(ctx, r.hub(), stored, func() error {
-			if stored.GetDeletionTimestamp() != nil {
-				return errors.New("it is still being deleted")
-			}
-			copySpec(stored, want.DeepCopyObject())
-			return nil
-		})
-		return err
+		err := r.hub().Get(ctx, client.ObjectKeyFromObject(want), stored)
+		switch {
+		case apierrors.IsNotFound(err):
+			return r.hub().Create(ctx, stored)
+		case err != nil:
+			return err
+		case stored.GetDeletionTimestamp() != nil:
+			return errors.New("it is still being deleted")
+		}
+		copySpec(stored, want.DeepCopyObject())
+		return r.hub().Update(ctx, stored)
 	})
 }
 
