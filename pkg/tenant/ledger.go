@@ -57,10 +57,10 @@ type entry struct {
 
 func (l *ledger) deletionCause() deletion { return deletion(l.deletion.Load()) }
 
-func (l *ledger) expect(cluster string) {
+func (l *ledger) expect(clusters []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.expected = append(l.expected, cluster)
+	l.expected = append(l.expected, clusters...)
 }
 
 // orderFor returns a cluster's order, if it has one.
@@ -95,10 +95,33 @@ func (l *ledger) size() int {
 func (l *ledger) blueprintOn(cluster string) *blueprint {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if e := l.clusters[cluster]; e == nil || e.outcome.gone && e.answered == (order{l.intent, e.tenure.standing}) {
+	if !l.isOn(cluster) {
 		return nil
 	}
 	return l.intent.blueprint
+}
+
+// occupied returns the clusters that the tenant is on, or is yet to leave.
+func (l *ledger) occupied() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var names []string
+	for cluster := range l.clusters {
+		if l.isOn(cluster) {
+			names = append(names, cluster)
+		}
+	}
+	return names
+}
+
+// isOn is false once a cluster has answered its current order with having nothing. The caller holds the lock.
+func (l *ledger) isOn(cluster string) bool {
+	e := l.clusters[cluster]
+	if e == nil {
+		return false
+	}
+	hasLeft := e.outcome.gone && e.answered == order{l.intent, e.tenure.standing}
+	return !hasLeft
 }
 
 // plan gives each cluster its next tenure, and returns those whose order has changed.

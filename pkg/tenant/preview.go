@@ -262,5 +262,5 @@ func (p *Preview) Guard(at Site, permissions []rbacv1alpha1.ClusterPermission) [
 
 // IsHubAnnotation reports whether an annotation of a Tenant is the hub's own note, which a render reads.
 func IsHubAnnotation(key string) bool {
-	return slices.Contains([]string{savedConfigAnnotation, overrideAnnotation, idAnnotation, clusterSetsAnnotation}, key)
+	return slices.Contains([]string{savedConfigAnnotation, overrideAnnotation, idAnnotation, clusterSetsAnnotation, clustersAnnotation}, key)
 }

@@ -67,10 +67,12 @@ func (c *controllers) reconcile(ctx context.Context, tenant *storedTenant, book 
 	if err != nil {
 		return 0, false, err
 	}
-	if book.current() == nil && in.blueprint.deleting() && lostItsStatus(tenant) {
-		if err := c.expectEverywhere(ctx, book, clusters); err != nil {
+	if book.current() == nil && lostItsStatus(tenant) {
+		former, err := c.formerClusters(ctx, tenant, clusters)
+		if err != nil {
 			return 0, false, err
 		}
+		book.expect(former)
 	}
 	// Nothing is granted without the finalizer, so until then only the clusters that have something get an order.
 	if hasFinalizer(tenant) {
@@ -79,7 +81,7 @@ func (c *controllers) reconcile(ctx context.Context, tenant *storedTenant, book 
 	requeueAfter = c.giveOrders(book, in, versions, append(known, inherited...), chosen, clusters)
 
 	b := in.blueprint
-	edited, holdErr := c.hold(ctx, tenant, b, chosen)
+	edited, holdErr := c.hold(ctx, tenant, b, chosen, book.occupied())
 	bookkeepingErr := errors.Join(background.UnlessUnanswered(causeErr), background.UnlessUnanswered(holdErr))
 	outcomes, complete := book.outcomes()
 	yetToBegin := !hasFinalizer(tenant) && len(outcomes) == 0
@@ -96,25 +98,6 @@ func (c *controllers) reconcile(ctx context.Context, tenant *storedTenant, book 
 	}
 	err = c.report(ctx, tenant, fold)
 	return requeueAfter, err == nil, errors.Join(bookkeepingErr, err)
-}
-
-// lostItsStatus reports whether a Tenant has come back from a backup without the list of its clusters.
-func lostItsStatus(tenant *storedTenant) bool {
-	return idOf(tenant) != string(tenant.UID) && len(tenant.value.Status.Conditions) == 0
-}
-
-// expectEverywhere has every agent asked to confirm that the tenant has left, since any of them may hold it.
-func (c *controllers) expectEverywhere(ctx context.Context, book *ledger, clusters map[string]*clusterv1.ManagedCluster) error {
-	for name, cluster := range clusters {
-		addon, err := c.addonOf(ctx, name)
-		if err != nil {
-			return err
-		}
-		if keepsAgent(cluster, addon) {
-			book.expect(name)
-		}
-	}
-	return nil
 }
 
 // giveOrders has each cluster whose order has changed delivered to. It returns how soon time alone would change one.
@@ -146,7 +129,7 @@ func (c *controllers) giveOrders(book *ledger, in *intent, versions string, know
 }
 
 // hold sets the finalizer, saves what must come back from a backup with the Tenant, and takes an admin's command.
-func (c *controllers) hold(ctx context.Context, tenant *storedTenant, b *blueprint, chosen *choice) (edited bool, err error) {
+func (c *controllers) hold(ctx context.Context, tenant *storedTenant, b *blueprint, chosen *choice, occupied []string) (edited bool, err error) {
 	now := c.options.Clock.Now()
 	change := func(m *metav1.PartialObjectMetadata) {
 		controllerutil.AddFinalizer(m, protocol.Finalizer)
@@ -157,6 +140,7 @@ func (c *controllers) hold(ctx context.Context, tenant *storedTenant, b *bluepri
 		if b.policy != nil {
 			protocol.SetAnnotation(m, savedConfigAnnotation, b.policy.annotation())
 		}
+		protocol.SetAnnotation(m, clustersAnnotation, clustersRecord(chosen, occupied))
 		clusterSets := chosen.everBound.annotation()
 		if chosen.everBound != nil && len(clusterSets) <= maxClusterSetsBytes {
 			protocol.SetAnnotation(m, clusterSetsAnnotation, clusterSets)

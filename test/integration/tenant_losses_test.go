@@ -216,26 +216,63 @@ func TestAClusterThatWasDeselectedWhileItsWorksAndReportWereLostIsStillTold(t *t
 	e.Expect(boundIn(e.name + "-dev")()).To(BeEmpty())
 }
 
-func TestATenantThatIsDeletedDuringItsRestoreLeavesAClusterThatItNoLongerSelects(t *testing.T) {
-	e := start(t)
-	e.applyTenant(kimInDev)
-	e.expectReady(tenantNamed(e.name))
+// restoreDeselected stops hub and agent, and brings the Tenant back from a backup that has no status, works or report.
+// The cluster is no longer selected by then.
+func (e *env) restoreDeselected() {
 	backup := get(e, tenantNamed(e.name))
 	e.hub.stop()
 	e.agent.stop()
 	e.Expect(removeAll(v1beta2.GroupVersion.WithKind("Tenant"))).To(Succeed())
-	e.delete(e.tenantReport())
+	e.Expect(client.IgnoreNotFound(admin.Delete(ctx, e.tenantReport()))).To(Succeed())
 	e.Expect(removeAll(workKind, client.InNamespace(worksNamespace))).To(Succeed())
 
 	restored := tenantNamed(e.name)
 	restored.Annotations, restored.Finalizers, restored.Spec = backup.Annotations, backup.Finalizers, backup.Spec
 	e.Expect(admin.Create(ctx, restored)).To(Succeed())
 	e.patch(restored, `{"spec": {"placementRefs": []}}`)
-	e.delete(restored)
+}
+
+func TestATenantThatIsDeletedDuringItsRestoreLeavesAClusterThatItNoLongerSelects(t *testing.T) {
+	e := start(t)
+	e.applyTenant(kimInDev)
+	e.expectReady(tenantNamed(e.name))
+	e.restoreDeselected()
+	e.delete(tenantNamed(e.name))
 	e.hub.start()
 	e.agent.start()
-	e.Eventually(exists(restored)).Should(BeFalse())
+	e.Eventually(exists(tenantNamed(e.name))).Should(BeFalse())
 	e.Expect(boundIn(e.name + "-dev")()).To(BeEmpty())
+}
+
+func TestARestoredTenantLeavesAClusterThatItNoLongerSelects(t *testing.T) {
+	for name, begin := range map[string]func(*env){
+		"it was on every cluster": func(e *env) { e.applyTenant(kimInDev) },
+		"it had a Placement":      func(e *env) { e.startPlacedTenant(`editors: {users: [kim]}, `) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := start(t)
+			begin(e)
+			e.expectReady(tenantNamed(e.name))
+			e.restoreDeselected()
+			e.hub.start()
+			e.expectStatus(tenantNamed(e.name), "False Progressing")
+			// This is past the hub's delays, and well inside the agent's grace period.
+			e.clock.Step(5 * time.Minute)
+			e.agent.start()
+			e.expectStatus(tenantNamed(e.name), "False NoClusters")
+			e.Expect(boundIn(e.name + "-dev")()).To(BeEmpty())
+			e.Eventually(fetch(tenantNamed(e.name))).Should(HaveField("Annotations", HaveKeyWithValue("fleetward.io/clusters", "[]")))
+		})
+	}
+}
+
+func TestARestoredTenantDoesNotWaitForAClusterThatItWasNeverOn(t *testing.T) {
+	e := start(t)
+	e.applyTenant(`placementRefs: []`)
+	e.expectStatus(tenantNamed(e.name), "False NoClusters")
+	e.restoreDeselected()
+	e.hub.start()
+	e.expectStatus(tenantNamed(e.name), "False NoClusters")
 }
 
 func TestARevocationLandsWithTheWorksAndTheReportCRDLost(t *testing.T) {
