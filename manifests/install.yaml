@@ -188,6 +188,14 @@ spec:
                   description: ReportedNamespace is a namespace that carries a tenant's
                     label.
                   properties:
+                    deletedAt:
+                      description: DeletedAt is when that began.
+                      format: date-time
+                      type: string
+                    deletionObstacle:
+                      description: DeletionObstacle says what is keeping it. Only
+                        the first 20 such namespaces have one.
+                      type: string
                     joinedTo:
                       description: JoinedTo identifies the Tenant that the namespace
                         had joined when that left the cluster.
@@ -4459,6 +4467,46 @@ spec:
                           type: string
                       required:
                       - state
+                      type: object
+                    leftovers:
+                      description: Leftovers are the namespaces there that have the
+                        tenant's label, and are released or being deleted.
+                      properties:
+                        released:
+                          description: Released names the first 20 that have left
+                            the spec. They stay until an admin deletes or unlabels
+                            them.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        releasedCount:
+                          description: ReleasedCount counts all of those.
+                          format: int32
+                          type: integer
+                        terminating:
+                          description: Terminating lists the first 20 that are being
+                            deleted.
+                          items:
+                            description: TerminatingNamespace is a namespace that
+                              is being deleted.
+                            properties:
+                              cause:
+                                description: Cause is what Kubernetes says is keeping
+                                  it, if anything.
+                                type: string
+                              name:
+                                description: Name is the namespace's name.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        terminatingCount:
+                          description: TerminatingCount counts all of those.
+                          format: int32
+                          type: integer
                       type: object
                     message:
                       description: Message gives the details.

@@ -114,6 +114,8 @@ type Terms struct {
 	// Keep lists the parts of the tenant, as in MadeForAnnotation, that cannot be rendered just now.
 	// The hub goes on delivering their objects, and the agent holds those whose works were lost.
 	Keep []string `json:"keep,omitempty"`
+	// Released says what the namespaces that it has released go on following. It may be nil.
+	Released *Following `json:"released,omitempty"`
 	// Leaving means that the tenant is leaving the cluster.
 	Leaving bool `json:"leaving,omitempty"`
 	// Deleted means that it leaves because the Tenant was deleted. Its joined namespaces are then released.

@@ -156,6 +156,14 @@ spec:
                   description: ReportedNamespace is a namespace that carries a tenant's
                     label.
                   properties:
+                    deletedAt:
+                      description: DeletedAt is when that began.
+                      format: date-time
+                      type: string
+                    deletionObstacle:
+                      description: DeletionObstacle says what is keeping it. Only
+                        the first 20 such namespaces have one.
+                      type: string
                     joinedTo:
                       description: JoinedTo identifies the Tenant that the namespace
                         had joined when that left the cluster.

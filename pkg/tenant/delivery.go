@@ -138,6 +138,10 @@ func (d *delivery) carryOut(ctx context.Context) (outcome, error) {
 	o := outcomeOf(d.cluster, &out, result)
 	if o.status.Hibernation = sleep; d.report != nil {
 		o.status.Quota = protocol.BoundedUsage(d.report.Status.Quota)
+		left := leftoversIn(d.report.Status.Namespaces, d.options.Clock.Now())
+		o.status.Leftovers = left.status
+		o.warnings = append(o.warnings, left.warnings...)
+		d.requeueAfter = sooner(d.requeueAfter, left.changesIn)
 	}
 	return o, nil
 }

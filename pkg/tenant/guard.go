@@ -89,21 +89,3 @@ func namespacesRule(verbs ...string) rbacv1.PolicyRule {
 func virtualRule(resource, verb string, names ...string) rbacv1.PolicyRule {
 	return rbacv1.PolicyRule{APIGroups: []string{"fleetward.io"}, Resources: []string{resource}, Verbs: []string{verb}, ResourceNames: names}
 }
-
-// ownership tells the namespace policy who a tenant's owners are, and lets them create namespaces.
-func (b *blueprint) ownership() []work.Object {
-	owners := b.members[ownerClass]
-	if len(owners) == 0 {
-		return nil
-	}
-	role := "fleetward:owner:of:" + b.tenant.Name
-	objects := []work.Object{clusterRole(role, virtualRule("tenants", "own", b.tenant.Name))}
-	for _, bound := range []string{role, createNamespacesRole} {
-		objects = append(objects, work.Object{Manifest: manifestOf(rbacv1.SchemeGroupVersion.WithKind(protocol.KindClusterRoleBinding), &rbacv1.ClusterRoleBinding{
-			ObjectMeta: metav1.ObjectMeta{Name: bindingName(b.tenant.Name, bound)},
-			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: protocol.KindClusterRole, Name: bound},
-			Subjects:   owners,
-		})})
-	}
-	return objects
-}

@@ -62,10 +62,14 @@ func (n *narrower) replacement(manifest *unstructured.Unstructured) *unstructure
 	key, madeFor := protocol.KeyOf(manifest), madeForOf(manifest)
 	var narrowed *unstructured.Unstructured
 	switch {
+	case key == protocol.Placeholder:
+		return n.replanReleased(manifest)
 	case key.IsNamespace():
 		return n.replan(manifest)
 	case madeFor == protocol.MadeForProject:
 		narrowed = n.narrowProject(manifest)
+	case isOwnersRole(key):
+		narrowed = n.narrowWatching(manifest)
 	case !key.IsRBAC():
 		return nil
 	case n.hasLeft(key.Namespace):

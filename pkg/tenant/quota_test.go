@@ -47,7 +47,8 @@ func TestBindingsWaitForLimitsEvenWithoutAQuota(t *testing.T) {
 
 func TestAMissingQuotaLiftsNoLimit(t *testing.T) {
 	from := atlas(t, dev+"owners: {users: [ann]}", "")
-	before := newBlueprint(from).render(site{})
+	at := holding(newBlueprint(from).render(site{}), false)
+	before := newBlueprint(from).render(at)
 	from.quota = nil
-	NewWithT(t).Expect(newBlueprint(from).render(holding(before, false)).objects).To(Equal(before.objects))
+	NewWithT(t).Expect(newBlueprint(from).render(at).objects).To(Equal(before.objects))
 }

@@ -120,6 +120,7 @@ func (r *renderer) run() bool {
 	}
 	r.out.objects = inOrder(r.out.objects)
 	slices.Sort(r.out.terms.Namespaces)
+	r.out.terms.Released = r.following()
 	r.out.terms.Keep = sets.List(sets.New(r.out.terms.Keep...))
 	r.out.warnings = append(r.out.warnings, podSecurityWarnings(r.site.report.PodSecurity)...)
 	return true

@@ -80,19 +80,19 @@ func (f statusFold) status() v1beta2.TenantStatus {
 		if cluster.Ready == metav1.ConditionTrue {
 			summary.Ready++
 		}
-		detailed := cluster.Message != "" || cluster.Quota != nil
+		detailed := cluster.Message != "" || cluster.Quota != nil || cluster.Leftovers != nil
 		if room >= 0 && detailed {
 			room -= encodedSize(cluster)
 		}
 		if room < 0 && detailed {
-			cluster.Message, cluster.Failures, cluster.Quota, cut = "", nil, nil, true
+			cluster.Message, cluster.Failures, cluster.Quota, cluster.Leftovers, cut = "", nil, nil, nil, true
 		}
 		if cut = cut || int(cluster.Failed) > len(cluster.Failures) || len(status.Clusters) == maxClustersListed; len(status.Clusters) < maxClustersListed {
 			status.Clusters = append(status.Clusters, cluster)
 		}
 	}
 	if summary.Progress = fmt.Sprintf("%d/%d", summary.Ready, summary.Total); cut {
-		summary.Note = fmt.Sprintf("the lists are cut, failures first, to %d invalid entries, %d clusters, %d objects for each, and %d KiB of messages and quota use",
+		summary.Note = fmt.Sprintf("the lists are cut, failures first, to %d invalid entries, %d clusters, %d objects for each, and %d KiB of messages, quota use and leftover namespaces",
 			maxEntriesListed, maxClustersListed, maxFailuresListed, detailBytes>>10)
 	}
 	said := notes{warnings: slices.Concat(f.blueprint.warnings, f.choice.warnings, f.clusterWarnings()), unsupported: f.blueprint.unsupported}

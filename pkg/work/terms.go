@@ -58,13 +58,15 @@ func (p *plan) narrowParts() {
 	for _, part := range p.agent.live() {
 		for key, held := range part.entries {
 			part.next[key] = held
-			if !held.writes() {
+			if !held.writes() && key != protocol.Placeholder {
 				continue
 			}
 			if narrowed := p.request.Narrow(held.object); narrowed != nil {
 				part.next[key] = newEntry(narrowed, held.mode)
 			}
-			forAgent[key] = part.next[key]
+			if held.writes() {
+				forAgent[key] = part.next[key]
+			}
 		}
 	}
 	p.trackAgentRemovals(forAgent)

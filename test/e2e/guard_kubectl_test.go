@@ -8,7 +8,7 @@ import (
 )
 
 var _ = Describe("The guard", slow, func() {
-	It("lets kubectl apply change an owner's namespace, and create one after the opt-in", func() {
+	It("lets kubectl apply change an owner's namespace, create one after the opt-in, and kubectl delete end cleanly", func() {
 		useTenancy()
 		configure(func(*configSpec) {})
 		letOwnersGet := func(allowed bool) {
@@ -35,5 +35,11 @@ var _ = Describe("The guard", slow, func() {
 
 		letOwnersGet(false)
 		c.expectDenied(anOwner, "get namespaces", "")
+
+		By("deleting it, which kubectl follows to its end")
+		Eventually(func() (string, error) {
+			return c.kubectl("", "--as", anOwner, "get", "namespaces", "--field-selector", "metadata.name="+name)
+		}).Should(ContainSubstring(name))
+		Expect(c.kubectl("", "--as", anOwner, "delete", "namespace", name, "--timeout=2m")).To(Equal(`namespace "` + name + "\" deleted\n"))
 	})
 })

@@ -162,6 +162,14 @@ type ReportedNamespace struct {
 	// Terminating is true once the namespace is being deleted.
 	// +optional
 	Terminating bool `json:"terminating,omitempty"`
+
+	// DeletedAt is when that began.
+	// +optional
+	DeletedAt *metav1.Time `json:"deletedAt,omitempty"`
+
+	// DeletionObstacle says what is keeping it. Only the first 20 such namespaces have one.
+	// +optional
+	DeletionObstacle string `json:"deletionObstacle,omitempty"`
 }
 
 // PodSecurityReport tells of the running pods that the level of their namespace would refuse.

@@ -106,10 +106,45 @@ type ClusterStatus struct {
 	// +optional
 	Hibernation *fleetwardv1alpha1.HibernationState `json:"hibernation,omitempty"`
 
+	// Leftovers are the namespaces there that have the tenant's label, and are released or being deleted.
+	// +optional
+	Leftovers *LeftoverNamespaces `json:"leftovers,omitempty"`
+
 	// Failures lists the first of the failed objects, causes before their consequences.
 	// +optional
 	// +listType=atomic
 	Failures []FailedObject `json:"failures,omitempty"`
+}
+
+// LeftoverNamespaces are namespaces that get nothing more from a tenant, and whose pods may still run.
+type LeftoverNamespaces struct {
+	// Released names the first 20 that have left the spec. They stay until an admin deletes or unlabels them.
+	// +optional
+	// +listType=atomic
+	Released []string `json:"released,omitempty"`
+
+	// ReleasedCount counts all of those.
+	// +optional
+	ReleasedCount int32 `json:"releasedCount,omitempty"`
+
+	// Terminating lists the first 20 that are being deleted.
+	// +optional
+	// +listType=atomic
+	Terminating []TerminatingNamespace `json:"terminating,omitempty"`
+
+	// TerminatingCount counts all of those.
+	// +optional
+	TerminatingCount int32 `json:"terminatingCount,omitempty"`
+}
+
+// TerminatingNamespace is a namespace that is being deleted.
+type TerminatingNamespace struct {
+	// Name is the namespace's name.
+	Name string `json:"name"`
+
+	// Cause is what Kubernetes says is keeping it, if anything.
+	// +optional
+	Cause string `json:"cause,omitempty"`
 }
 
 // FailedObject is an object that could not be applied.

@@ -113,6 +113,7 @@ func (p *pass) run(ctx context.Context) {
 	for _, key := range append(last, p.sweepTaken(ctx)...) {
 		p.prune(ctx, key)
 	}
+	p.tendReleased(ctx)
 	p.holdSyncs(ctx, withdrawn)
 	p.noteKinds(ctx)
 	p.saveRecords(ctx)

@@ -120,7 +120,7 @@ func namespaceChanges(want, live *unstructured.Unstructured) (labels, annotation
 	}
 	return changes(wantedLabels, live.GetLabels(), ownLabels),
 		changes(want.GetAnnotations(), current, append(protocol.SplitList(current[protocol.OwnAnnotationsAnnotation]),
-			protocol.HibernationAnnotation, protocol.MeteredAnnotation, protocol.PodSecurityFloorAnnotation, protocol.JoinedToAnnotation,
+			protocol.HibernationAnnotation, protocol.MeteredAnnotation, protocol.PodSecurityFloorAnnotation, protocol.JoinedToAnnotation, protocol.FollowsAnnotation,
 			protocol.ReleasedAnnotation, protocol.UserAnnotation, protocol.OwnLabelsAnnotation, protocol.OwnAnnotationsAnnotation))
 }
 
@@ -163,14 +163,24 @@ func (p *pass) letGoOfNamespace(ctx context.Context, h handle, live *unstructure
 		}
 		return remaining, nil
 	}
-	live, err := p.wakeFirst(ctx, h, live)
-	if err != nil {
-		return nil, err
+	annotations := p.partingAnnotations(live, terms)
+	isReleased := annotations[protocol.ReleasedAnnotation] != nil && live.GetLabels()[protocol.TenantLabel] == p.tenant
+	if isReleased && terms.Released.Covers(live.GetName()) {
+		// It follows the tenant from the same write on, so it neither wakes nor goes unmetered for a moment.
+		for name, value := range p.followingAnnotations(terms.Released) {
+			annotations[name] = orNull(value)
+		}
+	} else {
+		var err error
+		live, err = p.wakeFirst(ctx, h, live)
+		if err != nil {
+			return nil, err
+		}
 	}
 	if err := p.letGoOfContents(ctx, live); err != nil {
 		return nil, err
 	}
-	return nil, h.release(ctx, live, p.partingAnnotations(live, terms))
+	return nil, h.release(ctx, live, annotations)
 }
 
 // letGoOfContents fails until all that the tenant leaves in a namespace is marked as left behind. The

@@ -81,6 +81,7 @@ func (w *watches) start(ctx context.Context) {
 	for _, r := range []resource{namespaceResource, crdResource, apiServiceResource} {
 		permanent.presence(r)
 	}
+	permanent.released()
 	// An earlier agent may have left these behind for a tenant that has gone since.
 	for _, r := range permanent.tenantResources() {
 		permanent.owned(r)

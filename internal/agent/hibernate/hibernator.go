@@ -56,7 +56,7 @@ func New(client kubernetes.Interface, clock clock.WithDelayedExecution, onChange
 	}
 	h.namespaces = mirror.New(client.CoreV1().Namespaces(), mirror.Config[*corev1.Namespace]{
 		Name:          "tenants' namespaces, for hibernation",
-		LabelSelector: protocol.TenantLabel + "," + protocol.ManagedLabel,
+		LabelSelector: protocol.TenantLabel,
 		Convert:       mirror.Whole[*corev1.Namespace],
 		GroupBy:       tenantOf,
 		OnChange:      func(namespace *corev1.Namespace) { h.queue.Add(namespace.Name) },
@@ -75,12 +75,12 @@ func New(client kubernetes.Interface, clock clock.WithDelayedExecution, onChange
 	return h
 }
 
-// tenantOf returns the tenant that holds a namespace, or "". One whose label has changed is on its way out.
+// tenantOf returns the tenant that holds a namespace, or that a released one follows, or "". One whose label has changed is on its way out.
 func tenantOf(namespace *corev1.Namespace) string {
 	if tenant := protocol.TenantOf(protocol.MarkedOwner(namespace, protocol.NamespaceKey(namespace.Name))); tenant == namespace.Labels[protocol.TenantLabel] {
 		return tenant
 	}
-	return ""
+	return protocol.FollowedTenant(namespace)
 }
 
 // planOf returns a namespace's plan, or "". The namespace is nil if it is no tenant's.

@@ -27,6 +27,7 @@ func (l *ledger) drained(left *leftover) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.leftovers.Delete(left)
+	l.onUsage(left.tenant)
 }
 
 // drain counts a leftover for as long as its namespace is being deleted.
@@ -43,4 +44,15 @@ func (k *Keeper) drain(ctx context.Context, left *leftover) {
 		case <-time.After(pause):
 		}
 	}
+}
+
+// draining returns what a tenant's leftovers use. The caller holds the lock.
+func (l *ledger) draining(tenant string) amounts {
+	used := amounts{}
+	for left := range l.leftovers {
+		if left.tenant == tenant {
+			add(used, left.level)
+		}
+	}
+	return used
 }

@@ -44,9 +44,14 @@ func TestANamespaceCountsUntilItHasBeenDeleted(t *testing.T) {
 		go k.drain(t.Context(), b.forget(atlas, b.budgets[atlas].accounts["a"].quota))
 		time.Sleep(time.Hour)
 		g.Expect(b.ask("b", "pods=1")).To(MatchError(ContainSubstring("used: pods=10")))
+		b.listed()
+		usage, _ := b.usage(atlas)
+		g.Expect(usage.Used).To(HaveKeyWithValue("pods", "10"))
 
 		g.Expect(k.client.Namespaces().Delete(t.Context(), "a", metav1.DeleteOptions{})).To(Succeed())
 		time.Sleep(time.Minute)
+		usage, _ = b.usage(atlas)
+		g.Expect(usage.Used["pods"]).To(BeElementOf("", "0"))
 		g.Expect(b.ask("b", "pods=1")).To(Succeed())
 	})
 }

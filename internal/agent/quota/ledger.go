@@ -152,13 +152,7 @@ func (l *ledger) admit(tenant string, stored *corev1.ResourceQuota, used amounts
 		return errStale
 	}
 	b := l.budgets[tenant]
-	draining := amounts{}
-	for left := range l.leftovers {
-		if left.tenant == tenant {
-			add(draining, left.level)
-		}
-	}
-	err := b.check(tenant, a, increase, draining)
+	err := b.check(tenant, a, increase, l.draining(tenant))
 	if l.starting(b) {
 		err = fmt.Errorf("the use of tenant %s's quota is not known yet: %w", tenant, errStarting)
 	}
@@ -220,8 +214,8 @@ func (b *budget) check(tenant string, asking *account, increase, draining amount
 		tenant, describe(requested), describe(used), describe(limited), hint)
 }
 
-// usage returns what Kubernetes has counted for a tenant, or nil if nothing is limited. While
-// namespaces differ in a limit, it gives the lowest.
+// usage returns what Kubernetes has counted for a tenant, with what its leftovers hold, or nil if nothing
+// is limited. While namespaces differ in a limit, it gives the lowest.
 func (l *ledger) usage(tenant string) (usage *fleetwardv1alpha1.QuotaUsage, known bool) {
 	var quotas []*corev1.ResourceQuota
 	l.mu.Lock()
@@ -231,9 +225,10 @@ func (l *ledger) usage(tenant string) (usage *fleetwardv1alpha1.QuotaUsage, know
 			quotas = append(quotas, a.quota)
 		}
 	}
+	used := l.draining(tenant)
 	l.mu.Unlock()
 
-	hard, used := amounts{}, amounts{}
+	hard := amounts{}
 	for _, quota := range quotas {
 		add(used, quota.Status.Used)
 		for name, limit := range protocol.Limits(quota.Status.Hard) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
@@ -22,15 +22,18 @@ const (
 	allGroupsBytes = 200 << 10
 	maxUserBytes   = 256
 	maxIDBytes     = 64
+	// maxObstacles is how many namespaces, in the order of their names, say what keeps them from being deleted.
+	maxObstacles     = 20
+	maxObstacleBytes = 500
 )
 
 // answer builds a report's status from the namespaces that have the tenant's label, and from the label keys and groups asked about.
-func answer(tenant string, namespaces []*metav1.PartialObjectMetadata, labelKeys []string, groups []fleetwardv1alpha1.ReportedGroup) fleetwardv1alpha1.TenantReportStatus {
+func answer(tenant string, namespaces []*corev1.Namespace, labelKeys []string, groups []fleetwardv1alpha1.ReportedGroup) fleetwardv1alpha1.TenantReportStatus {
 	status := fleetwardv1alpha1.TenantReportStatus{LabelKeys: labelKeys}
 	var omitted []string
 
 	// What the tenant holds comes first, so that nothing which members make can crowd it out.
-	rank := func(namespace *metav1.PartialObjectMetadata) int {
+	rank := func(namespace *corev1.Namespace) int {
 		switch {
 		case isHeld(tenant, namespace):
 			return 0
@@ -39,7 +42,7 @@ func answer(tenant string, namespaces []*metav1.PartialObjectMetadata, labelKeys
 		}
 		return 2
 	}
-	slices.SortFunc(namespaces, func(a, b *metav1.PartialObjectMetadata) int {
+	slices.SortFunc(namespaces, func(a, b *corev1.Namespace) int {
 		return cmp.Or(rank(a)-rank(b), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
 	for _, namespace := range namespaces {
@@ -53,6 +56,7 @@ func answer(tenant string, namespaces []*metav1.PartialObjectMetadata, labelKeys
 	}
 	fitLabels(status.Namespaces, sets.New(labelKeys...))
 	slices.SortFunc(status.Namespaces, func(a, b fleetwardv1alpha1.ReportedNamespace) int { return cmp.Compare(a.Name, b.Name) })
+	fitObstacles(status.Namespaces)
 
 	room := allGroupsBytes
 	for _, group := range groups {
@@ -98,23 +102,35 @@ func fitLabels(namespaces []fleetwardv1alpha1.ReportedNamespace, asked sets.Set[
 	}
 }
 
+func fitObstacles(namespaces []fleetwardv1alpha1.ReportedNamespace) {
+	terminating := 0
+	for i := range namespaces {
+		if namespaces[i].Terminating {
+			terminating++
+		}
+		if terminating > maxObstacles {
+			namespaces[i].DeletionObstacle = ""
+		}
+	}
+}
+
 // isHeld reports whether the agent holds a namespace for the tenant.
-func isHeld(tenant string, namespace *metav1.PartialObjectMetadata) bool {
+func isHeld(tenant string, namespace *corev1.Namespace) bool {
 	origin := originOf(tenant, namespace)
 	return origin != "" && origin != fleetwardv1alpha1.OriginReleased && !isAnothers(tenant, namespace)
 }
 
-func ownerOf(namespace *metav1.PartialObjectMetadata) string {
+func ownerOf(namespace *corev1.Namespace) string {
 	return protocol.MarkedOwner(namespace, protocol.NamespaceKey(namespace.Name))
 }
 
 // isAnothers reports whether another source holds a namespace. Once that lets go, the label counts.
-func isAnothers(tenant string, namespace *metav1.PartialObjectMetadata) bool {
+func isAnothers(tenant string, namespace *corev1.Namespace) bool {
 	owner := ownerOf(namespace)
 	return owner != "" && protocol.TenantOf(owner) != tenant
 }
 
-func originOf(tenant string, namespace *metav1.PartialObjectMetadata) fleetwardv1alpha1.Origin {
+func originOf(tenant string, namespace *corev1.Namespace) fleetwardv1alpha1.Origin {
 	switch {
 	case namespace.Annotations[protocol.ReleasedAnnotation] == tenant:
 		return fleetwardv1alpha1.OriginReleased
@@ -124,7 +140,7 @@ func originOf(tenant string, namespace *metav1.PartialObjectMetadata) fleetwardv
 	return fleetwardv1alpha1.Origin(text.Shorten(namespace.Annotations[protocol.OriginAnnotation], 16))
 }
 
-func describe(tenant string, namespace *metav1.PartialObjectMetadata) fleetwardv1alpha1.ReportedNamespace {
+func describe(tenant string, namespace *corev1.Namespace) fleetwardv1alpha1.ReportedNamespace {
 	labels := maps.Clone(namespace.Labels)
 	// The hub knows these, and must not go by an old value of one that it has just changed.
 	for _, key := range append(protocol.SplitList(namespace.Annotations[protocol.OwnLabelsAnnotation]),
@@ -137,11 +153,13 @@ func describe(tenant string, namespace *metav1.PartialObjectMetadata) fleetwardv
 		JoinedTo:         joinedTo(tenant, namespace),
 		PodSecurityLevel: namespace.Labels[protocol.PodSecurityLabel],
 		Terminating:      namespace.DeletionTimestamp != nil,
+		DeletedAt:        namespace.DeletionTimestamp,
+		DeletionObstacle: text.Shorten(strings.Join(protocol.DeletionObstacles(namespace), "; "), maxObstacleBytes),
 	}
 }
 
 // joinedTo is empty for a namespace that an admin has labelled for another tenant since.
-func joinedTo(tenant string, namespace *metav1.PartialObjectMetadata) string {
+func joinedTo(tenant string, namespace *corev1.Namespace) string {
 	id, sameName := strings.CutPrefix(namespace.Annotations[protocol.JoinedToAnnotation], tenant+"/")
 	if !sameName {
 		return ""

@@ -8,14 +8,15 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/internal/protocol"
 )
 
-func labelled(name, owner string, annotations map[string]string) *metav1.PartialObjectMetadata {
-	namespace := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"stakater.com/tenant": "atlas"}, Annotations: annotations}}
+func labelled(name, owner string, annotations map[string]string) *corev1.Namespace {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"stakater.com/tenant": "atlas"}, Annotations: annotations}}
 	if owner != "" {
 		protocol.Mark(namespace, protocol.NamespaceKey(name), owner)
 	}
@@ -26,7 +27,7 @@ func TestWhatIsReportedOfANamespace(t *testing.T) {
 	ours := labelled("ours", "Tenant/atlas", map[string]string{"fleetward.io/origin": "sandbox", "fleetward.io/user": "ann", "fleetward.io/labels": "set"})
 	ours.Labels["set"], ours.Labels["foreign"] = "a", "b"
 	g, none := NewWithT(t), map[string]string{}
-	g.Expect(answer("atlas", []*metav1.PartialObjectMetadata{
+	g.Expect(answer("atlas", []*corev1.Namespace{
 		ours, labelled("theirs", "Tenant/other", nil),
 		labelled("left", "", map[string]string{"fleetward.io/released": "atlas"}),
 		labelled("copied", "", map[string]string{"fleetward.io/origin": "listed", "fleetward.io/released": "other"}),
@@ -38,7 +39,7 @@ func TestWhatIsReportedOfANamespace(t *testing.T) {
 }
 
 func TestAReportIsBoundedAndNewcomersCrowdNothingOut(t *testing.T) {
-	var namespaces []*metav1.PartialObjectMetadata
+	var namespaces []*corev1.Namespace
 	for i := range 2500 {
 		namespace := labelled(fmt.Sprintf("n%062d", i), "", nil)
 		for j := range 10 {
@@ -61,7 +62,7 @@ func TestAReportIsBoundedAndNewcomersCrowdNothingOut(t *testing.T) {
 
 func TestTheLabelsThatSelectorsReadAreReportedWhateverOwnersWrite(t *testing.T) {
 	for name, c := range map[string]struct{ namespaces, labels int }{"many labels": {1, 950}, "many namespaces": {1000, 60}} {
-		var namespaces []*metav1.PartialObjectMetadata
+		var namespaces []*corev1.Namespace
 		for i := range c.namespaces {
 			namespace := labelled(fmt.Sprint("n", i), "Tenant/atlas", map[string]string{"fleetward.io/origin": "joined"})
 			namespace.Labels["env"], namespace.Labels[protocol.PodSecurityLabel] = "prod", "restricted"
@@ -79,7 +80,7 @@ func TestTheLabelsThatSelectorsReadAreReportedWhateverOwnersWrite(t *testing.T) 
 }
 
 func TestAReportSaysWhereEvenThoseLabelsHaveNoRoom(t *testing.T) {
-	var namespaces []*metav1.PartialObjectMetadata
+	var namespaces []*corev1.Namespace
 	keys := []string{strings.Repeat("a", 300), strings.Repeat("b", 300)}
 	for i := range 1000 {
 		namespace := labelled(fmt.Sprintf("n%03d", i), "", nil)
@@ -92,7 +93,7 @@ func TestAReportSaysWhereEvenThoseLabelsHaveNoRoom(t *testing.T) {
 }
 
 func TestReleasedNamespacesCrowdNoHeldOneOut(t *testing.T) {
-	namespaces := []*metav1.PartialObjectMetadata{labelled("z", "Tenant/atlas", map[string]string{"fleetward.io/origin": "listed"})}
+	namespaces := []*corev1.Namespace{labelled("z", "Tenant/atlas", map[string]string{"fleetward.io/origin": "listed"})}
 	for i := range maxNamespaces {
 		namespaces = append(namespaces, labelled(fmt.Sprint("n", i), "", map[string]string{"fleetward.io/released": "atlas"}))
 	}

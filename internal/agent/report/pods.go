@@ -77,7 +77,7 @@ func newPodChecker(pods corev1client.PodsGetter, enforced func() map[string]enfo
 }
 
 // enforcementOf returns what is enforced in a tenant's namespace, and whether that can refuse any pod.
-func enforcementOf(tenant string, namespace *metav1.PartialObjectMetadata) (enforcement, bool) {
+func enforcementOf(tenant string, namespace *corev1.Namespace) (enforcement, bool) {
 	anything := psa.LevelVersion{Level: psa.LevelPrivileged, Version: psa.LatestVersion()}
 	// For a label that is not valid this returns the strictest level, which is what Kubernetes enforces then.
 	labelled, _ := psa.PolicyToEvaluate(namespace.Labels, psa.Policy{Enforce: anything, Audit: anything, Warn: anything})
@@ -290,11 +290,11 @@ func (c *podChecker) fail(ctx context.Context, err error) {
 
 // report returns the answer on a tenant's namespaces. For one that is yet to be checked, as after a
 // restart, it repeats the last answer, which may be nil.
-func (c *podChecker) report(tenant string, namespaces []*metav1.PartialObjectMetadata, last *fleetwardv1alpha1.PodSecurityReport) *fleetwardv1alpha1.PodSecurityReport {
+func (c *podChecker) report(tenant string, namespaces []*corev1.Namespace, last *fleetwardv1alpha1.PodSecurityReport) *fleetwardv1alpha1.PodSecurityReport {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	answer := &fleetwardv1alpha1.PodSecurityReport{}
-	byName := func(a, b *metav1.PartialObjectMetadata) int { return cmp.Compare(a.Name, b.Name) }
+	byName := func(a, b *corev1.Namespace) int { return cmp.Compare(a.Name, b.Name) }
 	for _, namespace := range slices.SortedFunc(slices.Values(namespaces), byName) {
 		enforced, canRefuse := enforcementOf(tenant, namespace)
 		known := c.checked[namespace.Name]

@@ -14,13 +14,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -50,7 +48,7 @@ type Reporter struct {
 	queue     workqueue.TypedRateLimitingInterface[string]
 
 	reports    *mirror.Mirror[*fleetwardv1alpha1.TenantReport]
-	namespaces *mirror.Mirror[*metav1.PartialObjectMetadata]
+	namespaces *mirror.Mirror[*corev1.Namespace]
 	// groups is watched from the first question about one.
 	groups      *mirror.Mirror[*unstructured.Unstructured]
 	watchGroups func()
@@ -74,13 +72,12 @@ type Sources struct {
 // New returns a Reporter for the agent's namespace on the hub. It is not yet running.
 func New(cluster, hub *rest.Config, namespace string, sources Sources) (*Reporter, error) {
 	hubClient, hubErr := ownkinds.NewClient(hub)
-	metadataClient, metadataErr := metadata.NewForConfig(cluster)
 	dynamicClient, dynamicErr := dynamic.NewForConfig(cluster)
 	// Every pod of the cluster passes by, and protobuf is the cheapest way to read them.
 	compact := rest.CopyConfig(cluster)
 	compact.ContentType = runtime.ContentTypeProtobuf
 	coreClient, coreErr := corev1client.NewForConfig(compact)
-	if err := errors.Join(hubErr, metadataErr, dynamicErr, coreErr); err != nil {
+	if err := errors.Join(hubErr, dynamicErr, coreErr); err != nil {
 		return nil, err
 	}
 	r := &Reporter{
@@ -99,13 +96,13 @@ func New(cluster, hub *rest.Config, namespace string, sources Sources) (*Reporte
 			OnChange: func(report *fleetwardv1alpha1.TenantReport) { r.queue.Add(report.Name) },
 			OnState:  r.wakeAll,
 		})
-	tenantOf := func(namespace *metav1.PartialObjectMetadata) string { return namespace.Labels[protocol.TenantLabel] }
-	r.namespaces = mirror.New(metadataClient.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")), mirror.Config[*metav1.PartialObjectMetadata]{
+	tenantOf := func(namespace *corev1.Namespace) string { return namespace.Labels[protocol.TenantLabel] }
+	r.namespaces = mirror.New(coreClient.Namespaces(), mirror.Config[*corev1.Namespace]{
 		Name:          "tenants' namespaces",
 		LabelSelector: protocol.TenantLabel,
-		Convert:       mirror.Whole[*metav1.PartialObjectMetadata],
+		Convert:       mirror.Whole[*corev1.Namespace],
 		GroupBy:       tenantOf,
-		OnChange: func(namespace *metav1.PartialObjectMetadata) {
+		OnChange: func(namespace *corev1.Namespace) {
 			r.queue.Add(tenantOf(namespace))
 			r.pods.namespacesChanged()
 		},

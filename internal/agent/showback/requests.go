@@ -86,7 +86,8 @@ func consumerOf[T metav1.Object](rateOf func(T) usage) func(runtime.Object) (*co
 // payerOf returns the tenant that a namespace is charged to, or "". One that has left keeps its annotation.
 func payerOf(namespace metav1.Object) string {
 	tenant, annotations := namespace.GetLabels()[protocol.TenantLabel], namespace.GetAnnotations()
-	if annotations[protocol.MeteredAnnotation] != tenant || annotations[protocol.OriginAnnotation] == "" || annotations[protocol.ReleasedAnnotation] == tenant {
+	isHeld := annotations[protocol.OriginAnnotation] != "" && annotations[protocol.ReleasedAnnotation] != tenant
+	if annotations[protocol.MeteredAnnotation] != tenant || !isHeld && protocol.FollowedTenant(namespace) == "" {
 		return ""
 	}
 	return tenant

@@ -532,6 +532,46 @@ spec:
                       required:
                       - state
                       type: object
+                    leftovers:
+                      description: Leftovers are the namespaces there that have the
+                        tenant's label, and are released or being deleted.
+                      properties:
+                        released:
+                          description: Released names the first 20 that have left
+                            the spec. They stay until an admin deletes or unlabels
+                            them.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        releasedCount:
+                          description: ReleasedCount counts all of those.
+                          format: int32
+                          type: integer
+                        terminating:
+                          description: Terminating lists the first 20 that are being
+                            deleted.
+                          items:
+                            description: TerminatingNamespace is a namespace that
+                              is being deleted.
+                            properties:
+                              cause:
+                                description: Cause is what Kubernetes says is keeping
+                                  it, if anything.
+                                type: string
+                              name:
+                                description: Name is the namespace's name.
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        terminatingCount:
+                          description: TerminatingCount counts all of those.
+                          format: int32
+                          type: integer
+                      type: object
                     message:
                       description: Message gives the details.
                       type: string

@@ -1,0 +1,44 @@
+package protocol
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// FollowsAnnotation is on a released namespace that still follows its tenant's sleep schedule or
+// metering, and names that tenant. The agent removes it when the tenant leaves the cluster.
+const FollowsAnnotation = "fleetward.io/follows"
+
+// Following is what a tenant's released namespaces go on sharing with its others.
+type Following struct {
+	// Hibernation is their value of HibernationAnnotation.
+	Hibernation string `json:"hibernation,omitempty"`
+	// Metered means that their usage is charged to the tenant.
+	Metered bool `json:"metered,omitempty"`
+	// Except names those that have become privileged, and so are no tenant's.
+	Except []string `json:"except,omitempty"`
+}
+
+// Covers reports whether a released namespace is to follow its tenant. A nil Following covers none.
+func (f *Following) Covers(namespace string) bool {
+	return f != nil && (f.Hibernation != "" || f.Metered) && !slices.Contains(f.Except, namespace)
+}
+
+// ReleasedBy returns the tenant that has released a namespace, or "". An admin who changes or removes the label ends that tie.
+func ReleasedBy(namespace metav1.Object) string {
+	tenant := namespace.GetLabels()[TenantLabel]
+	if namespace.GetAnnotations()[ReleasedAnnotation] != tenant {
+		return ""
+	}
+	return tenant
+}
+
+// FollowedTenant returns the tenant whose sleep schedule and metering a released namespace follows, or "".
+func FollowedTenant(namespace metav1.Object) string {
+	tenant := ReleasedBy(namespace)
+	if namespace.GetAnnotations()[FollowsAnnotation] != tenant {
+		return ""
+	}
+	return tenant
+}

@@ -1,0 +1,111 @@
+package tenant
+
+import (
+	"cmp"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/text"
+)
+
+// This file is about namespaces that have a tenant's label and get nothing more from it: those that
+// were released, and those that are being deleted. Their pods may still run, so they must stay in sight.
+
+const (
+	maxLeftoversListed = 20
+	// stuckAfter is far longer than an ordinary deletion takes, with pods that use all of their 30 seconds to stop.
+	stuckAfter = 5 * time.Minute
+)
+
+// following returns what the tenant's released namespaces share with its others, or nil for nothing.
+// The namespaces that it keeps must be in the terms by now.
+func (r *renderer) following() *protocol.Following {
+	if r.hibernation == "" && !r.policy.Showback {
+		return nil
+	}
+	following := &protocol.Following{Hibernation: r.hibernation, Metered: r.policy.Showback}
+	for _, ns := range r.site.report.Namespaces {
+		if ns.Origin != "" && isNamespaceName(ns.Name) && r.whyPrivileged(ns.Name) != "" {
+			following.Except = append(following.Except, ns.Name)
+		}
+	}
+	// The terms have room for only so many names, and a privileged namespace must not be put to sleep.
+	if len(following.Except)+len(r.out.terms.Namespaces) > maxNamespaces {
+		r.out.warn("released namespaces neither sleep nor are charged, since too many are privileged; remove the label %s from those", protocol.TenantLabel)
+		return nil
+	}
+	return following
+}
+
+// isNamespaceName checks a name that comes from a cluster.
+func isNamespaceName(name string) bool { return len(validation.IsDNS1123Label(name)) == 0 }
+
+// replanReleased is as replan, for the placeholder that holds a work's terms.
+func (b *blueprint) replanReleased(placeholder *unstructured.Unstructured) *unstructured.Unstructured {
+	terms, err := protocol.TermsOf(placeholder)
+	// Without a render it is not known which namespaces to except, so none begins to follow.
+	if err != nil || !b.planned || terms.Released == nil || terms.Released.Hibernation == b.hibernation {
+		return nil
+	}
+	terms.Released.Hibernation = b.hibernation
+	placeholder = placeholder.DeepCopy()
+	protocol.SetTerms(placeholder, terms)
+	return placeholder
+}
+
+// leftovers is what a report shows of a tenant's released and terminating namespaces.
+type leftovers struct {
+	// status is nil if there are none.
+	status *v1beta2.LeftoverNamespaces
+	notes
+	// changesIn is how soon time alone makes one more namespace count as stuck, or zero for never.
+	changesIn time.Duration
+}
+
+func leftoversIn(reported []fleetwardv1alpha1.ReportedNamespace, now time.Time) leftovers {
+	var found leftovers
+	var status v1beta2.LeftoverNamespaces
+	for _, ns := range reported {
+		switch {
+		case !isNamespaceName(ns.Name):
+		case ns.Terminating:
+			status.TerminatingCount++
+			if len(status.Terminating) < maxLeftoversListed {
+				cause := text.Shorten(ns.DeletionObstacle, maxMessageBytes)
+				status.Terminating = append(status.Terminating, v1beta2.TerminatingNamespace{Name: ns.Name, Cause: cause})
+			}
+			found.warnIfStuck(ns, now)
+		case ns.Origin == fleetwardv1alpha1.OriginReleased:
+			status.ReleasedCount++
+			if len(status.Released) < maxLeftoversListed {
+				status.Released = append(status.Released, ns.Name)
+			}
+		}
+	}
+	if status.ReleasedCount+status.TerminatingCount > 0 {
+		found.status = &status
+	}
+	return found
+}
+
+func (l *leftovers) warnIfStuck(ns fleetwardv1alpha1.ReportedNamespace, now time.Time) {
+	if ns.DeletedAt == nil || len(l.warnings) == maxLeftoversListed {
+		return
+	}
+	left := ns.DeletedAt.Add(stuckAfter).Sub(now)
+	if left > 0 {
+		l.changesIn = sooner(l.changesIn, left)
+		return
+	}
+	l.warn("namespace %s is stuck terminating: %s", ns.Name, cmp.Or(ns.DeletionObstacle, "Kubernetes gives no cause"))
+}
+
+// sooner returns the shorter of two delays, of which zero means never.
+func sooner(a, b time.Duration) time.Duration {
+	return min(cmp.Or(a, b), cmp.Or(b, a))
+}
