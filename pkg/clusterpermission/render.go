@@ -35,6 +35,9 @@ type Input struct {
 	Permission *rbacv1alpha1.ClusterPermission
 	// Namespaces holds the labels of the hub's namespaces, for selectors.
 	Namespaces map[string]labels.Set
+	// Selected remembers the namespaces that each selector picks. Renders that have the same Namespaces,
+	// and run one after the other, may share it. It may be nil.
+	Selected map[string][]string
 	// Accounts names the ManagedServiceAccounts in the permission's namespace.
 	Accounts sets.Set[string]
 	// AccountsError says why they could not be listed. None is then bound, and the other subjects are.
@@ -60,10 +63,12 @@ func Render(input Input) Rendered {
 	r := &renderer{
 		Input:    input,
 		name:     input.Permission.Name,
-		selected: map[string][]string{},
 		ownRoles: map[work.Key]bool{},
 		objects:  map[work.Key]work.Object{},
 		reported: sets.New[rbacv1alpha1.InvalidEntry](),
+	}
+	if r.Selected == nil {
+		r.Selected = map[string][]string{}
 	}
 	if hasBindings(&input.Permission.Spec) {
 		r.renderRoles()
@@ -81,10 +86,8 @@ func hasBindings(spec *rbacv1alpha1.ClusterPermissionSpec) bool {
 
 type renderer struct {
 	Input
-	name string
-	// selected caches the namespaces of each selector.
-	selected map[string][]string
-	spent    budget
+	name  string
+	spent budget
 	// ownRoles has every role that the spec defines: true if it is rendered, false if refused.
 	ownRoles map[work.Key]bool
 	// strayRole is set when a role entry does not say where it belongs.

@@ -45,7 +45,7 @@ func (r *renderer) selectNamespaces(path *field.Path, spec *metav1.LabelSelector
 		r.fault(path, ReasonInvalidEntry, "%v", err)
 		return nil, false
 	}
-	names, known := r.selected[selector.String()]
+	names, known := r.Selected[selector.String()]
 	if !known {
 		for name, namespaceLabels := range r.Namespaces {
 			if selector.Matches(namespaceLabels) {
@@ -53,7 +53,7 @@ func (r *renderer) selectNamespaces(path *field.Path, spec *metav1.LabelSelector
 			}
 		}
 		slices.Sort(names)
-		r.selected[selector.String()] = names
+		r.Selected[selector.String()] = names
 	}
 	if len(names) == 0 {
 		r.warn(path, "matches no namespace on the hub")

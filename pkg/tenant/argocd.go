@@ -46,7 +46,7 @@ var projectKind = schema.GroupVersionKind{Group: "argoproj.io", Version: "v1alph
 
 const (
 	ownCluster = "https://kubernetes.default.svc"
-	// maxDestinationsBytes is enough for maxNamespaces.
+	// maxDestinationsBytes is enough for MaxNamespaces.
 	maxDestinationsBytes = 128 << 10
 )
 

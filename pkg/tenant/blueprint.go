@@ -24,6 +24,19 @@ type sources struct {
 	templates       map[string]*template
 	config          *config
 	configNamespace string
+	// policies lets blueprints that are made one after the other share compiled settings. It may be nil.
+	policies map[string]*policy
+}
+
+func (s sources) policyOf(valid *settings) *policy {
+	if s.policies == nil {
+		return newPolicy(valid, s.configNamespace)
+	}
+	key := valid.encode()
+	if s.policies[key] == nil {
+		s.policies[key] = newPolicy(valid, s.configNamespace)
+	}
+	return s.policies[key]
 }
 
 // blueprint is the part of a tenant's render that is the same for every cluster. It never changes once made.
@@ -66,7 +79,7 @@ func newBlueprint(from sources) *blueprint {
 	}
 	b.members, b.sandbox = membersOf(spec, &b.notes), sandboxConfigOf(spec, &b.notes)
 	if usable := from.config.usable(from.tenant.Annotations[savedConfigAnnotation], &b.notes); usable != nil {
-		b.policy = newPolicy(usable, from.configNamespace)
+		b.policy = from.policyOf(usable)
 	}
 	b.accessPolicy = cmp.Or(b.policy, accessPolicyOf(from))
 	b.stake = b.stakeOf()
@@ -111,7 +124,7 @@ func accessPolicyOf(from sources) *policy {
 	if !given.badPatterns {
 		valid.Privileged = given.Privileged
 	}
-	return newPolicy(valid, from.configNamespace)
+	return from.policyOf(valid)
 }
 
 // couldRead reports whether the Tenant's fields that have a word in their path say what was written.

@@ -58,10 +58,10 @@ func TestOneTenantsKeysCostNoOtherAnything(t *testing.T) {
 func TestOneTenantsNamesCostNoOtherAnything(t *testing.T) {
 	tenants := []sources{tenantWith(t, "atlas", []string{"shop"}, nil), tenantWith(t, "boundless", longNames("z", 20_000), nil)}
 	for _, name := range strings.Fields("c d e f g h") {
-		tenants = append(tenants, tenantWith(t, name, longNames(name, maxNamespaces), nil))
+		tenants = append(tenants, tenantWith(t, name, longNames(name, MaxNamespaces), nil))
 	}
 	g, policy := NewWithT(t), compileForNamespaces(t, guardOf(tenants...))
-	for _, name := range []string{"shop", longNames("z", 1)[0], longNames("h", maxNamespaces)[maxNamespaces-1]} {
+	for _, name := range []string{"shop", longNames("z", 1)[0], longNames("h", MaxNamespaces)[MaxNamespaces-1]} {
 		g.Expect(policy.creating(atlasOwner, atlasNamespace(name))).To(ContainSubstring("a Tenant lists that name"), name)
 	}
 	g.Expect(policy.creating(atlasOwner, atlasNamespace("plain"))).To(BeEmpty())
@@ -91,7 +91,7 @@ func TestGuardHasRoomForManyTenants(t *testing.T) {
 func TestGuardWorksWithALongListOfGroups(t *testing.T) {
 	groups := numbered(strings.Repeat("g", 1100)+"%d", 100)
 	from := withPrivileged(t, v1beta1.Privileged{Groups: groups})
-	from.tenant.Spec.Namespaces.WithoutTenantPrefix = longNames("a", maxNamespaces)
+	from.tenant.Spec.Namespaces.WithoutTenantPrefix = longNames("a", MaxNamespaces)
 	policy := compileForNamespaces(t, guardOf(from))
 	NewWithT(t).Expect(policy.creating(caller{name: "sam", groups: groups[99:]}, atlasNamespace("plain"))).To(BeEmpty())
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/fleetward/fleetward/internal/text"
 )
 
-// These limits, with maxNamespaces, let any tenant's stake fit in a policy.
+// These limits, with MaxNamespaces, let any tenant's stake fit in a policy.
 const (
 	// maxKeyBytes is for the label and annotation keys together.
 	maxKeyBytes = 128 << 10
@@ -103,7 +103,7 @@ func (b *blueprint) namesToReserve() sets.Set[string] {
 			name := prefix + entry
 			valid := len(validation.IsDNS1123Label(name)) == 0
 			privileged := b.policy != nil && b.policy.whyPrivileged(name) != ""
-			if valid && !privileged && names.Len() < maxNamespaces {
+			if valid && !privileged && names.Len() < MaxNamespaces {
 				names.Insert(name)
 			}
 		}

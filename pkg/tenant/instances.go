@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/grants"
 	"github.com/fleetward/fleetward/internal/protocol"
@@ -94,7 +93,7 @@ func (b *blueprint) checkParameters(in *instance, spec *v1beta2.TemplateInstance
 			b.fault(in.field, ReasonInvalidTemplate, "the parameter %s is built in", parameter.Name)
 		case given[parameter.Name] != string(parameter.Value):
 			b.fault(in.field, ReasonInvalidTemplate, "the parameter %s has two values", parameter.Name)
-		case !slices.ContainsFunc(in.template.parameters, func(p v1alpha1.Parameter) bool { return p.Name == parameter.Name }):
+		case in.template.validations[parameter.Name] == nil:
 			b.warn("%s: Template %s declares no parameter %s", in.field, spec.Spec.Template, parameter.Name)
 		}
 	}
@@ -125,8 +124,7 @@ func (in *instance) keptPart() string {
 
 // fill puts the parameters into one manifest, and reports whether there was room for all of them.
 func (in *instance) fill(source *unstructured.Unstructured, namespace string) (*unstructured.Unstructured, bool) {
-	s := substitution{values: maps.Clone(in.values), room: maxObjectBytes}
-	s.values[namespaceParameter] = namespace
+	s := substitution{values: in.values, namespace: namespace, room: maxObjectBytes}
 	manifest := &unstructured.Unstructured{Object: s.apply(source.Object, "", false).(map[string]any)}
 	return manifest, s.room >= 0
 }

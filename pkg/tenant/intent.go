@@ -76,7 +76,10 @@ func sourcesOf(tenant *storedTenant, quota *storedQuota, templates map[string]*s
 		templates: map[string]*template{}, configNamespace: configNamespace,
 	}
 	for _, instance := range tenant.value.Spec.TemplateInstances {
-		from.templates[instance.Spec.Template] = templateOf(templates[instance.Spec.Template])
+		// A Template may have many instances, and is checked once.
+		if name := instance.Spec.Template; from.templates[name] == nil {
+			from.templates[name] = templateOf(templates[name])
+		}
 	}
 	return from
 }

@@ -35,7 +35,7 @@ func (r *renderer) following() *protocol.Following {
 		}
 	}
 	// The terms have room for only so many names, and a privileged namespace must not be put to sleep.
-	if len(following.Except)+len(r.out.terms.Namespaces) > maxNamespaces {
+	if len(following.Except)+len(r.out.terms.Namespaces) > MaxNamespaces {
 		r.out.warn("released namespaces neither sleep nor are charged, since too many are privileged; remove the label %s from those", protocol.TenantLabel)
 		return nil
 	}

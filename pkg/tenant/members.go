@@ -139,8 +139,8 @@ func (b *blueprint) bindings(ns *namespace, needs []work.Key) []work.Object {
 		}
 		for _, role := range sets.List(roles) {
 			for _, s := range ns.admitted[c] {
-				// Only a sandbox's user, by way of groups, can be in two classes.
-				if ns.user == "" || !slices.Contains(byRole[role], s) {
+				// Only a private sandbox's user, by way of groups, can be in two classes.
+				if !ns.private || !slices.Contains(byRole[role], s) {
 					byRole[role] = append(byRole[role], s)
 				}
 			}

@@ -13,8 +13,8 @@ import (
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
-// maxNamespaces lets the names of all fit in work.TermsBytes.
-const maxNamespaces = 1000
+// MaxNamespaces is the most that a tenant has on one cluster. It lets the names of all fit in work.TermsBytes.
+const MaxNamespaces = 1000
 
 // namespace is one of a tenant's on one cluster.
 type namespace struct {
@@ -91,8 +91,8 @@ func (r *renderer) wantedNamespaces() []*namespace {
 			r.refuse(protocol.NamespaceKey(ns.name), ReasonPrivilegedNamespace, "it cannot be a tenant's: %s", why)
 		case ns.origin == fleetwardv1alpha1.OriginListed && reported[ns.name].User != "":
 			r.refuse(protocol.NamespaceKey(ns.name), protocol.ReasonConflictWithLocalObject, "it is the sandbox of %s, and cannot be listed", reported[ns.name].User)
-		case len(found) == maxNamespaces:
-			r.refuse(protocol.NamespaceKey(ns.name), ReasonTooLarge, "a tenant has at most %d namespaces on a cluster", maxNamespaces)
+		case len(found) == MaxNamespaces:
+			r.refuse(protocol.NamespaceKey(ns.name), ReasonTooLarge, "a tenant has at most %d namespaces on a cluster", MaxNamespaces)
 		default:
 			ns.reported = reported[ns.name]
 			found = append(found, &ns)

@@ -123,12 +123,15 @@ func NewPreview(objects []*unstructured.Unstructured, options Options) (*Preview
 		protocol.KindTenant: {}, "Quota": {}, "Template": {}, "IntegrationConfig": {},
 	}}
 
-	templates := map[string]*storedTemplate{}
+	// Each of these is checked once, however many tenants use it.
+	templates, quotaLimits, policies := map[string]*template{}, map[string]*limits{}, map[string]*policy{}
 	for name, source := range decodeAll[v1alpha1.Template](objects, "Template", &err) {
-		templates[name.Name], p.checked["Template"][name] = source, templateOf(source).notes
+		templates[name.Name] = templateOf(source)
+		p.checked["Template"][name] = templates[name.Name].notes
 	}
 	for name, quota := range quotas {
-		p.checked["Quota"][name] = limitsOf(quota).notes
+		quotaLimits[name.Name] = limitsOf(quota)
+		p.checked["Quota"][name] = quotaLimits[name.Name].notes
 	}
 	configName := types.NamespacedName{Namespace: options.ConfigNamespace, Name: v1beta1.IntegrationConfigName}
 	for name, source := range configs {
@@ -142,8 +145,10 @@ func NewPreview(objects []*unstructured.Unstructured, options Options) (*Preview
 	}
 	checked := configOrAbsence(configs[configName], whyMissing)
 	for name, tenant := range tenants {
-		quota := quotas[types.NamespacedName{Name: tenant.value.Spec.Quota}]
-		b := newBlueprint(sourcesOf(tenant, quota, templates, checked, options.ConfigNamespace))
+		b := newBlueprint(sources{
+			tenant: tenant.value, unreadable: tenant.unreadable, quota: quotaLimits[tenant.value.Spec.Quota], templates: templates,
+			config: checked, configNamespace: options.ConfigNamespace, policies: policies,
+		})
 		chosen := newChoice(false)
 		switch {
 		case tenant.unreadable != nil:

@@ -85,15 +85,16 @@ func validPartOf(spec v1beta1.LabelSelector) labels.Selector {
 	for i := range spec.MatchExpressions {
 		parts = append(parts, v1beta1.LabelSelector{MatchExpressions: spec.MatchExpressions[i : i+1]})
 	}
-	valid := labels.NewSelector()
+	var valid []labels.Requirement
 	for _, part := range parts {
 		selector, err := selectorOf(part)
 		if err == nil {
 			requirements, _ := selector.Requirements()
-			valid = valid.Add(requirements...)
+			valid = append(valid, requirements...)
 		}
 	}
-	return valid
+	// Add sorts all the requirements, so it is called once.
+	return labels.NewSelector().Add(valid...)
 }
 
 // question returns what the hub needs to know from each cluster. The blueprint must be renderable.

@@ -18,13 +18,19 @@ var (
 // parameter cannot add structure or refer to another.
 type substitution struct {
 	values map[string]string
+	// namespace is the value of namespaceParameter. It is apart so that all namespaces can share the other values.
+	namespace string
 	// room is how many bytes may still be put in.
 	room int
 }
 
 func (s *substitution) text(value string) string {
 	return reference.ReplaceAllStringFunc(value, func(match string) string {
-		replacement, known := s.values[strings.Trim(match, "${}")]
+		name := strings.Trim(match, "${}")
+		replacement, known := s.values[name]
+		if name == namespaceParameter {
+			replacement, known = s.namespace, true
+		}
 		if s.room -= len(replacement); !known || s.room < 0 {
 			return match
 		}
