@@ -8,6 +8,9 @@ import (
 	"unicode/utf8"
 )
 
+// maxColumnWidth keeps one huge cell from padding every other row to its length.
+const maxColumnWidth = 300
+
 // Table is rows under a header.
 type Table struct {
 	Header []string
@@ -36,13 +39,13 @@ func (w *Writer) Table(table Table) {
 	widths := make([]int, len(header))
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = max(widths[i], width(cell))
+			widths[i] = max(widths[i], min(width(cell), maxColumnWidth))
 		}
 	}
 	for _, row := range rows {
 		var pieces []Text
 		for i, cell := range row {
-			padding, gap := Text{Value: strings.Repeat(" ", widths[i]-width(cell))}, Text{Value: "  "}
+			padding, gap := Text{Value: strings.Repeat(" ", max(widths[i]-width(cell), 0))}, Text{Value: "  "}
 			if slices.Contains(table.Numeric, i) {
 				pieces = append(pieces, padding, cell, gap)
 			} else {
