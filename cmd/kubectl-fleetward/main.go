@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,7 +16,14 @@ import (
 	"github.com/fleetward/fleetward/internal/cli"
 )
 
+// softMemoryLimit makes Go collect garbage more often as the heap nears it. By default the heap grows to twice
+// what is in use, which for the largest input that the plugin accepts would pass 4 GB.
+const softMemoryLimit = 1536 << 20
+
 func main() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(softMemoryLimit)
+	}
 	args := os.Args[1:]
 	// kubectl asks a program of this name to complete a plugin's arguments.
 	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl_complete-") {

@@ -30,8 +30,8 @@ func (a *app) checkCommand() *cobra.Command {
 				return err
 			}
 			findings := review.Findings
-			report := checkReport{objects, count(findings, input.Fault), count(findings, input.Warning), findings}
-			if !a.printData(report) {
+			report := checkReport{objects, count(findings, input.Fault), count(findings, input.Warning), []input.Finding{}}
+			if !printDataWithList(a, report, "findings", findings) {
 				printFindings(a.out, findings)
 				a.out.Linef("%s checked: %s, %s", text.Count(objects, "object"), text.Count(report.Faults, "fault"), text.Count(report.Warnings, "warning"))
 			}

@@ -51,7 +51,9 @@ func (a *app) diffCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if !a.printData(difference) {
+			withoutChanges := difference
+			withoutChanges.Changes = []fleet.Change{}
+			if !printDataWithList(a, withoutChanges, "changes", difference.Changes) {
 				a.printDifference(difference)
 			}
 			return foundIf(len(difference.Changes)+len(difference.Unforeseen)+len(difference.Faults) > 0)

@@ -46,7 +46,15 @@ func (a *app) readFiles(paths []string) ([]*input.Document, []input.Finding, err
 		namespace = cmp.Or(*a.kubeconfig.Namespace, metav1.NamespaceDefault)
 	}
 	documents, findings, err := input.Read(paths, a.streams.In, namespace)
-	choosesClusters := slices.ContainsFunc(findings, func(f input.Finding) bool { return f.Skipped != nil && fleet.ChoosesClusters(f.Skipped.GetKind()) })
+	choosesClusters := false
+	for i, finding := range findings {
+		if finding.Skipped != nil && fleet.ChoosesClusters(finding.Skipped.GetKind()) {
+			choosesClusters = true
+		} else {
+			// No command reads the other kinds, which may be most of a repository.
+			findings[i].Skipped = nil
+		}
+	}
 	if err == nil && len(documents) == 0 && count(findings, input.Fault) == 0 && !choosesClusters {
 		printFindings(a.errOut, findings)
 		err = fmt.Errorf("there is no ClusterPermission, Tenant, Quota, Template or IntegrationConfig in %s", strings.Join(paths, ", "))
@@ -64,6 +72,9 @@ func (a *app) review(paths []string, assumed fleet.Assumptions) (*fleet.Review, 
 	review, err := fleet.NewReview(documents, assumed)
 	if err != nil {
 		return nil, 0, err
+	}
+	if len(findings)+len(review.Findings) > input.MaxFindings {
+		return nil, 0, input.TooManyFindings(slices.Concat(findings, review.Findings), input.MaxFindings)
 	}
 	review.Refused = count(findings, input.Fault) > 0
 	review.Findings = inOrder(slices.Concat(findings, withoutEchoes(review.Findings, findings)))
@@ -94,6 +105,19 @@ func count(findings []input.Finding, severity input.Severity) (n int) {
 		}
 	}
 	return n
+}
+
+// printDataWithList is printData for a report with one list that may be long. The report has that list empty.
+func printDataWithList[T any](a *app, report any, key string, items []T) bool {
+	switch a.format {
+	case formatJSON:
+		display.JSONWithList(a.out, report, key, items)
+	case formatYAML:
+		display.YAMLWithList(a.out, report, key, items)
+	default:
+		return false
+	}
+	return true
 }
 
 // printFindings writes lines that editors and CI systems can follow: file:line: severity: ...

@@ -67,7 +67,7 @@ func (a *app) clusterAmong(clusters []string) (string, error) {
 
 func (a *app) printObjects(objects []*unstructured.Unstructured) {
 	if a.format == formatJSON {
-		a.out.JSON(map[string]any{"apiVersion": "v1", "kind": "List", "items": objects})
+		printDataWithList(a, map[string]any{"apiVersion": "v1", "kind": "List", "items": []any{}}, "items", objects)
 		return
 	}
 	for _, object := range objects {

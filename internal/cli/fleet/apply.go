@@ -10,13 +10,14 @@ import (
 	"slices"
 	"strings"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fleetward/fleetward/internal/cli/input"
 	"github.com/fleetward/fleetward/pkg/tenant"
@@ -38,6 +39,10 @@ func ChoosesClusters(kind string) bool {
 // does not check. With prune, the ClusterPermissions and Tenants that are not among them are deleted.
 func (f *Fleet) With(applied []*input.Document, unchecked []*unstructured.Unstructured, prune bool) (*Fleet, error) {
 	after := *f
+	after.spentOnFiles.spendOnDocuments(applied)
+	if err := after.spentOnFiles.check(giveFewerFiles); err != nil {
+		return nil, err
+	}
 	after.objects = maps.Clone(f.objects)
 	if prune {
 		maps.DeleteFunc(after.objects, func(ref Ref, _ *unstructured.Unstructured) bool { return isSource(ref.Kind) })
@@ -59,12 +64,17 @@ func (f *Fleet) With(applied []*input.Document, unchecked []*unstructured.Unstru
 		}
 	}
 	after.namespaces = slices.Collect(maps.Values(namespaces))
+	if err := after.checkEffort(); err != nil {
+		return nil, err
+	}
 	return &after, after.notePlacements(unchecked)
 }
 
 // withoutHubNotes drops what some hub noted on an exported object, which says nothing of this one.
 func withoutHubNotes(object *unstructured.Unstructured) *unstructured.Unstructured {
-	object = object.DeepCopy()
+	// Only the metadata changes, so the rest is shared with the file's object.
+	object = &unstructured.Unstructured{Object: maps.Clone(object.Object)}
+	object.Object["metadata"] = runtime.DeepCopyJSONValue(object.Object["metadata"])
 	annotations := object.GetAnnotations()
 	maps.DeleteFunc(annotations, func(key, _ string) bool { return tenant.IsHubAnnotation(key) })
 	object.SetAnnotations(annotations)
@@ -91,6 +101,7 @@ func merge(stored, file *unstructured.Unstructured, lastApplied []byte) (*unstru
 	if err != nil {
 		return nil, err
 	}
+	// Version 5 of this library takes time by the square of a map's keys.
 	patched, err := jsonpatch.MergePatch(current, patch)
 	if err != nil {
 		return nil, err
@@ -187,23 +198,40 @@ func (f *Fleet) notePlacements(unchecked []*unstructured.Unstructured) error {
 	if err != nil {
 		return err
 	}
+	byScope := map[types.NamespacedName]sets.Set[Ref]{}
+	for _, ref := range changed {
+		if byScope[ref.scope()] == nil {
+			byScope[ref.scope()] = sets.New[Ref]()
+		}
+		byScope[ref.scope()].Insert(ref)
+	}
 	for _, name := range p.tenants.Tenants() {
-		for _, ref := range changed {
-			if slices.ContainsFunc(p.tenants.Placements(name), ref.bearsOn) {
-				f.unforeseen = append(f.unforeseen, fmt.Sprintf("%s/%s: %s changes, and only OCM knows which clusters it will select", KindTenant, name, ref))
+		scopes := sets.New[types.NamespacedName]()
+		for _, placement := range p.tenants.Placements(name) {
+			scopes.Insert(placement, types.NamespacedName{Namespace: placement.Namespace}, types.NamespacedName{})
+		}
+		var lines []string
+		for scope := range scopes {
+			for ref := range byScope[scope] {
+				lines = append(lines, fmt.Sprintf("%s/%s: %s changes, and only OCM knows which clusters it will select", KindTenant, name, ref))
 			}
+		}
+		f.unforeseen = append(f.unforeseen, lines...)
+		f.spentOnFiles.spendOnLines(lines)
+		if err := f.spentOnFiles.check(giveFewerFiles); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// bearsOn reports whether an object of a kind that chooses clusters may decide what a Placement selects.
-func (r Ref) bearsOn(placement types.NamespacedName) bool {
+// scope returns the Placements whose choice an object of a kind that chooses clusters may decide. An empty part means any.
+func (r Ref) scope() types.NamespacedName {
 	switch r.Kind {
 	case kindSet:
-		return true
+		return types.NamespacedName{}
 	case kindSetBinding:
-		return r.Namespace == placement.Namespace
+		return types.NamespacedName{Namespace: r.Namespace}
 	}
-	return r.Namespace == placement.Namespace && r.Name == placement.Name
+	return types.NamespacedName{Namespace: r.Namespace, Name: r.Name}
 }

@@ -100,32 +100,3 @@ func (r *Review) findConflicts() {
 		}
 	}
 }
-
-// fieldOf returns the field that gives one of a source's objects its name.
-func (r *Review) fieldOf(ref Ref, key work.Key) string {
-	if ref.Kind == KindTenant && key.IsNamespace() {
-		listed := r.specOf(ref).Namespaces
-		if at := slices.Index(listed.WithoutTenantPrefix, key.Name); at >= 0 {
-			return fmt.Sprintf("spec.namespaces.withoutTenantPrefix[%d]", at)
-		}
-		if at := slices.IndexFunc(listed.WithTenantPrefix, func(entry string) bool { return ref.Name+"-"+entry == key.Name }); at >= 0 {
-			return fmt.Sprintf("spec.namespaces.withTenantPrefix[%d]", at)
-		}
-	}
-	if permission, err := permissionOf(r.documents[ref].Object); ref.Kind == KindPermission && err == nil {
-		for i, binding := range permission.Spec.RoleBindings {
-			if key.Kind == protocol.KindRoleBinding && binding.Name == key.Name && cmp.Or(binding.Namespace, key.Namespace) == key.Namespace {
-				return fmt.Sprintf("spec.roleBindings[%d].name", i)
-			}
-		}
-		for i, binding := range permission.Spec.ClusterRoleBindings {
-			if key.Kind == protocol.KindClusterRoleBinding && binding.Name == key.Name {
-				return fmt.Sprintf("spec.clusterRoleBindings[%d].name", i)
-			}
-		}
-		if binding := permission.Spec.ClusterRoleBinding; binding != nil && binding.Name == key.Name {
-			return "spec.clusterRoleBinding.name"
-		}
-	}
-	return "metadata.name"
-}

@@ -65,7 +65,10 @@ func (s *standing) add(source Ref, manifest *unstructured.Unstructured, granted 
 		s.roles[key] = manifest
 	}
 	for _, access := range granted {
-		s.sources[access] = s.sources[access].Union(sets.New(source.source()))
+		if s.sources[access] == nil {
+			s.sources[access] = sets.New[string]()
+		}
+		s.sources[access].Insert(source.source())
 	}
 }
 
@@ -181,9 +184,21 @@ func compare(before *Fleet, standingBefore func(cluster string) *standing, fault
 	faults := p.specFaults()
 	difference := Difference{Changes: []Change{}, Faults: sets.List(faults.ofTemplates.Difference(faultsBefore.ofTemplates))}
 	warnings, unforeseen := faults.others.Difference(faultsBefore.others).Insert(after.assumed...), sets.New(after.unforeseen...)
+	kept := after.spentOnFiles
 	for _, cluster := range sets.List(sets.New(before.clusterNames()...).Insert(after.clusterNames()...)) {
+		// One cluster's objects are let go before the next one's are rendered, so they are counted on a copy.
+		p.budget = new(kept)
 		from, to := standingBefore(cluster), p.wished(cluster)
-		difference.Changes = append(difference.Changes, from.changesTo(to)...)
+		if err := p.budget.check(giveFewerFiles); err != nil {
+			return Difference{}, err
+		}
+		changes := from.changesTo(to)
+		kept.spendOnChanges(changes)
+		kept.spendOnLines(to.faults.Difference(from.faults).Difference(warnings).UnsortedList())
+		if err := kept.check(giveFewerFiles + ", or choose one cluster with --cluster"); err != nil {
+			return Difference{}, err
+		}
+		difference.Changes = append(difference.Changes, changes...)
 		maps.Copy(warnings, to.faults.Difference(from.faults))
 		maps.Copy(unforeseen, to.unforeseen.Difference(from.unforeseen))
 	}
@@ -193,21 +208,49 @@ func compare(before *Fleet, standingBefore func(cluster string) *standing, fault
 
 func (s *standing) changesTo(next *standing) []Change {
 	var changes []Change
+	// Many subjects share a role, so its rights are compared once.
+	type use struct {
+		role     work.Key
+		had, has bool
+	}
+	compared := map[use]rightsChange{}
 	for _, access := range slices.SortedFunc(maps.Keys(sets.KeySet(s.sources).Union(sets.KeySet(next.sources))), Access.compare) {
 		had, has := s.sources[access], next.sources[access]
-		before, wasDefined := s.rightsOf(access)
-		after, isDefined := next.rightsOf(access)
+		used := use{access.roleKey(), had != nil, has != nil}
+		rights, known := compared[used]
+		if !known {
+			rights = s.rightsChangeTo(next, access)
+			compared[used] = rights
+		}
 		change := Change{Effect: Redefined, Access: access, Sources: sets.List(has)}
 		switch {
 		case had == nil:
-			change.Effect, before = Gain, nil
+			change.Effect = Gain
 		case has == nil:
-			change.Effect, change.Sources, after = Loss, sets.List(had), nil
-		case before.Equal(after) && wasDefined == isDefined:
+			change.Effect, change.Sources = Loss, sets.List(had)
+		case rights.same:
 			continue
 		}
-		change.RightsGained, change.RightsLost = sets.List(after.Difference(before)), sets.List(before.Difference(after))
+		change.RightsGained, change.RightsLost = rights.gained, rights.lost
 		changes = append(changes, change)
 	}
 	return changes
+}
+
+// rightsChange is what happens to the rights that some access gives.
+type rightsChange struct {
+	gained, lost []string
+	same         bool
+}
+
+func (s *standing) rightsChangeTo(next *standing, access Access) rightsChange {
+	before, wasDefined := s.rightsOf(access)
+	after, isDefined := next.rightsOf(access)
+	if s.sources[access] == nil {
+		before = nil
+	}
+	if next.sources[access] == nil {
+		after = nil
+	}
+	return rightsChange{gained: sets.List(after.Difference(before)), lost: sets.List(before.Difference(after)), same: before.Equal(after) && wasDefined == isDefined}
 }

@@ -86,6 +86,8 @@ type Fleet struct {
 	missing sets.Set[Ref]
 	// unforeseen says what about the applied files cannot be known, and assumed what was taken for granted.
 	unforeseen, assumed []string
+	// spentOnFiles is the memory that the applied files take.
+	spentOnFiles budget
 }
 
 func (f *Fleet) refs(kind string) []Ref {

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
@@ -15,7 +14,6 @@ import (
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
-	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/cli/input"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/text"
@@ -47,6 +45,10 @@ type Review struct {
 	rendered map[Ref][]work.Object
 	// notes is what only a render needs said of tenants.
 	notes []input.Finding
+	// naming is that of the source named, which fieldOf was last asked about.
+	named  Ref
+	naming namingFields
+	budget budget
 }
 
 // NewReview runs the hub's checks and renders on documents.
@@ -63,6 +65,7 @@ func NewReview(documents []*input.Document, assumed Assumptions) (*Review, error
 	if err != nil {
 		return nil, err
 	}
+	r.budget = files.spentOnFiles
 	if r.plan, err = files.plan(); err != nil {
 		return nil, err
 	}
@@ -79,14 +82,25 @@ func NewReview(documents []*input.Document, assumed Assumptions) (*Review, error
 	for _, ref := range r.plan.refs(KindTenant) {
 		r.checkTenant(ref)
 	}
+	if err := r.budget.check(giveFewerFiles); err != nil {
+		return nil, err
+	}
 	r.findConflicts()
 	return r, nil
+}
+
+// pastLimits reports whether the command will fail, so that there is no use in going on.
+func (r *Review) pastLimits() bool {
+	return r.budget.exhausted() || len(r.Findings) > input.MaxFindings
 }
 
 // readable is false for a refused document whose values do not even fit their types.
 func readable(document *input.Document) bool {
 	if !document.Refused {
 		return true
+	}
+	if document.Unread {
+		return false
 	}
 	if document.Object.GetKind() == KindPermission {
 		_, err := permissionOf(document.Object)
@@ -99,7 +113,9 @@ func readable(document *input.Document) bool {
 func (r *Review) Clusters() []string { return sets.List(sets.KeySet(r.plan.permissions)) }
 
 func (r *Review) add(ref Ref, severity input.Severity, field, format string, args ...any) {
-	r.Findings = append(r.Findings, r.documents[ref].Finding(severity, field, fmt.Sprintf(format, args...)))
+	if !r.pastLimits() {
+		r.Findings = append(r.Findings, r.documents[ref].Finding(severity, field, fmt.Sprintf(format, args...)))
+	}
 }
 
 var fieldInText = regexp.MustCompile(`\b(spec|resources)\.[\w.\[\]]*[\w\]]`)
@@ -116,10 +132,14 @@ func (r *Review) warn(ref Ref, warning string) {
 }
 
 func (r *Review) checkPermission(permission *rbacv1alpha1.ClusterPermission) {
+	if r.pastLimits() {
+		return
+	}
 	ref, spec := Ref{KindPermission, permission.Namespace, permission.Name}, &permission.Spec
 	given := r.plan.inputOf(permission)
 	given.OpenShift, given.AccountNamespace, given.Accounts = r.assumed.OpenShift, r.assumed.AddonNamespace, sets.New(clusterpermission.AccountsOf(spec)...)
 	rendered := clusterpermission.Render(given)
+	r.budget.spendOnRender(rendered.Objects, 1)
 	r.rendered[ref] = rendered.Objects
 	for _, fault := range rendered.Faults {
 		r.add(ref, input.Fault, fault.Field, "%s", fault.Message)
@@ -180,7 +200,11 @@ func (a Assumptions) site() tenant.Site {
 }
 
 func (r *Review) checkTenant(ref Ref) {
+	if r.pastLimits() {
+		return
+	}
 	rendered := r.plan.tenants.Render(ref.Name, r.assumed.site())
+	r.budget.spendOnRender(rendered.Objects, len(r.plan.tenants.Placements(ref.Name)))
 	r.rendered[ref] = rendered.Objects
 	for _, refused := range withoutRepeats(rendered.Refused) {
 		r.add(ref, input.Fault, cmp.Or(fieldInText.FindString(refused.Message), r.fieldOf(ref, refused.Key)), "%s", refused.Described().Message)
@@ -219,11 +243,4 @@ func withoutRepeats(refused []work.ObjectStatus) []work.ObjectStatus {
 		}
 	}
 	return kept
-}
-
-func (r *Review) specOf(tenantRef Ref) v1beta2.TenantSpec {
-	var spec v1beta2.TenantSpec
-	encoded, _ := json.Marshal(r.documents[tenantRef].Object.Object["spec"]) // it was decoded from JSON
-	_ = json.Unmarshal(encoded, &spec)                                       // what does not fit has its finding
-	return spec
 }

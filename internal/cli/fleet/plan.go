@@ -30,6 +30,10 @@ type plan struct {
 	permissions map[string][]*rbacv1alpha1.ClusterPermission
 	// namespaceLabels is made for the first permission that has a selector.
 	namespaceLabels map[string]labels.Set
+	// selected is shared by the renders of all permissions.
+	selected map[string][]string
+	// budget is set by a caller that checks it after wishesOn, which returns nothing once it is exhausted.
+	budget *budget
 }
 
 func permissionOf(object *unstructured.Unstructured) (*rbacv1alpha1.ClusterPermission, error) {
@@ -41,7 +45,7 @@ func permissionOf(object *unstructured.Unstructured) (*rbacv1alpha1.ClusterPermi
 }
 
 func (f *Fleet) plan() (*plan, error) {
-	p := &plan{Fleet: f, permissions: map[string][]*rbacv1alpha1.ClusterPermission{}}
+	p := &plan{Fleet: f, selected: map[string][]string{}, permissions: map[string][]*rbacv1alpha1.ClusterPermission{}}
 	for _, ref := range f.refs(KindPermission) {
 		permission, err := permissionOf(f.objects[ref])
 		if err != nil {
@@ -81,6 +85,7 @@ func (p *plan) inputOf(permission *rbacv1alpha1.ClusterPermission) clusterpermis
 			p.namespaceLabels = clusterpermission.NewInput(permission, cluster, p.namespaces, addon).Namespaces
 		}
 		input.Namespaces = p.namespaceLabels
+		input.Selected = p.selected
 	}
 	input.Accounts = p.accounts[permission.Namespace]
 	return input
@@ -99,10 +104,18 @@ func (p *plan) wishesOn(cluster string) []*wish {
 			w.faults = append(w.faults, fault.Field+": "+fault.Message)
 		}
 		wishes = append(wishes, w)
+		p.budget.spendOnWish(w)
+		if p.budget.exhausted() {
+			return nil
+		}
 	}
 	for _, name := range p.tenants.Tenants() {
 		if w := p.tenantWish(name, cluster); w != nil {
 			wishes = append(wishes, w)
+			p.budget.spendOnWish(w)
+		}
+		if p.budget.exhausted() {
+			return nil
 		}
 	}
 	for _, w := range wishes {

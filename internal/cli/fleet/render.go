@@ -64,13 +64,22 @@ func (r *Review) tenancyNotes(withGuard bool) (notes []input.Finding) {
 	return notes
 }
 
-// manifestsOf leaves out what the agent would not write.
+// manifestsOf leaves out what the agent would not write. It edits the objects' own manifests, since copies would double the memory.
 func manifestsOf(objects []work.Object) []*unstructured.Unstructured {
-	slices.SortStableFunc(objects, func(a, b work.Object) int { return a.Key().Compare(b.Key()) })
+	// Working out a key costs more than comparing two, so each is worked out once.
+	type keyed struct {
+		work.Object
+		key work.Key
+	}
+	sorted := make([]keyed, len(objects))
+	for i, object := range objects {
+		sorted[i] = keyed{object, object.Key()}
+	}
+	slices.SortFunc(sorted, func(a, b keyed) int { return a.key.Compare(b.key) })
 	manifests := []*unstructured.Unstructured{}
-	for _, object := range objects {
+	for _, object := range sorted {
 		if !object.ReadOnly && object.Manifest.GetAnnotations()[protocol.RefusalAnnotation] == "" {
-			manifest := object.Manifest.DeepCopy()
+			manifest := object.Manifest
 			protocol.SetAnnotation(manifest, protocol.MadeForAnnotation, "")
 			// The agent gives a new namespace the least level that it may have.
 			if floor := manifest.GetAnnotations()[protocol.PodSecurityFloorAnnotation]; floor != "" {

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -13,10 +14,10 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 )
@@ -29,14 +30,26 @@ type check struct {
 	meant map[string]bool
 	// mistyped holds the paths of values of the wrong type, about which there is no more to say.
 	mistyped map[string]bool
+	// entryKeys holds the key of the first label or annotation that has some text as its key or value.
+	entryKeys map[entryText]string
 }
 
+// maxSuggestions is for one object. Looking for the field that was meant takes far longer than finding an unknown one.
+const maxSuggestions = 100
+
+// full reports whether there are so many findings that the command fails, whatever else is found.
+func (c *check) full() bool { return len(c.findings) > MaxFindings }
+
 func (c *check) add(severity Severity, field, message string) {
-	c.findings = append(c.findings, c.Finding(severity, field, message))
+	if !c.full() {
+		c.findings = append(c.findings, c.Finding(severity, field, message))
+	}
 }
 
 func (c *check) addAt(severity Severity, n *node, field, message string) {
-	c.findings = append(c.findings, Finding{Severity: severity, File: c.File, Line: n.line, Field: field, Message: message})
+	if !c.full() {
+		c.findings = append(c.findings, Finding{Severity: severity, File: c.File, Line: n.line, Field: field, Message: message}.shortened())
+	}
 }
 
 func (c *check) refuse(field, message string) {
@@ -48,8 +61,8 @@ func (c *check) refuse(field, message string) {
 func (c *check) admit(k *kind, defaultNamespace string) {
 	c.meant, c.mistyped = map[string]bool{}, map[string]bool{}
 	rules := k.rules()
-	if err := c.transmit(); err != nil {
-		c.refuse("", err.Error())
+	if !c.transmit(k, defaultNamespace) {
+		return
 	}
 	object := c.Object.Object
 	clearedLabels := nullsAt(object, "metadata", "labels")
@@ -60,13 +73,7 @@ func (c *check) admit(k *kind, defaultNamespace string) {
 	unknown = append(unknown, pruning.PruneWithOptions(object, rules.structure, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
 	defaulting.PruneNonNullableNullsWithoutDefaults(object, rules.structure)
 	invalid, unknownEmbedded := objectmeta.CoerceWithOptions(nil, object, rules.structure, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
-	for _, path := range append(unknown, unknownEmbedded...) {
-		message, meant := explainUnknownField(&c.root, rules.structure, path)
-		if meant != "" {
-			c.meant[meant] = true
-		}
-		c.refuse(path, message)
-	}
+	c.refuseUnknown(append(unknown, unknownEmbedded...), rules.structure)
 	defaulting.Default(object, rules.structure)
 	delete(object, "status")
 	if k == namespaceKind {
@@ -78,7 +85,7 @@ func (c *check) admit(k *kind, defaultNamespace string) {
 		errs = append(errs, invalid)
 	}
 	if c.checkSize() {
-		errs = append(errs, validation.ValidateCustomResource(nil, object, rules.openAPI)...)
+		errs = append(errs, validateSchema(rules.openAPI, object)...)
 		errs = append(errs, objectmeta.Validate(nil, object, rules.structure, false)...)
 		errs = append(errs, listtype.ValidateListSetsAndMaps(nil, rules.structure, object)...)
 		errs = append(errs, c.evaluateRules(rules, errs)...)
@@ -86,48 +93,102 @@ func (c *check) admit(k *kind, defaultNamespace string) {
 	c.refuseAll(errs)
 }
 
+func (c *check) refuseUnknown(paths []string, structure *schema.Structural) {
+	for i, path := range paths {
+		if i >= maxSuggestions {
+			c.refuse(path, "unknown field")
+			continue
+		}
+		message, meant := explainUnknownField(&c.root, structure, path)
+		if meant != "" {
+			c.meant[meant] = true
+		}
+		c.refuse(path, message)
+	}
+}
+
 // nullsAt returns the paths of the nulls at or below a path. It leaves out lists, which a patch replaces whole.
-func nullsAt(object map[string]any, path ...string) (nulls [][]string) {
+func nullsAt(object map[string]any, path ...string) [][]string {
 	value, found, _ := unstructured.NestedFieldNoCopy(object, path...) // a wrong type is reported elsewhere
-	if found && value == nil {
-		return [][]string{path}
+	if !found {
+		return nil
+	}
+	// With room for the deepest path, the walk needs no other.
+	return appendNulls(nil, value, slices.Grow(path, maxDepth))
+}
+
+func appendNulls(nulls [][]string, value any, path []string) [][]string {
+	if value == nil {
+		return append(nulls, slices.Clone(path))
 	}
 	fields, _ := value.(map[string]any)
-	for key := range fields {
-		nulls = append(nulls, nullsAt(object, append(slices.Clip(path), key)...)...)
+	for key, inner := range fields {
+		nulls = appendNulls(nulls, inner, append(path, key))
 	}
 	return nulls
 }
 
 // transmit sends the object through JSON as kubectl does, which makes an integer of 1.0.
-func (c *check) transmit() error {
+// It reports whether the API server would read it.
+func (c *check) transmit(k *kind, defaultNamespace string) bool {
 	encoded, err := utiljson.Marshal(c.Object.Object)
-	if err != nil {
-		return err
+	if len(encoded) > maxRequestBytes {
+		c.keepOnlyName(k, defaultNamespace)
+		c.refuse("", objectTooLarge(len(encoded)))
+		return false
 	}
 	var received map[string]any
-	if err := utiljson.Unmarshal(encoded, &received); err != nil {
-		return err
+	if err == nil {
+		err = utiljson.Unmarshal(encoded, &received)
+	}
+	if err != nil {
+		c.refuse("", err.Error())
+		return true
 	}
 	c.Object.Object = received
-	return nil
+	return true
+}
+
+// keepOnlyName lets go of the content of an object that is too large to be checked.
+func (c *check) keepOnlyName(k *kind, defaultNamespace string) {
+	named := &unstructured.Unstructured{}
+	named.SetGroupVersionKind(k.GroupVersionKind)
+	named.SetName(c.Object.GetName())
+	if k.namespaced {
+		named.SetNamespace(cmp.Or(c.Object.GetNamespace(), defaultNamespace))
+	}
+	c.Object = named
+	c.Unread = true
+}
+
+func objectTooLarge(size int) string {
+	return fmt.Sprintf("the object is %d KiB as JSON, over etcd's limit of 1.5 MiB: split it", size/kib)
 }
 
 // evaluateRules runs CEL even on a broken object, which the server would not, so that one run shows every fault.
 // What merely follows from an earlier fault is left out.
 func (c *check) evaluateRules(rules *rules, earlier field.ErrorList) field.ErrorList {
 	errs, _ := rules.cel.Validate(context.Background(), nil, rules.structure, c.Object.Object, nil, celconfig.RuntimeCELCostBudget)
+	if len(errs) == 0 {
+		return nil
+	}
+	// Both are by the path of a value, and tell of all that is at or below it.
+	faulty, meantNames := sets.New[string](), map[string][]string{}
+	for _, cause := range earlier {
+		faulty.Insert(pathAndAncestors(cause.Field)...)
+	}
+	for meant := range c.meant {
+		name := strings.TrimPrefix(path.Ext("."+meant), ".")
+		for _, ancestor := range pathAndAncestors(meant) {
+			meantNames[ancestor] = append(meantNames[ancestor], name)
+		}
+	}
 	return slices.DeleteFunc(errs, func(err *field.Error) bool {
 		unevaluated := strings.Contains(err.Detail, "evaluating rule") || strings.Contains(err.Detail, "no such overload")
-		if unevaluated && slices.ContainsFunc(earlier, func(cause *field.Error) bool { return within(cause.Field, err.Field) }) {
+		if unevaluated && faulty.Has(err.Field) {
 			return true
 		}
-		for meant := range c.meant {
-			if within(meant, err.Field) && strings.Contains(err.Detail, strings.TrimPrefix(path.Ext("."+meant), ".")) {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(meantNames[err.Field], func(name string) bool { return strings.Contains(err.Detail, name) })
 	})
 }
 
@@ -139,7 +200,7 @@ func (c *check) checkSize() bool {
 		return false
 	}
 	if len(encoded) > maxObjectBytes {
-		c.refuse("", fmt.Sprintf("the object is %d KiB as JSON, over etcd's limit of 1.5 MiB: split it", len(encoded)/kib))
+		c.refuse("", objectTooLarge(len(encoded)))
 		return false
 	}
 	annotations := c.Object.GetAnnotations()

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fleetward/fleetward/internal/text"
 )
 
 // Severity says how much a Finding matters.
@@ -29,6 +31,18 @@ type Finding struct {
 	Skipped *unstructured.Unstructured `json:"-"`
 }
 
+// A finding may quote the file, and many findings may quote the same long text.
+const (
+	maxNameBytes    = 512
+	maxMessageBytes = 1024
+)
+
+func (f Finding) shortened() Finding {
+	f.Field = text.Shorten(f.Field, maxNameBytes)
+	f.Message = text.Shorten(f.Message, maxMessageBytes)
+	return f
+}
+
 // Document is one object of a kind that people write for the hub, or a Namespace.
 type Document struct {
 	File string
@@ -41,6 +55,9 @@ type Document struct {
 	// Refused is set if kubectl apply, with strict field validation, would refuse the object.
 	// Object may then hold values of the wrong type.
 	Refused bool
+	// Unread is set, along with Refused, if the object is too large for the API server to read.
+	// Object then has only its type and its name.
+	Unread bool
 
 	root node
 }
@@ -52,7 +69,7 @@ func (d *Document) Finding(severity Severity, field, message string) Finding {
 	if trail, _ := d.root.follow(field); len(trail) > 0 {
 		finding.Line = trail[len(trail)-1].line
 	}
-	return finding
+	return finding.shortened()
 }
 
 func (d *Document) name() string {
@@ -62,11 +79,11 @@ func (d *Document) name() string {
 	var parts []string
 	for _, part := range []string{d.Object.GetKind(), d.Object.GetNamespace(), d.Object.GetName()} {
 		if part != "" {
-			parts = append(parts, part)
+			parts = append(parts, text.Shorten(part, maxNameBytes))
 		}
 	}
 	if d.Object.GetName() == "" || d.Object.GetKind() == "" {
-		return d.Object.GetKind()
+		return text.Shorten(d.Object.GetKind(), maxNameBytes)
 	}
 	return strings.Join(parts, "/")
 }

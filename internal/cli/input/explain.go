@@ -58,27 +58,42 @@ func (c *check) refuseAll(errs field.ErrorList) {
 
 func (c *check) followsFromAnother(err *field.Error) bool {
 	missing := err.Type == field.ErrorTypeRequired
-	for path := err.Field; path != ""; path = path[:max(strings.LastIndexAny(path, ".["), 0)] {
-		if c.mistyped[path] || missing && c.meant[path] {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(pathAndAncestors(err.Field), func(path string) bool { return c.mistyped[path] || missing && c.meant[path] })
 }
+
+// entryText is a key or a value in the labels or the annotations, whose path it also holds.
+type entryText struct{ path, text string }
+
+var metadataMaps = []string{"metadata.labels", "metadata.annotations"}
 
 // narrow names the entry at fault, where the server names only labels or annotations.
 func (c *check) narrow(err *field.Error) string {
-	if err.Field != "metadata.labels" && err.Field != "metadata.annotations" {
+	badText, isText := err.BadValue.(string)
+	if !isText || err.Type != field.ErrorTypeInvalid || !slices.Contains(metadataMaps, err.Field) {
 		return err.Field
 	}
-	if entries := c.root.at(err.Field); entries != nil && err.Type == field.ErrorTypeInvalid {
-		for _, entry := range entries.children {
-			if err.BadValue == entry.key || err.BadValue == entry.text {
-				return join(err.Field, entry.key)
-			}
-		}
+	if c.entryKeys == nil {
+		c.indexEntries()
+	}
+	if key, found := c.entryKeys[entryText{err.Field, badText}]; found {
+		return join(err.Field, key)
 	}
 	return err.Field
+}
+
+func (c *check) indexEntries() {
+	c.entryKeys = map[entryText]string{}
+	for _, path := range metadataMaps {
+		entries := c.root.at(path)
+		if entries == nil {
+			continue
+		}
+		// The first entry is written last, so that it wins.
+		for _, entry := range slices.Backward(entries.children) {
+			c.entryKeys[entryText{path, entry.key}] = entry.key
+			c.entryKeys[entryText{path, entry.text}] = entry.key
+		}
+	}
 }
 
 func explain(err *field.Error) string {

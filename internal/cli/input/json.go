@@ -12,8 +12,8 @@ import (
 
 // parseJSON takes exactly one value, whose syntax is known to be right.
 func parseJSON(document passage) (any, node, *problem) {
-	if hasTooManyDelimiters(document.text) {
-		return nil, node{}, &problem{document.line, documentTooLarge}
+	if p := checkDocumentSize(document); p != nil {
+		return nil, node{}, p
 	}
 	outliner := jsonOutliner{decoder: json.NewDecoder(bytes.NewReader(document.text)), rest: document}
 	outliner.decoder.UseNumber()
@@ -71,12 +71,16 @@ func (o *jsonOutliner) outline(depth int) (node, error) {
 				return node{}, err
 			}
 		}
+		name, isField := key.(string)
+		if len(name) > maxKeyBytes {
+			return node{}, errors.New(keyTooLong)
+		}
 		keyLine := o.rest.line
 		child, err := o.outline(depth + 1)
 		if err != nil {
 			return node{}, err
 		}
-		if name, ok := key.(string); ok {
+		if isField {
 			child.key, child.line = name, keyLine
 		} else {
 			child.key = strconv.Itoa(len(n.children))

@@ -14,6 +14,7 @@ import (
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"k8s.io/kube-openapi/pkg/validation/spec"
 	"sigs.k8s.io/yaml"
 
 	"github.com/fleetward/fleetward/manifests/crds"
@@ -30,7 +31,7 @@ type kind struct {
 
 type rules struct {
 	structure *structural.Structural
-	openAPI   validation.SchemaValidator
+	openAPI   *spec.Schema
 	cel       *cel.Validator
 }
 
@@ -92,7 +93,7 @@ func compile(source *apiextensionsv1.JSONSchemaProps) *rules {
 	structure, err := structural.NewStructural(&props)
 	must(err)
 	must(defaulting.PruneDefaults(structure))
-	openAPI, _, err := validation.NewSchemaValidator(&props)
+	_, openAPI, err := validation.NewSchemaValidator(&props)
 	must(err)
 	return &rules{structure: structure, openAPI: openAPI, cel: cel.NewValidator(structure, true, celconfig.PerCallLimit)}
 }

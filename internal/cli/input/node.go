@@ -106,6 +106,16 @@ func join(path, name string) string {
 	return path + "." + name
 }
 
+// pathAndAncestors returns every path that the given one is within, down to the empty one.
+func pathAndAncestors(path string) []string {
+	paths := []string{path}
+	for path != "" {
+		path = path[:max(strings.LastIndexAny(path, ".["), 0)]
+		paths = append(paths, path)
+	}
+	return paths
+}
+
 // within reports whether path is ancestor or lies below it.
 func within(path, ancestor string) bool {
 	rest, ok := strings.CutPrefix(path, ancestor)

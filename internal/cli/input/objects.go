@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fleetward/fleetward/internal/text"
 )
 
 const notAnObject = "skipped: not a Kubernetes object"
@@ -32,14 +34,22 @@ func (f *file) readObject(object map[string]any, root node) {
 	if k := servedKind(object); k != nil {
 		c.admit(k, f.namespace)
 		c.checkSpelling(&root, "", maxDepth)
+		if d.Unread {
+			d.root = node{line: root.line}
+		}
+		// Each path repeats the keys above it.
+		for _, path := range d.Cleared {
+			f.tally.values += len(path)
+		}
 		f.documents = append(f.documents, d)
 	} else {
 		f.readOther(c)
 	}
 	// The object's name is final only now that its namespace is.
+	name := d.name()
 	for _, finding := range c.findings {
-		finding.Object = d.name()
-		f.findings = append(f.findings, finding)
+		finding.Object = name
+		f.keep(finding)
 	}
 }
 
@@ -70,9 +80,15 @@ func (f *file) readOther(c *check) {
 }
 
 func (f *file) readItems(list *check, items []any) {
-	itemKind := strings.TrimSuffix(list.Object.GetKind(), "List")
+	// No real type is long enough to be cut, and every item may get a copy.
+	itemKind := text.Shorten(strings.TrimSuffix(list.Object.GetKind(), "List"), maxNameBytes)
+	itemVersion := text.Shorten(list.Object.GetAPIVersion(), maxNameBytes)
+	f.tally.objects += len(items)
 	places := list.root.childOrSelf("items")
 	for i, item := range items {
+		if f.tally.passed() {
+			return
+		}
 		path := fmt.Sprintf("items[%d]", i)
 		object, ok := item.(map[string]any)
 		if !ok {
@@ -80,7 +96,7 @@ func (f *file) readItems(list *check, items []any) {
 			continue
 		}
 		if itemKind != "" && object["kind"] == nil && object["apiVersion"] == nil {
-			object["kind"], object["apiVersion"] = itemKind, list.Object.GetAPIVersion()
+			object["kind"], object["apiVersion"] = itemKind, itemVersion
 		}
 		f.readObject(object, *places.childOrSelf(fmt.Sprint(i)))
 	}

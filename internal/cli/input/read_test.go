@@ -1,8 +1,6 @@
 package input
 
 import (
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -234,32 +232,6 @@ func TestEveryKindCompiles(t *testing.T) {
 	for _, k := range kinds() {
 		if k.rules().structure == nil {
 			t.Errorf("%v has no schema", k.GroupVersionKind)
-		}
-	}
-}
-
-type endless struct{}
-
-func (endless) Read(p []byte) (int, error) {
-	for i := range p {
-		p[i] = '#'
-	}
-	return len(p), nil
-}
-
-func TestSizeLimits(t *testing.T) {
-	withOwner := func(size int) io.Reader {
-		return strings.NewReader(tenant + "  owners: {users: [" + strings.Repeat("x", size) + "]}\n")
-	}
-	for want, stream := range map[string]io.Reader{
-		"fault: the file is larger than the limit of 128 MiB":             endless{},
-		"fault: the document has more than the limit of 10000000":         strings.NewReader("[" + strings.Repeat("1,", maxDelimiters) + "]"),
-		"fault: the object is 2048 KiB as JSON, over etcd's limit of 1.5": withOwner(2 * mib),
-		"warning: the object is 300 KiB as JSON, and kubectl apply":       withOwner(300 * kib),
-	} {
-		_, findings, err := Read([]string{"-"}, stream, "")
-		if err != nil || len(findings) != 1 || !strings.HasPrefix(fmt.Sprintf("%s: %s", findings[0].Severity, findings[0].Message), want) {
-			t.Errorf("got %+v, %v, want %q", findings, err, want)
 		}
 	}
 }

@@ -4,17 +4,22 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/fleetward/fleetward/internal/text"
 )
 
 // checkSpelling reports what is lost before the API server sees the object: repeated keys and undecodable bytes.
 // kubectl accepts both, so neither makes a document Refused.
 func (c *check) checkSpelling(n *node, path string, depth int) {
-	if depth == 0 {
+	if depth == 0 || c.full() {
 		return
 	}
 	if strings.ContainsRune(n.text, utf8.RuneError) {
 		c.addAt(Warning, n, path, "holds bytes that are not UTF-8, which kubectl replaces with U+FFFD: save the file as UTF-8")
 	}
+	// Every value below repeats this path.
+	path = text.Shorten(path, maxNameBytes)
+	ranTogether := path == "" && repeats(n, "kind")
 	var written *node
 	for i := range n.children {
 		child := &n.children[i]
@@ -25,7 +30,7 @@ func (c *check) checkSpelling(n *node, path string, depth int) {
 		case written == nil:
 		case child.merged:
 			c.addAt(Warning, written, n.pathTo(path, child), "kubectl lets the merge key (<<) below override this value: move << above it")
-		case path == "" && repeats(n, "kind"):
+		case ranTogether:
 			// Two objects have run together, which is one mistake.
 			if child.key == "kind" {
 				c.addAt(Fault, child, "kind", duplicateKey(written, child)+"is a --- missing between two objects?")

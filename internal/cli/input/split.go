@@ -43,7 +43,7 @@ func (f *file) readText(text []byte) {
 	if startsAsJSON.Match(text) {
 		rest = f.readJSONStream(rest)
 	}
-	for len(rest.text) > 0 {
+	for len(rest.text) > 0 && !f.tally.passed() {
 		var document passage
 		document, rest = cutAtSeparator(rest)
 		if value, root, p := f.parseYAML(document); p != nil {
@@ -76,12 +76,14 @@ func (f *file) skipSeparator(p passage) passage {
 // readJSONStream reads concatenated JSON values, and returns what is left to read as YAML.
 func (f *file) readJSONStream(rest passage) passage {
 	for count := 0; ; count++ {
-		if rest = rest.trimLeft(); len(rest.text) == 0 {
+		rest = rest.trimLeft()
+		if len(rest.text) == 0 || f.tally.passed() {
 			return rest
 		}
 		var raw json.RawMessage
 		err := json.NewDecoder(bytes.NewReader(rest.text)).Decode(&raw)
 		if err == nil {
+			f.tally.objects++
 			if value, root, p := parseJSON(rest.until(len(raw))); p != nil {
 				f.report(Fault, p.line, p.message)
 			} else {
@@ -113,6 +115,8 @@ func (f *file) readJSONStream(rest passage) passage {
 
 func startsWithYAML(p passage) bool {
 	first, _ := cutAtSeparator(p)
-	_, _, failure := new(file).parseYAML(first)
+	// This is only a trial, so it counts towards no total.
+	trial := &file{tally: &tally{limits: maxTotals}}
+	_, _, failure := trial.parseYAML(first)
 	return failure == nil
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 	"golang.org/x/text/unicode/norm"
@@ -13,8 +14,11 @@ import (
 
 // typoDistance returns how far written is from name, whatever its letter case, and whether a slip explains it.
 func typoDistance(written, name string) (int, bool) {
-	written = norm.NFKC.String(written) // Full-width letters become plain ones.
 	allowed := min(1+len(name)/6, 3)
+	if len(written) > utf8.UTFMax*(len(name)+allowed) {
+		return 0, false
+	}
+	written = norm.NFKC.String(written) // Full-width letters become plain ones.
 	if len(written) > len(name)+allowed {
 		return 0, false
 	}

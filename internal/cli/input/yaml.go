@@ -21,8 +21,9 @@ func (f *file) parseYAML(document passage) (any, node, *problem) {
 	if len(bytes.Trim(document.text, " \r\n")) == 0 {
 		return nil, node{}, nil
 	}
-	if hasTooManyDelimiters(document.text) {
-		return nil, node{}, &problem{document.line, documentTooLarge}
+	f.tally.objects++
+	if p := checkDocumentSize(document); p != nil {
+		return nil, node{}, p
 	}
 	// kubectl ends the last line, which shows in a block scalar. The line in front makes the parser
 	// give a position for errors on the first line.
@@ -57,6 +58,8 @@ func (f *file) parseYAML(document passage) (any, node, *problem) {
 	if p != nil {
 		return nil, node{}, p
 	}
+	f.tally.values += outliner.aliased.values - f.aliased.values
+	f.tally.bytes += outliner.aliased.bytes - f.aliased.bytes
 	f.aliased = outliner.aliased
 
 	encoded, err := kubeyaml.YAMLToJSON(padded)
@@ -137,13 +140,17 @@ func (o *yamlOutliner) alias(source *yaml.Node, depth int) (outline, *problem) {
 	switch {
 	case !finished:
 		return outline{}, &problem{line, fmt.Sprintf("the alias *%s is inside its own anchor", source.Value)}
-	case o.aliased.values > maxAliasValues || o.aliased.bytes > maxAliasBytes:
+	case o.hasTooManyAliases():
 		return outline{}, &problem{line, tooManyAliases}
 	case depth+target.depth-1 > maxDepth:
 		return outline{}, &problem{line, tooDeep}
 	}
 	target.line = line
 	return target, nil
+}
+
+func (o *yamlOutliner) hasTooManyAliases() bool {
+	return o.aliased.values > maxAliasValues || o.aliased.bytes > maxAliasBytes
 }
 
 func (o *yamlOutliner) addItems(result *outline, source *yaml.Node, depth int) *problem {
@@ -170,6 +177,9 @@ func (o *yamlOutliner) addFields(result *outline, source *yaml.Node, depth int) 
 		if key.shape == mapping || key.shape == sequence {
 			return &problem{key.line, unrenderedValue}
 		}
+		if len(key.text) > maxKeyBytes {
+			return &problem{key.line, keyTooLong}
+		}
 		value, p := o.outline(pair[1], depth+1)
 		if p != nil {
 			return p
@@ -178,8 +188,16 @@ func (o *yamlOutliner) addFields(result *outline, source *yaml.Node, depth int) 
 		result.include(value.extent)
 		switch pair[0].ShortTag() {
 		case "!!merge":
+			own := len(result.children)
 			if !result.merge(value.node) {
 				return &problem{key.line, "the merge key << takes a map or a list of maps"}
+			}
+			// A merge copies fields, with or without an alias, and merges can be nested.
+			if pair[1].Kind != yaml.AliasNode {
+				o.aliased.values += len(result.children) - own
+			}
+			if o.hasTooManyAliases() {
+				return &problem{key.line, tooManyAliases}
 			}
 		case "!!null":
 			return &problem{key.line, fmt.Sprintf("the key %q is read as null: quote it", key.text)}

@@ -1,0 +1,125 @@
+package input
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const stdinName = "<stdin>"
+
+// source is the text of one file, or why a file in a directory cannot be read.
+type source struct {
+	name       string
+	text       []byte
+	unreadable error
+}
+
+// loader finds files and loads their text. It parses nothing, so too much input is refused at once.
+type loader struct {
+	tally   *tally
+	visited map[string]bool
+	sources []source
+}
+
+func (l *loader) loadPath(path string, stdin io.Reader) error {
+	if path == "-" {
+		if l.visited[path] {
+			return nil
+		}
+		l.visited[path] = true
+		return l.loadStream(stdinName, stdin)
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if !l.firstVisit(path) {
+		return nil
+	}
+	if info.IsDir() {
+		return l.loadDirectory(path)
+	}
+	return l.loadFile(path)
+}
+
+func (l *loader) firstVisit(path string) bool {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	// A pipe such as /dev/fd/63 resolves to nothing, and keeps its name.
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	first := !l.visited[path]
+	l.visited[path] = true
+	return first
+}
+
+// loadDirectory goes on after an entry that cannot be read, and stops at one that passes a limit.
+func (l *loader) loadDirectory(directory string) error {
+	entries, err := os.ReadDir(directory)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		path := filepath.Join(directory, entry.Name())
+		err := l.loadEntry(path)
+		if l.tally.passed() {
+			return err
+		}
+		if err != nil {
+			l.sources = append(l.sources, source{name: path, unreadable: err})
+		}
+	}
+	return nil
+}
+
+func (l *loader) loadEntry(path string) error {
+	info, err := os.Stat(path)
+	if err == nil && info.IsDir() {
+		if strings.HasPrefix(filepath.Base(path), ".") || !l.firstVisit(path) {
+			return nil
+		}
+		return l.loadDirectory(path)
+	}
+	if slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) {
+		if err != nil {
+			return err
+		}
+		if info.Mode().IsRegular() && l.firstVisit(path) {
+			return l.loadFile(path)
+		}
+	}
+	return nil
+}
+
+func (l *loader) loadFile(path string) error {
+	stream, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	return l.loadStream(path, stream)
+}
+
+// loadStream counts a file's size as UTF-8, so that its encoding makes no difference.
+func (l *loader) loadStream(name string, stream io.Reader) error {
+	room := l.tally.limits.bytes - l.tally.bytes
+	decoded := transform.NewReader(stream, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	text, err := io.ReadAll(io.LimitReader(decoded, int64(room)+1))
+	if err != nil {
+		return fmt.Errorf("reading %s: %w", name, err)
+	}
+	l.sources = append(l.sources, source{name: name, text: text})
+	l.tally.bytes += len(text)
+	l.tally.values += estimateValues(text)
+	l.tally.objects += max(countSeparators(text), 1)
+	return l.tally.check(name)
+}
