@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 	_ "time/tzdata" // the image has no zone files
 
@@ -34,8 +33,9 @@ type Override struct {
 	At     time.Time `json:"at"`
 }
 
-// Encode returns the plan as it is stored.
+// Encode returns the plan as it is stored, with its schedules in a form that every release can read.
 func (p Plan) Encode() string {
+	p.Sleep, p.Wake = portable(p.Sleep), portable(p.Wake)
 	encoded, _ := json.Marshal(p) // strings and a time of this era always encode
 	return string(encoded)
 }
@@ -76,20 +76,6 @@ func (p Plan) Parse() (*Calendar, error) {
 		return nil, errors.New("sleepSchedule and wakeSchedule are the same")
 	}
 	return c, nil
-}
-
-func parseCron(expression string) (cron.Schedule, error) {
-	if len(strings.Fields(expression)) != 5 || strings.Contains(expression, "=") {
-		return nil, errors.New("it must have five fields: minute, hour, day of the month, month and day of the week; a zone goes in timeZone")
-	}
-	parsed, err := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow).Parse(expression)
-	if err != nil {
-		return nil, err
-	}
-	if parsed.Next(time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
-		return nil, errors.New("it never fires")
-	}
-	return parsed, nil
 }
 
 // At returns the state, by whichever schedule fired last, and when it next changes; zero for never.

@@ -88,7 +88,13 @@ func TestABadPlanSaysWhy(t *testing.T) {
 	const fine = "0 8 * * *"
 	for plan, cause := range map[Plan]string{
 		{Sleep: "", Wake: fine}:                                `sleepSchedule "": it must have five fields`,
-		{Sleep: fine, Wake: "@daily"}:                          `wakeSchedule "@daily": it must have five fields`,
+		{Sleep: fine, Wake: "@reboot"}:                         `wakeSchedule "@reboot": the short forms are`,
+		{Sleep: fine, Wake: "@every 1h"}:                       "the short forms are",
+		{Sleep: "0 8 * * 8", Wake: fine}:                       `sleepSchedule "0 8 * * 8": end of range (8) above maximum`,
+		{Sleep: "0 8 * * 1-7/0", Wake: fine}:                   "1-7/0",
+		{Sleep: "0 8 * * mo", Wake: fine}:                      "failed to parse int from mo",
+		{Sleep: "0 8 25-5 * *", Wake: fine}:                    "beyond end of range",
+		{Sleep: "0 8 * * 7", Wake: "0 8 * * 0"}:                "are the same",
 		{Sleep: "TZ=UTC 0 8 * *", Wake: fine}:                  "a zone goes in timeZone",
 		{Sleep: "0 25 * * *", Wake: fine}:                      "above maximum (23)",
 		{Sleep: "0 0 30 2 *", Wake: fine}:                      "never fires",
