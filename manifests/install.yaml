@@ -143,6 +143,10 @@ spec:
                     description: Contested names workloads that are left running,
                       since something keeps scaling them up.
                     type: string
+                  excluded:
+                    description: Excluded names the namespaces and workloads that
+                      an annotation keeps awake while the tenant sleeps.
+                    type: string
                   failed:
                     description: Failed names workloads that could not be changed,
                       with the causes, and changes that are overdue.
@@ -156,20 +160,33 @@ spec:
                     description: Plan is a digest of the schedule that the state follows
                       from.
                     type: string
+                  running:
+                    description: Running names whatever else has pods while the tenant
+                      sleeps, such as DaemonSets and Jobs.
+                    type: string
                   sleeping:
                     description: Sleeping is the number of workloads that are scaled
                       down or suspended.
                     format: int32
                     type: integer
                   spared:
-                    description: Spared names StatefulSets that are left running,
-                      since scaling them down would delete their claims.
+                    description: Spared names workloads that are left running, since
+                      scaling them down could delete their claims.
                     type: string
                   state:
                     description: State is Awake or Asleep.
                     enum:
                     - Awake
                     - Asleep
+                    type: string
+                  uncheckedKinds:
+                    description: UncheckedKinds names the cluster's kinds that could
+                      sleep, but on which the agent lacks rights. The tenant may have
+                      none of them.
+                    type: string
+                  unwatched:
+                    description: Unwatched names the kinds that can neither sleep
+                      nor wake, since the cluster fails to serve them, with the causes.
                     type: string
                 required:
                 - plan
@@ -3963,6 +3980,10 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       type: string
+    - description: Whether a tenant with a schedule is awake or asleep
+      jsonPath: .status.summary.hibernation
+      name: Hibernation
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -4092,14 +4113,16 @@ spec:
                   back, on a schedule.
                 properties:
                   sleepSchedule:
-                    description: SleepSchedule is a five-field cron expression.
+                    description: SleepSchedule is the five fields of a crontab line,
+                      or a short form such as @daily.
                     type: string
                   timeZone:
                     description: TimeZone is that of both schedules, such as Europe/Berlin.
                       It defaults to UTC.
                     type: string
                   wakeSchedule:
-                    description: WakeSchedule is a five-field cron expression.
+                    description: WakeSchedule is the five fields of a crontab line,
+                      or a short form such as @daily.
                     type: string
                 required:
                 - sleepSchedule
@@ -4449,6 +4472,10 @@ spec:
                       description: Hibernation is whether the tenant sleeps there,
                         and until when.
                       properties:
+                        excluded:
+                          description: Excluded names the namespaces and workloads
+                            that an annotation keeps awake while the tenant sleeps.
+                          type: string
                         nextChange:
                           description: NextChange is when the state changes, if it
                             ever does.
@@ -4464,6 +4491,11 @@ spec:
                           enum:
                           - Awake
                           - Asleep
+                          type: string
+                        uncheckedKinds:
+                          description: UncheckedKinds names the cluster's kinds that
+                            could sleep, but on which the agent lacks rights. The
+                            tenant may have none of them.
                           type: string
                       required:
                       - state
@@ -4661,6 +4693,10 @@ spec:
                 description: Summary counts all clusters, also those that the list
                   has no room for.
                 properties:
+                  hibernation:
+                    description: Hibernation is Awake or Asleep if that holds on every
+                      cluster, and otherwise says on how many, as in "Asleep 1/2".
+                    type: string
                   note:
                     description: Note says what was left out of the lists to bound
                       their size.

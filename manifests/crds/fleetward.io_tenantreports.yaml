@@ -111,6 +111,10 @@ spec:
                     description: Contested names workloads that are left running,
                       since something keeps scaling them up.
                     type: string
+                  excluded:
+                    description: Excluded names the namespaces and workloads that
+                      an annotation keeps awake while the tenant sleeps.
+                    type: string
                   failed:
                     description: Failed names workloads that could not be changed,
                       with the causes, and changes that are overdue.
@@ -124,20 +128,33 @@ spec:
                     description: Plan is a digest of the schedule that the state follows
                       from.
                     type: string
+                  running:
+                    description: Running names whatever else has pods while the tenant
+                      sleeps, such as DaemonSets and Jobs.
+                    type: string
                   sleeping:
                     description: Sleeping is the number of workloads that are scaled
                       down or suspended.
                     format: int32
                     type: integer
                   spared:
-                    description: Spared names StatefulSets that are left running,
-                      since scaling them down would delete their claims.
+                    description: Spared names workloads that are left running, since
+                      scaling them down could delete their claims.
                     type: string
                   state:
                     description: State is Awake or Asleep.
                     enum:
                     - Awake
                     - Asleep
+                    type: string
+                  uncheckedKinds:
+                    description: UncheckedKinds names the cluster's kinds that could
+                      sleep, but on which the agent lacks rights. The tenant may have
+                      none of them.
+                    type: string
+                  unwatched:
+                    description: Unwatched names the kinds that can neither sleep
+                      nor wake, since the cluster fails to serve them, with the causes.
                     type: string
                 required:
                 - plan

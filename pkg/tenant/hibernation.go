@@ -1,6 +1,7 @@
 package tenant
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -31,6 +32,8 @@ const (
 
 	// maxPlanBytes is far more than two schedules need, and is repeated on each namespace.
 	maxPlanBytes = 2 << 10
+	// maxNamesBytes bounds each list of names that a cluster adds to the status.
+	maxNamesBytes = 300
 )
 
 func isCommand(value string) bool { return value == commandSleep || value == commandWake }
@@ -99,7 +102,52 @@ func (b *blueprint) foldHibernation(said *fleetwardv1alpha1.HibernationReport, o
 		out.warn("left awake, since something keeps scaling them up: %s", said.Contested)
 	}
 	if said.Spared != "" {
-		out.warn("left awake, since persistentVolumeClaimRetentionPolicy.whenScaled would delete their volumes: %s", said.Spared)
+		out.warn("left awake, since they own claims, or persistentVolumeClaimRetentionPolicy.whenScaled would delete their volumes: %s", said.Spared)
 	}
-	return &said.HibernationState
+	if said.Running != "" {
+		out.warn("still running while the tenant sleeps: %s", said.Running)
+	}
+	if said.Unwatched != "" {
+		out.warn("these kinds can neither sleep nor wake, since the cluster fails to serve them: %s", said.Unwatched)
+	}
+	state := said.HibernationState
+	state.Excluded = text.Shorten(state.Excluded, maxNamesBytes)
+	state.UncheckedKinds = text.Shorten(state.UncheckedKinds, maxNamesBytes)
+	return &state
+}
+
+func hasNames(state *fleetwardv1alpha1.HibernationState) bool {
+	return state != nil && (state.Excluded != "" || state.UncheckedKinds != "")
+}
+
+// withoutNames is for a status that has no room left.
+func withoutNames(state *fleetwardv1alpha1.HibernationState) *fleetwardv1alpha1.HibernationState {
+	if state == nil {
+		return nil
+	}
+	short := *state
+	short.Excluded, short.UncheckedKinds = "", ""
+	return &short
+}
+
+// summarizeHibernation returns the state on all clusters in a word or two. A cluster that is not reporting counts as neither awake nor asleep.
+func (b *blueprint) summarizeHibernation(outcomes []outcome) string {
+	if b.hibernation == "" || len(outcomes) == 0 {
+		return ""
+	}
+	clusters := map[fleetwardv1alpha1.SleepState]int{}
+	for _, o := range outcomes {
+		if o.status.Hibernation != nil && o.status.Ready != metav1.ConditionUnknown {
+			clusters[o.status.Hibernation.State]++
+		}
+	}
+	for _, state := range []fleetwardv1alpha1.SleepState{fleetwardv1alpha1.Asleep, fleetwardv1alpha1.Awake} {
+		if clusters[state] == len(outcomes) {
+			return string(state)
+		}
+		if clusters[state] > 0 {
+			return fmt.Sprintf("%s %d/%d", state, clusters[state], len(outcomes))
+		}
+	}
+	return "Unknown"
 }

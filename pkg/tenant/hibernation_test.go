@@ -6,8 +6,10 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/schedule"
 	"github.com/fleetward/fleetward/internal/text"
@@ -54,8 +56,33 @@ func TestAClustersWordOnHibernation(t *testing.T) {
 	g.Expect(out.warnings).To(ConsistOf(HaveSuffix("would delete their volumes: StatefulSet dev/db")))
 	g.Expect(result).To(HaveValue(BeZero()))
 
+	said.Spared, said.Running, said.Unwatched = "", "DaemonSet dev/logs", "Rollout.argoproj.io: conversion failed"
+	out = &rendered{}
+	b.foldHibernation(said, out, result)
+	g.Expect(out.warnings).To(ConsistOf("still running while the tenant sleeps: DaemonSet dev/logs", HaveSuffix("Rollout.argoproj.io: conversion failed")))
+
 	said.Plan, said.Failed = "an older one", "it is overdue"
 	g.Expect(b.foldHibernation(said, out, result)).To(BeNil())
 	g.Expect(result.Failures).To(ConsistOf(work.Problem{Reason: ReasonHibernationFailed, Message: "it is overdue"}))
 	g.Expect(result.Waits).To(HaveLen(1))
+}
+
+func TestTheSummarySaysAsleepOnlyIfEveryClusterDoes(t *testing.T) {
+	on := func(ready metav1.ConditionStatus, state fleetwardv1alpha1.SleepState) outcome {
+		return outcome{status: v1beta2.ClusterStatus{Ready: ready, Hibernation: &fleetwardv1alpha1.HibernationState{State: state}}}
+	}
+	asleep, awake := on(metav1.ConditionTrue, fleetwardv1alpha1.Asleep), on(metav1.ConditionTrue, fleetwardv1alpha1.Awake)
+	silent, pending := on(metav1.ConditionUnknown, fleetwardv1alpha1.Asleep), outcome{status: v1beta2.ClusterStatus{Ready: metav1.ConditionFalse}}
+	g, scheduled := NewWithT(t), newBlueprint(atlas(t, nightly, ""))
+	for summary, outcomes := range map[string][]outcome{
+		"Asleep":     {asleep, asleep},
+		"Awake":      {awake},
+		"Asleep 1/3": {asleep, awake, silent},
+		"Awake 1/2":  {awake, pending},
+		"Unknown":    {silent},
+		"":           nil,
+	} {
+		g.Expect(scheduled.summarizeHibernation(outcomes)).To(Equal(summary))
+	}
+	g.Expect(newBlueprint(atlas(t, dev, "")).summarizeHibernation([]outcome{pending})).To(BeEmpty())
 }

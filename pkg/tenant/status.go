@@ -68,6 +68,7 @@ func (f statusFold) status() v1beta2.TenantStatus {
 		return cmp.Or(a.urgency()-b.urgency(), cmp.Compare(a.status.Name, b.status.Name))
 	})
 	faults, summary := f.faults(), &v1beta2.Summary{Total: int32(len(f.outcomes))}
+	summary.Hibernation = f.blueprint.summarizeHibernation(f.outcomes)
 	status := v1beta2.TenantStatus{
 		ObservedGeneration: f.blueprint.tenant.Generation, Summary: summary, InvalidEntries: faults[:min(len(faults), maxEntriesListed)],
 	}
@@ -80,12 +81,13 @@ func (f statusFold) status() v1beta2.TenantStatus {
 		if cluster.Ready == metav1.ConditionTrue {
 			summary.Ready++
 		}
-		detailed := cluster.Message != "" || cluster.Quota != nil || cluster.Leftovers != nil
+		detailed := cluster.Message != "" || cluster.Quota != nil || cluster.Leftovers != nil || hasNames(cluster.Hibernation)
 		if room >= 0 && detailed {
 			room -= encodedSize(cluster)
 		}
 		if room < 0 && detailed {
 			cluster.Message, cluster.Failures, cluster.Quota, cluster.Leftovers, cut = "", nil, nil, nil, true
+			cluster.Hibernation = withoutNames(cluster.Hibernation)
 		}
 		if cut = cut || int(cluster.Failed) > len(cluster.Failures) || len(status.Clusters) == maxClustersListed; len(status.Clusters) < maxClustersListed {
 			status.Clusters = append(status.Clusters, cluster)

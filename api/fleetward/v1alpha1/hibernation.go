@@ -25,6 +25,14 @@ type HibernationState struct {
 	// Sleeping is the number of workloads that are scaled down or suspended.
 	// +optional
 	Sleeping int32 `json:"sleeping,omitempty"`
+
+	// Excluded names the namespaces and workloads that an annotation keeps awake while the tenant sleeps.
+	// +optional
+	Excluded string `json:"excluded,omitempty"`
+
+	// UncheckedKinds names the cluster's kinds that could sleep, but on which the agent lacks rights. The tenant may have none of them.
+	// +optional
+	UncheckedKinds string `json:"uncheckedKinds,omitempty"`
 }
 
 // HibernationReport is what an agent says of a tenant's hibernation.
@@ -38,9 +46,17 @@ type HibernationReport struct {
 	// +optional
 	Contested string `json:"contested,omitempty"`
 
-	// Spared names StatefulSets that are left running, since scaling them down would delete their claims.
+	// Spared names workloads that are left running, since scaling them down could delete their claims.
 	// +optional
 	Spared string `json:"spared,omitempty"`
+
+	// Running names whatever else has pods while the tenant sleeps, such as DaemonSets and Jobs.
+	// +optional
+	Running string `json:"running,omitempty"`
+
+	// Unwatched names the kinds that can neither sleep nor wake, since the cluster fails to serve them, with the causes.
+	// +optional
+	Unwatched string `json:"unwatched,omitempty"`
 
 	// Failed names workloads that could not be changed, with the causes, and changes that are overdue.
 	// +optional

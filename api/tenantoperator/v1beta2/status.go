@@ -49,6 +49,10 @@ type Summary struct {
 	// +optional
 	Progress string `json:"progress"`
 
+	// Hibernation is Awake or Asleep if that holds on every cluster, and otherwise says on how many, as in "Asleep 1/2".
+	// +optional
+	Hibernation string `json:"hibernation,omitempty"`
+
 	// Note says what was left out of the lists to bound their size.
 	// +optional
 	Note string `json:"note,omitempty"`

@@ -17,6 +17,7 @@ import (
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Clusters",type=string,JSONPath=`.status.summary.progress`,description="Clusters that are ready, of all that the tenant is on"
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Hibernation",type=string,JSONPath=`.status.summary.hibernation`,description="Whether a tenant with a schedule is awake or asleep"
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Quota",type=string,JSONPath=`.spec.quota`,priority=1
 // +kubebuilder:printcolumn:name="Cost",type=string,JSONPath=`.status.showback.cost`,priority=1,description="Cost so far this month, on all clusters"
@@ -209,10 +210,10 @@ type Integrations struct {
 
 // Hibernation says when a tenant's workloads sleep.
 type Hibernation struct {
-	// SleepSchedule is a five-field cron expression.
+	// SleepSchedule is the five fields of a crontab line, or a short form such as @daily.
 	SleepSchedule string `json:"sleepSchedule"`
 
-	// WakeSchedule is a five-field cron expression.
+	// WakeSchedule is the five fields of a crontab line, or a short form such as @daily.
 	WakeSchedule string `json:"wakeSchedule"`
 
 	// TimeZone is that of both schedules, such as Europe/Berlin. It defaults to UTC.

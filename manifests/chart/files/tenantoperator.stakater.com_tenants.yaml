@@ -27,6 +27,10 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       type: string
+    - description: Whether a tenant with a schedule is awake or asleep
+      jsonPath: .status.summary.hibernation
+      name: Hibernation
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -156,14 +160,16 @@ spec:
                   back, on a schedule.
                 properties:
                   sleepSchedule:
-                    description: SleepSchedule is a five-field cron expression.
+                    description: SleepSchedule is the five fields of a crontab line,
+                      or a short form such as @daily.
                     type: string
                   timeZone:
                     description: TimeZone is that of both schedules, such as Europe/Berlin.
                       It defaults to UTC.
                     type: string
                   wakeSchedule:
-                    description: WakeSchedule is a five-field cron expression.
+                    description: WakeSchedule is the five fields of a crontab line,
+                      or a short form such as @daily.
                     type: string
                 required:
                 - sleepSchedule
@@ -513,6 +519,10 @@ spec:
                       description: Hibernation is whether the tenant sleeps there,
                         and until when.
                       properties:
+                        excluded:
+                          description: Excluded names the namespaces and workloads
+                            that an annotation keeps awake while the tenant sleeps.
+                          type: string
                         nextChange:
                           description: NextChange is when the state changes, if it
                             ever does.
@@ -528,6 +538,11 @@ spec:
                           enum:
                           - Awake
                           - Asleep
+                          type: string
+                        uncheckedKinds:
+                          description: UncheckedKinds names the cluster's kinds that
+                            could sleep, but on which the agent lacks rights. The
+                            tenant may have none of them.
                           type: string
                       required:
                       - state
@@ -725,6 +740,10 @@ spec:
                 description: Summary counts all clusters, also those that the list
                   has no room for.
                 properties:
+                  hibernation:
+                    description: Hibernation is Awake or Asleep if that holds on every
+                      cluster, and otherwise says on how many, as in "Asleep 1/2".
+                    type: string
                   note:
                     description: Note says what was left out of the lists to bound
                       their size.
