@@ -14,7 +14,6 @@ import (
 	"github.com/go-logr/logr"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
@@ -34,6 +33,9 @@ import (
 	"github.com/fleetward/fleetward/internal/ownkinds"
 	"github.com/fleetward/fleetward/internal/protocol"
 )
+
+// component is the source of the agent's Events.
+const component = "fleetward-agent"
 
 // Options are the agent's flags.
 type Options struct {
@@ -88,7 +90,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	log := logr.FromContextOrDiscard(ctx)
 	err = errors.Join(
 		a.addAdmission(ctx, mgr),
-		a.addHibernation(log, mgr),
+		a.addHibernation(ctx, mgr),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { a.budgets.Run(logr.NewContext(ctx, log)); return nil })),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { a.meter.Run(logr.NewContext(ctx, log)); return nil })),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
@@ -124,12 +126,17 @@ func (a *agent) usageChanged(tenant string) {
 }
 
 // addHibernation does not depend on the hub, so it outlasts each connection to it.
-func (a *agent) addHibernation(log logr.Logger, mgr manager.Manager) error {
-	client, err := kubernetes.NewForConfig(a.cluster)
+func (a *agent) addHibernation(ctx context.Context, mgr manager.Manager) error {
+	clients, err := hibernate.NewClients(a.cluster)
 	if err != nil {
 		return err
 	}
-	a.hibernator = hibernate.New(client, a.Clock, func(tenant string) {
+	recorder, err := events.NewRecorder(ctx, a.cluster, a.scheme, component)
+	if err != nil {
+		return err
+	}
+	log := logr.FromContextOrDiscard(ctx)
+	a.hibernator = hibernate.New(clients, recorder, a.Clock, func(tenant string) {
 		if reporter := a.reporter.Load(); reporter != nil {
 			reporter.Changed(tenant)
 		}
@@ -179,7 +186,6 @@ func (a *agent) connect(ctx context.Context, group *sync.WaitGroup, hub *rest.Co
 		return err
 	}
 	options.Notes, options.InstallRecordCRD = core.ConfigMaps(a.Namespace), a.installRecordCRD
-	const component = "fleetward-agent"
 	if options.ClusterEvents, err = events.NewRecorder(ctx, a.cluster, a.scheme, component); err != nil {
 		return err
 	}
@@ -190,7 +196,11 @@ func (a *agent) connect(ctx context.Context, group *sync.WaitGroup, hub *rest.Co
 	if err != nil {
 		return err
 	}
-	options.OnAPIsChanged, options.Awake = reporter.APIsChanged, a.hibernator.Awake
+	options.Awake, options.SleepField = a.hibernator.Awake, a.hibernator.SleepField
+	options.OnAPIsChanged = func() {
+		reporter.APIsChanged()
+		a.hibernator.APIsChanged()
+	}
 	applier, err := apply.New(options)
 	if err != nil {
 		return err

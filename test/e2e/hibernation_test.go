@@ -245,7 +245,7 @@ var _ = Describe("Hibernation", slow, func() {
 			edit(cluster1, restless, func(d *appsv1.Deployment) { d.Spec.Replicas = new(int32(7)) })
 		}
 		Eventually(t.says("Warning")).Should(saying("True", "keeps scaling", "Deployment "+dev+"/restless"))
-		Expect(fetch(cluster1, restless)).To(And(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(7))), haveLabel("fleetward.io/saved-replicas", "3")))
+		Expect(fetch(cluster1, restless)).To(And(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(7))), haveLabel("fleetward.io/saved-replicas", "7")))
 
 		t.edit(func(s *tenantSpec) { s.Hibernation.WakeSchedule = "0 25 * * *" }).expect("False InvalidSchedule", "wakeSchedule", "25")
 		expectSizes(dev, sizes{"restless": 7, "web": 2})

@@ -56,6 +56,8 @@ var (
 	scheme = runtime.NewScheme()
 	// cluster is the API server, with the stand-ins for OCM and its klusterlet.
 	cluster *sandbox.Cluster
+	// pathOfTool returns the path of kubectl or helm.
+	pathOfTool func(name string) string
 	// admin is an administrator's client, with no cache.
 	admin client.WithWatch
 	// installed is what the chart and the addon install, less the programs themselves.
@@ -70,6 +72,7 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	cluster = fleet.Cluster(clusterName)
+	pathOfTool = fleet.Tool
 	code := 1
 	if err = connect(); err == nil {
 		code = m.Run()

@@ -62,6 +62,8 @@ type Options struct {
 	Webhook func(path string) (registrationv1.WebhookClientConfig, error)
 	// Awake returns nil once nothing in a namespace sleeps.
 	Awake func(namespace string) error
+	// SleepField returns the field by which a kind sleeps, if it does.
+	SleepField func(schema.GroupKind) (protocol.SleepField, bool)
 	// OnAPIsChanged is called when the cluster may have begun to serve a kind.
 	OnAPIsChanged func()
 	Clock         clock.WithDelayedExecution

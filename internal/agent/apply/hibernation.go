@@ -7,23 +7,43 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/fleetward/fleetward/internal/protocol"
 )
 
-// sleepFields holds the field of its spec by which each kind sleeps.
-var sleepFields = map[schema.GroupKind]string{
-	{Group: "apps", Kind: "Deployment"}:  "replicas",
-	{Group: "apps", Kind: "StatefulSet"}: "replicas",
-	{Group: "batch", Kind: "CronJob"}:    "suspend",
+// sleepFieldOf returns the field by which a manifest's kind sleeps, if it does.
+func (p *pass) sleepFieldOf(m *manifest) (protocol.SleepField, bool) {
+	// The answer may take a moment after a start, and a revocation waits for nothing.
+	if m.key.IsRBAC() {
+		return protocol.SleepField{}, false
+	}
+	return p.options.SleepField(m.key.GroupKind())
+}
+
+// fieldsLeftToSleep returns the field that keeps a workload asleep, which is no addition to its manifest.
+func (p *pass) fieldsLeftToSleep(m *manifest, live *unstructured.Unstructured) []fieldpath.Path {
+	if !protocol.IsAsleep(live, m.key) {
+		return nil
+	}
+	field, sleeps := p.sleepFieldOf(m)
+	if !sleeps {
+		return nil
+	}
+	return []fieldpath.Path{field.Managed()}
 }
 
 // sparingSleep returns a manifest that leaves a sleeping workload asleep, and has it wake as declared.
 // It names the workload's version, or a sleep or a waking that came in between would be undone.
 func (p *pass) sparingSleep(m *manifest, live *unstructured.Unstructured) *unstructured.Unstructured {
-	field, asleep, namespace := sleepFields[m.key.GroupKind()], protocol.IsAsleep(live, m.key), p.desired[protocol.NamespaceKey(m.key.Namespace)]
-	if field == "" || !asleep && (namespace == nil || namespace.object.GetAnnotations()[protocol.HibernationAnnotation] == "") {
+	asleep := protocol.IsAsleep(live, m.key)
+	namespace := p.desired[protocol.NamespaceKey(m.key.Namespace)]
+	hasPlan := namespace != nil && namespace.object.GetAnnotations()[protocol.HibernationAnnotation] != ""
+	if !asleep && !hasPlan {
+		return m.object
+	}
+	field, sleeps := p.sleepFieldOf(m)
+	if !sleeps {
 		return m.object
 	}
 	spared := m.object.DeepCopy()
@@ -31,13 +51,13 @@ func (p *pass) sparingSleep(m *manifest, live *unstructured.Unstructured) *unstr
 	if !asleep {
 		return spared
 	}
-	wanted, _ := spared.Object["spec"].(map[string]any)
-	current, _ := live.Object["spec"].(map[string]any)
 	saved := live.GetLabels()[protocol.SavedReplicasLabel]
-	if count, declared := countOf(field, wanted[field]); declared {
+	// A count that cannot be read is for the API server to refuse.
+	if count, declared := field.Count(spared.Object); declared {
 		saved = strconv.FormatInt(count, 10)
-		if count > 0 && current[field] != nil && !losesClaims(wanted) {
-			wanted[field] = current[field]
+		current, readable := field.Count(live.Object)
+		if readable && current == 0 && !losesClaims(spared) {
+			_ = unstructured.SetNestedField(spared.Object, field.Value(0), field.Path...) // the field was just read
 		}
 	}
 	// Even if it is unchanged: an apply removes the label that an earlier one set.
@@ -47,24 +67,13 @@ func (p *pass) sparingSleep(m *manifest, live *unstructured.Unstructured) *unstr
 	return spared
 }
 
-// losesClaims reports whether zero replicas would delete the claims of a StatefulSet's pods, some of which may still be stopping.
-func losesClaims(spec map[string]any) bool {
-	whenScaled, _, _ := unstructured.NestedString(spec, "persistentVolumeClaimRetentionPolicy", "whenScaled")
-	claims, _ := spec["volumeClaimTemplates"].([]any)
-	return whenScaled == string(appsv1.DeletePersistentVolumeClaimRetentionPolicyType) && len(claims) > 0
-}
-
-// countOf reads a sleep field as a number of replicas. What it cannot read is for the API server to refuse.
-func countOf(field string, value any) (count int64, valid bool) {
-	if field == "replicas" {
-		count, valid = value.(int64)
-		return count, valid && count >= 0
-	}
-	suspended, valid := value.(bool)
-	if suspended {
-		return 0, valid
-	}
-	return 1, valid
+// losesClaims reports whether zero replicas would delete the claims of a workload's pods, some of which may still be stopping.
+func losesClaims(workload *unstructured.Unstructured) bool {
+	whenScaled, _, _ := unstructured.NestedString(workload.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled")
+	claims, _, _ := unstructured.NestedSlice(workload.Object, "spec", "volumeClaimTemplates")
+	// Another kind may declare its claims anywhere.
+	hasNone := workload.GroupVersionKind().Group == appsv1.GroupName && len(claims) == 0
+	return whenScaled == string(appsv1.DeletePersistentVolumeClaimRetentionPolicyType) && !hasNone
 }
 
 // replan gives a namespace of ours its plan, when the rest of its manifest cannot be written. It could not be woken otherwise.

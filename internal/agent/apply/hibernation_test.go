@@ -6,9 +6,19 @@ import (
 
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/fleetward/fleetward/internal/protocol"
 )
+
+func passWithSleepFields() *pass {
+	return &pass{Controller: &Controller{options: Options{SleepField: func(kind schema.GroupKind) (protocol.SleepField, bool) {
+		if kind.Kind == "CronJob" {
+			return protocol.SuspendField, true
+		}
+		return protocol.ReplicasField, true
+	}}}}
+}
 
 func TestAManifestSparesSleepAndSaysWhatToWakeWith(t *testing.T) {
 	web, db, job := protocol.Key{Group: "apps", Kind: "Deployment"}, protocol.Key{Group: "apps", Kind: "StatefulSet"}, protocol.Key{Group: "batch", Kind: "CronJob"}
@@ -21,7 +31,7 @@ func TestAManifestSparesSleepAndSaysWhatToWakeWith(t *testing.T) {
 		"no count":             {web, "", "replicas: 0", "", "1"},
 		"zero":                 {web, "replicas: 0", "replicas: 0", "replicas: 0", "0"},
 		"a bad count":          {web, "replicas: many", "replicas: 0", "replicas: many", "1"},
-		"contested":            {web, "replicas: 5", "replicas: 7", "replicas: 7", "5"},
+		"contested":            {web, "replicas: 5", "replicas: 7", "replicas: 5", "5"},
 		"claims would be lost": {db, "replicas: 5" + fragile, "replicas: 0", "replicas: 5" + fragile, "5"},
 		"to be resumed":        {job, "suspend: false", "suspend: true", "suspend: true", "1"},
 		"to stay suspended":    {job, "suspend: true", "suspend: true", "suspend: true", "0"},
@@ -29,7 +39,7 @@ func TestAManifestSparesSleepAndSaysWhatToWakeWith(t *testing.T) {
 		g := NewWithT(t)
 		live := objectFrom(t, fmt.Sprintf("metadata: {resourceVersion: '9', labels: {%s: %q, %s: '1'}}, spec: {%s}",
 			protocol.AsleepLabel, protocol.AsleepMark(c.key), protocol.SavedReplicasLabel, c.live))
-		applied := (&pass{}).sparingSleep(&manifest{key: c.key, object: objectFrom(t, "spec: {"+c.declared+"}")}, live)
+		applied := passWithSleepFields().sparingSleep(&manifest{key: c.key, object: objectFrom(t, "spec: {"+c.declared+"}")}, live)
 		g.Expect(applied).To(Equal(objectFrom(t,
 			fmt.Sprintf("metadata: {resourceVersion: '9', labels: {%s: %q}}, spec: {%s}", protocol.SavedReplicasLabel, c.saved, c.applied))), name)
 	}
@@ -40,7 +50,8 @@ func TestAnApplyCannotCrossASleep(t *testing.T) {
 	for plan, version := range map[string]string{"": "", "any": "9"} {
 		namespace := &manifest{object: &unstructured.Unstructured{}}
 		protocol.SetAnnotation(namespace.object, protocol.HibernationAnnotation, plan)
-		p := &pass{desired: map[protocol.Key]*manifest{protocol.NamespaceKey("dev"): namespace}}
+		p := passWithSleepFields()
+		p.desired = map[protocol.Key]*manifest{protocol.NamespaceKey("dev"): namespace}
 		NewWithT(t).Expect(p.sparingSleep(m, objectFrom(t, "metadata: {resourceVersion: '9'}")).GetResourceVersion()).To(Equal(version))
 	}
 }

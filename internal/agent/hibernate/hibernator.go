@@ -7,13 +7,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 
@@ -27,20 +30,40 @@ const (
 	quickPasses     = 4
 	quickPassLength = 500 * time.Millisecond
 	longestRetry    = 30 * time.Second
+	// podDelay gathers the changes of a sleeping namespace's pods and claims into one report.
+	podDelay = 2 * time.Second
 )
+
+// Clients reach the managed cluster.
+type Clients struct {
+	Kubernetes kubernetes.Interface
+	Dynamic    dynamic.Interface
+	CRDs       apiextensionsclient.CustomResourceDefinitionInterface
+}
+
+// NewClients returns the clients for a cluster.
+func NewClients(cluster *rest.Config) (Clients, error) {
+	builtIn, builtInErr := kubernetes.NewForConfig(cluster)
+	custom, customErr := dynamic.NewForConfig(cluster)
+	extensions, extensionsErr := apiextensionsclient.NewForConfig(cluster)
+	if err := errors.Join(builtInErr, customErr, extensionsErr); err != nil {
+		return Clients{}, err
+	}
+	return Clients{Kubernetes: builtIn, Dynamic: custom, CRDs: extensions.CustomResourceDefinitions()}, nil
+}
 
 // Hibernator keeps each namespace asleep or awake, as its plan says.
 type Hibernator struct {
 	namespaces *mirror.Mirror[*corev1.Namespace]
-	// kinds are watched from the first sign of hibernation on the cluster.
-	kinds      []*kind
-	watchKinds func()
-	watching   atomic.Bool
-	// lookouts watch sleepers alone until then. A plan may have gone while no agent ran, and a backup may bring sleepers at any time.
-	lookouts []*kind
-	queue    workqueue.TypedRateLimitingInterface[string]
-	clock    clock.Clock
-	onChange func(tenant string)
+	catalog    *catalog
+	pods       *mirror.Mirror[*pod]
+	claims     *mirror.Mirror[*volumeClaim]
+	// watchWhole starts the watches of all workloads, pods and claims. It is called at each sign of hibernation.
+	watchWhole func()
+	queue      workqueue.TypedRateLimitingInterface[string]
+	clock      clock.Clock
+	events     record.EventRecorder
+	onChange   func(tenant string)
 
 	mu sync.Mutex
 	// states holds the namespaces that have a plan, or something left to wake.
@@ -49,36 +72,30 @@ type Hibernator struct {
 
 // New returns a Hibernator that is not yet running. It calls onChange, which must not block, when
 // the answer of Report may have changed.
-func New(client kubernetes.Interface, clock clock.WithDelayedExecution, onChange func(tenant string)) *Hibernator {
+func New(clients Clients, events record.EventRecorder, clock clock.WithDelayedExecution, onChange func(tenant string)) *Hibernator {
 	h := &Hibernator{
 		queue: urgency.NewQueue("", workqueue.NewTypedItemExponentialFailureRateLimiter[string](50*time.Millisecond, longestRetry), clock),
-		clock: clock, onChange: onChange, states: map[string]state{},
+		clock: clock, events: events, onChange: onChange, states: map[string]state{},
 	}
-	h.namespaces = mirror.New(client.CoreV1().Namespaces(), mirror.Config[*corev1.Namespace]{
+	h.namespaces = mirror.New(clients.Kubernetes.CoreV1().Namespaces(), mirror.Config[*corev1.Namespace]{
 		Name:          "tenants' namespaces, for hibernation",
 		LabelSelector: protocol.TenantLabel,
 		Convert:       mirror.Whole[*corev1.Namespace],
 		GroupBy:       tenantOf,
 		OnChange:      func(namespace *corev1.Namespace) { h.queue.Add(namespace.Name) },
-		OnState:       h.wakeAll,
+		OnState:       h.lookAtAll,
 	})
-	h.kinds = newKinds(client, mirror.Config[*workload]{OnState: h.wakeAll, OnChange: func(w *workload) {
-		if _, tracked := h.stateOf(w.Namespace); tracked || w.mark != "" {
-			h.queue.Add(w.Namespace)
-		}
-	}})
-	h.lookouts = newKinds(client, mirror.Config[*workload]{LabelSelector: protocol.AsleepLabel, OnChange: func(w *workload) {
-		if w.mark != "" {
-			h.watchKinds()
-		}
-	}})
+	h.catalog = newCatalog(clients, h.workloadChanged, h.lookAtAll)
+	h.pods = watchPods(clients.Kubernetes, h.dependentChanged, h.lookAtAll)
+	h.claims = watchClaims(clients.Kubernetes, h.dependentChanged, h.lookAtAll)
 	return h
 }
 
 // tenantOf returns the tenant that holds a namespace, or that a released one follows, or "". One whose label has changed is on its way out.
 func tenantOf(namespace *corev1.Namespace) string {
-	if tenant := protocol.TenantOf(protocol.MarkedOwner(namespace, protocol.NamespaceKey(namespace.Name))); tenant == namespace.Labels[protocol.TenantLabel] {
-		return tenant
+	holder := protocol.TenantOf(protocol.MarkedOwner(namespace, protocol.NamespaceKey(namespace.Name)))
+	if holder == namespace.Labels[protocol.TenantLabel] {
+		return holder
 	}
 	return protocol.FollowedTenant(namespace)
 }
@@ -95,19 +112,14 @@ func planOf(namespace *corev1.Namespace) string {
 func (h *Hibernator) Run(ctx context.Context) {
 	var group sync.WaitGroup
 	defer group.Wait()
-	lookingOut, stopLookingOut := context.WithCancel(ctx)
-	defer stopLookingOut()
-	h.watchKinds = sync.OnceFunc(func() {
-		h.watching.Store(true)
-		stopLookingOut()
-		for _, k := range h.kinds {
-			group.Go(func() { k.Run(ctx) })
-		}
+	h.watchWhole = sync.OnceFunc(func() {
+		h.catalog.watchWhole(ctx)
+		group.Go(func() { h.pods.Run(ctx) })
+		group.Go(func() { h.claims.Run(ctx) })
 	})
-	for _, k := range h.lookouts {
-		group.Go(func() { k.Run(lookingOut) })
-	}
+	group.Go(func() { h.catalog.run(ctx) })
 	group.Go(func() { h.namespaces.Run(ctx) })
+	group.Go(func() { h.lookForLeftovers(ctx) })
 	context.AfterFunc(ctx, h.queue.ShutDown)
 	slots := make(chan struct{}, quickPasses)
 	for {
@@ -125,13 +137,37 @@ func (h *Hibernator) Run(ctx context.Context) {
 	}
 }
 
-func (h *Hibernator) wakeAll(error) {
+// APIsChanged has the Hibernator look again for kinds that can sleep.
+func (h *Hibernator) APIsChanged() { h.catalog.refresh() }
+
+// SleepField returns the field by which a kind sleeps, if it does.
+func (h *Hibernator) SleepField(kind schema.GroupKind) (protocol.SleepField, bool) {
+	return h.catalog.fieldOf(kind)
+}
+
+func (h *Hibernator) workloadChanged(w *workload) {
+	if w.mark != "" {
+		h.watchWhole()
+	}
+	if _, tracked := h.stateOf(w.Namespace); tracked || w.touched() {
+		h.queue.Add(w.Namespace)
+	}
+}
+
+func (h *Hibernator) dependentChanged(namespace string) {
+	if s, _ := h.stateOf(namespace); s.stopping {
+		h.queue.AddAfter(namespace, podDelay)
+	}
+}
+
+// lookAtAll queues each namespace that a watch's outage may have kept waiting.
+func (h *Hibernator) lookAtAll(error) {
 	for _, namespace := range h.namespaces.All() {
 		h.queue.Add(namespace.Name)
 	}
-	for _, k := range h.kinds {
+	for _, k := range h.catalog.all() {
 		for _, w := range k.All() {
-			if w.mark != "" {
+			if w.touched() {
 				h.queue.Add(w.Namespace)
 			}
 		}
@@ -143,20 +179,25 @@ func (h *Hibernator) wakeAll(error) {
 	}
 }
 
+// watchErr returns why a watch that every pass needs is down.
+func (h *Hibernator) watchErr() error {
+	if !h.catalog.isWhole() {
+		return h.namespaces.Err()
+	}
+	return cmp.Or(h.namespaces.Err(), h.catalog.builtInErr(), h.pods.Err(), h.claims.Err())
+}
+
 // blind says why a decision could be wrong just now. Each watch has everything looked at again when it is back.
 func (h *Hibernator) blind() error {
-	err := h.namespaces.Err()
-	for _, k := range h.kinds {
-		if h.watching.Load() {
-			err = cmp.Or(err, k.Err())
-		}
+	if err := h.watchErr(); err != nil || !h.catalog.isWhole() {
+		return err
 	}
-	return err
+	return h.catalog.starting()
 }
 
 // Current returns nil while the Hibernator sees what it acts on.
 func (h *Hibernator) Current() error {
-	if err := h.blind(); err != nil {
+	if err := h.watchErr(); err != nil {
 		return fmt.Errorf("watching for hibernation: %w", err)
 	}
 	return nil
@@ -164,47 +205,23 @@ func (h *Hibernator) Current() error {
 
 // Awake returns nil once nothing in a namespace sleeps, or is about to. Its plan must have been removed.
 func (h *Hibernator) Awake(name string) error {
-	for _, k := range h.lookouts {
-		if err := k.Err(); err != nil && !h.watching.Load() {
-			return fmt.Errorf("looking for sleeping workloads: %w", err)
-		}
+	if err := cmp.Or(h.catalog.starting(), h.catalog.builtInErr()); err != nil {
+		return fmt.Errorf("looking for sleeping workloads: %w", err)
 	}
 	if err := h.Current(); err != nil {
 		return err
 	}
 	namespace, _ := h.namespaces.Get("", name)
+	// The workloads are read first. A pass is noted before its first write, so one of the two shows it.
+	hasSleepers := h.inventoryOf(name).hasSleepers()
 	last, busy := h.stateOf(name)
 	if len(last.failures) > 0 {
 		return errors.New(last.failures[0])
 	}
-	if busy || planOf(namespace) != "" || h.sleepersIn(name) > 0 {
+	if busy || hasSleepers || planOf(namespace) != "" {
 		return errors.New("its workloads are being woken")
 	}
 	return nil
-}
-
-// sleeps reports whether a workload is ours to wake. In a tenant's namespace that includes one which
-// a backup restored, with a mark that is sealed for elsewhere, but not a copy of its neighbour.
-func (h *Hibernator) sleeps(k *kind, w *workload) bool {
-	if w.asleep || w.mark == "" {
-		return w.asleep
-	}
-	namespace, found := h.namespaces.Get("", w.Namespace)
-	if !found || tenantOf(namespace) == "" {
-		return false
-	}
-	return !slices.ContainsFunc(k.Group(w.Namespace), func(neighbour *workload) bool { return protocol.AsleepMark(neighbour.key) == w.mark })
-}
-
-func (h *Hibernator) sleepersIn(namespace string) (count int) {
-	for _, k := range h.kinds {
-		for _, w := range k.Group(namespace) {
-			if h.sleeps(k, w) && w.DeletionTimestamp == nil {
-				count++
-			}
-		}
-	}
-	return count
 }
 
 func (h *Hibernator) stateOf(namespace string) (state, bool) {

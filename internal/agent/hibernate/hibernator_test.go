@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	typedappsv1 "k8s.io/client-go/kubernetes/typed/apps/v1"
 	clienttesting "k8s.io/client-go/testing"
+	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
@@ -119,7 +120,7 @@ func (h hangingDeployments) Patch(ctx context.Context, name string, as types.Pat
 func start(t *testing.T, cluster kubernetes.Interface) (h *Hibernator, replicas func(name string) int32) {
 	ctx, stop := context.WithCancel(t.Context())
 	t.Cleanup(stop)
-	h = New(cluster, clock.RealClock{}, func(string) {})
+	h = New(Clients{Kubernetes: cluster}, record.NewFakeRecorder(100), clock.RealClock{}, func(string) {})
 	go h.Run(ctx)
 	synctest.Wait()
 	return h, func(name string) int32 {
@@ -153,7 +154,7 @@ func TestANewAgentWakesWhatAnEarlierOneLeftAndNothingElse(t *testing.T) {
 		g := NewWithT(t)
 		h, replicas := start(t, clusterWith("", deployment("web", 0, "web", "3"), deployment("copy", 0, "web", "3"), deployment("damaged", 0, "damaged", "many"),
 			deployment("retired", 0, "retired", "0"), deployment("nudged", 1, "nudged", "3"), deployment("grown", 7, "grown", "3")))
-		for name, wanted := range map[string]int32{"web": 3, "copy": 0, "damaged": 1, "retired": 0, "nudged": 3, "grown": 7} {
+		for name, wanted := range map[string]int32{"web": 3, "copy": 0, "damaged": 1, "retired": 0, "nudged": 1, "grown": 7} {
 			g.Expect(replicas(name)).To(Equal(wanted), name)
 		}
 		g.Expect(h.Awake("dev")).To(Succeed())
@@ -240,12 +241,12 @@ func TestAContestIsBoundedAndIsWithOneObject(t *testing.T) {
 		g, cluster := NewWithT(t), clusterWith(weekdays, deployment("web", 3, "", ""), deployment("redeployed", 2, "", ""))
 		h, replicas := start(t, cluster)
 		for range 2 * maxSleeps {
-			edit(t, cluster, "web", `{"spec": {"replicas": 1}}`)
+			edit(t, cluster, "web", `{"spec": {"replicas": 3}}`)
 			// As a watch sees it after a gap: another object under the same name, and no deletion.
 			g.Expect(cluster.Tracker().Update(appsv1.SchemeGroupVersion.WithResource("deployments"), deployment("redeployed", 2, "", ""), "dev")).To(Succeed())
 			g.Expect(replicas("redeployed")).To(BeZero())
 		}
-		g.Expect(replicas("web")).To(BeEquivalentTo(1))
+		g.Expect(replicas("web")).To(BeEquivalentTo(3))
 		g.Expect(reportOf(t, h).Contested).To(Equal("Deployment dev/web"))
 
 		time.Sleep(untilMonday)
@@ -253,6 +254,53 @@ func TestAContestIsBoundedAndIsWithOneObject(t *testing.T) {
 		time.Sleep(12 * time.Hour)
 		g.Expect(replicas("web")).To(BeZero())
 	})
+}
+
+func TestDeploymentsThatAreHoursApartAreNoContest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, cluster := NewWithT(t), clusterWith(weekdays, deployment("web", 3, "", ""))
+		_, replicas := start(t, cluster)
+		for asked := range 2 * maxSleeps {
+			time.Sleep(contestEnds + clockCheck)
+			edit(t, cluster, "web", fmt.Sprintf(`{"spec": {"replicas": %d}}`, asked+1))
+			g.Expect(replicas("web")).To(BeZero())
+		}
+		g.Expect(cluster.Tracker().Update(corev1.SchemeGroupVersion.WithResource("namespaces"), namespaceWith("dev", ""), "")).To(Succeed())
+		g.Expect(replicas("web")).To(BeEquivalentTo(2 * maxSleeps))
+	})
+}
+
+func TestAWorkloadThatIsLeftRunningKeepsItsLastCount(t *testing.T) {
+	for _, last := range []int32{0, 1, 9} {
+		synctest.Test(t, func(t *testing.T) {
+			g, cluster := NewWithT(t), clusterWith(weekdays, deployment("web", 3, "", ""))
+			_, replicas := start(t, cluster)
+			for range maxSleeps {
+				edit(t, cluster, "web", `{"spec": {"replicas": 5}}`)
+			}
+			g.Expect(replicas("web")).To(BeEquivalentTo(5))
+			edit(t, cluster, "web", fmt.Sprintf(`{"spec": {"replicas": %d}}`, last))
+			g.Expect(cluster.Tracker().Update(corev1.SchemeGroupVersion.WithResource("namespaces"), namespaceWith("dev", ""), "")).To(Succeed())
+			g.Expect(replicas("web")).To(Equal(last))
+		})
+	}
+}
+
+func TestALabelledNamespaceFollowsItsPlanUnlessAnotherTenantHoldsIt(t *testing.T) {
+	for holder, wanted := range map[string]int32{"": 0, "Tenant/atlas": 0, "Tenant/borealis": 3} {
+		synctest.Test(t, func(t *testing.T) {
+			namespace := &corev1.Namespace{ObjectMeta: metaOf("", "dev")}
+			namespace.Labels = map[string]string{protocol.TenantLabel: "atlas"}
+			protocol.SetAnnotation(namespace, protocol.HibernationAnnotation, weekdays)
+			if holder != "" {
+				protocol.Mark(namespace, protocol.NamespaceKey("dev"), holder)
+			}
+			cluster := clusterWith("", deployment("web", 3, "", ""))
+			NewWithT(t).Expect(cluster.Tracker().Update(corev1.SchemeGroupVersion.WithResource("namespaces"), namespace, "")).To(Succeed())
+			_, replicas := start(t, cluster)
+			NewWithT(t).Expect(replicas("web")).To(Equal(wanted), holder)
+		})
+	}
 }
 
 func TestHangingWritesAreReportedAndHoldUpNothingElse(t *testing.T) {

@@ -14,8 +14,10 @@ import (
 )
 
 const (
-	namedInReport   = 5
+	namedInReport   = 10
 	maxMessageBytes = 1000
+	// maxStateBytes is for the names that a Tenant's status repeats for each cluster.
+	maxStateBytes = 300
 	// overdueAfter is how long a change may take before it counts as a failure.
 	overdueAfter = 30 * time.Second
 )
@@ -27,7 +29,8 @@ func (h *Hibernator) Report(tenant string) (report *fleetwardv1alpha1.Hibernatio
 	known = blind == nil
 	namespaces := h.namespaces.Group(tenant)
 	slices.SortFunc(namespaces, func(a, b *corev1.Namespace) int { return cmp.Compare(a.Name, b.Name) })
-	var plans, contested, spared, failures []string
+	var plans, failures []string
+	var awake awakeNames
 	report = &fleetwardv1alpha1.HibernationReport{}
 	for _, namespace := range namespaces {
 		s, tracked := h.stateOf(namespace.Name)
@@ -43,9 +46,10 @@ func (h *Hibernator) Report(tenant string) (report *fleetwardv1alpha1.Hibernatio
 			failures = append(failures, overdue(namespace.Name, due, blind))
 		}
 		plans, failures = append(plans, s.plan), append(failures, s.failures...)
-		contested, spared = append(contested, s.contested...), append(spared, s.spared...)
+		awake.add(s.awake)
 		report.Sleeping += s.sleeping
-		if report.State, report.NextChange = fleetwardv1alpha1.Awake, nil; s.asleep {
+		report.State, report.NextChange = fleetwardv1alpha1.Awake, nil
+		if s.asleep {
 			report.State = fleetwardv1alpha1.Asleep
 		}
 		if !s.nextChange.IsZero() {
@@ -55,14 +59,27 @@ func (h *Hibernator) Report(tenant string) (report *fleetwardv1alpha1.Hibernatio
 	if len(failures) == 0 && (!known || len(plans) == 0) {
 		return nil, known
 	}
-	// Sorted, since the order of the writes changes from pass to pass.
-	list := func(items []string, separator string) string {
-		slices.Sort(items)
-		return text.Shorten(text.List(items, separator, namedInReport), maxMessageBytes)
-	}
 	report.Plan = text.Hash(slices.Compact(plans)...)
-	report.Contested, report.Spared, report.Failed = list(contested, ", "), list(spared, ", "), list(failures, "; ")
+	report.Failed = list(failures, "; ", maxMessageBytes)
+	report.Contested = list(awake.contested, ", ", maxMessageBytes)
+	report.Spared = list(awake.spared, ", ", maxMessageBytes)
+	report.Running = list(awake.running, ", ", maxMessageBytes)
+	report.Excluded = list(awake.excluded, ", ", maxStateBytes)
+	report.Unwatched = list(h.catalog.unwatched(), "; ", maxMessageBytes)
+	if report.State == fleetwardv1alpha1.Asleep {
+		var unchecked []string
+		for kind := range h.catalog.deniedKinds() {
+			unchecked = append(unchecked, kind.String())
+		}
+		report.UncheckedKinds = list(unchecked, ", ", maxStateBytes)
+	}
 	return report, true
+}
+
+// list sorts its items, since their order changes from pass to pass.
+func list(items []string, separator string, maxBytes int) string {
+	slices.Sort(items)
+	return text.Shorten(text.List(items, separator, namedInReport), maxBytes)
 }
 
 func overdue(namespace string, due time.Time, cause error) string {

@@ -1,147 +1,179 @@
 package hibernate
 
 import (
-	"context"
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/utils/ptr"
 
-	"github.com/fleetward/fleetward/internal/mirror"
 	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/text"
 )
 
-// fieldManager is not the applier's, whose next apply would otherwise take the marks off.
-const fieldManager = protocol.FieldManager + "-hibernation"
+// pausedReplicasAnnotation is the other way in which a user can pause one of KEDA's ScaledObjects.
+const pausedReplicasAnnotation = "autoscaling.keda.sh/paused-replicas"
 
-// workload is what is kept of a Deployment, StatefulSet or CronJob.
-type workload struct {
-	metav1.ObjectMeta
-	key protocol.Key
-	// replicas is 1 for a CronJob, or 0 if it is suspended.
-	replicas         int32
-	asleep, excluded bool
-	// mark is the value of the label that says it sleeps, which may have been copied from another workload.
-	mark, saved string
-	// losesClaims is set for a StatefulSet whose volumes Kubernetes deletes when it is scaled down.
-	losesClaims bool
+// count is a number of replicas. What can only be switched on and off has 1 or 0.
+type count int64
+
+// unset is the count of a workload that lacks the field, and so runs as its controller sees fit.
+const unset count = -1
+
+func (c count) String() string {
+	if c == unset {
+		return "unset"
+	}
+	return strconv.FormatInt(int64(c), 10)
 }
 
-func (w *workload) isCronJob() bool { return w.key.Group == batchv1.GroupName }
+// workload is what is kept of anything that can sleep, an autoscaler included.
+type workload struct {
+	metav1.ObjectMeta
+	key   protocol.Key
+	count count
+	// owner is zero if it has none.
+	owner protocol.Key
+	// target is what an autoscaler scales. It is zero for any other kind.
+	target   protocol.Key
+	excluded bool
+	// mark is the value of the label that says it sleeps, which may have been copied from another workload.
+	mark string
+	// saved is the value of the label that holds its count.
+	saved string
+	// lastApplied is a digest of the annotation in which a client-side apply records its manifest.
+	lastApplied string
+	// zeroApplied is set when a client-side apply has asked for zero since the workload fell asleep.
+	zeroApplied bool
+	management  management
+	// losesClaims is set when the workload's own spec says that scaling it down deletes its volumes.
+	losesClaims bool
+	// history is set for an earlier revision of another workload, which has no pods.
+	history bool
+}
 
-func workloadOf(item runtime.Object) (*workload, error) {
-	w := &workload{}
-	var meta *metav1.ObjectMeta
-	switch object := item.(type) {
-	case *appsv1.Deployment:
-		meta, w.key, w.replicas = &object.ObjectMeta, protocol.Key{Group: appsv1.GroupName, Kind: "Deployment"}, ptr.Deref(object.Spec.Replicas, 1)
-	case *appsv1.StatefulSet:
-		meta, w.key, w.replicas = &object.ObjectMeta, protocol.Key{Group: appsv1.GroupName, Kind: "StatefulSet"}, ptr.Deref(object.Spec.Replicas, 1)
-		policy := object.Spec.PersistentVolumeClaimRetentionPolicy
-		w.losesClaims = policy != nil && policy.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType && len(object.Spec.VolumeClaimTemplates) > 0
-	case *batchv1.CronJob:
-		if meta, w.key = &object.ObjectMeta, (protocol.Key{Group: batchv1.GroupName, Kind: "CronJob"}); !ptr.Deref(object.Spec.Suspend, false) {
-			w.replicas = 1
-		}
-	default:
-		return nil, fmt.Errorf("unexpected %T in a watch", item)
+// workloadOf reads an object of a kind.
+func (d definition) workloadOf(item runtime.Object) (*workload, error) {
+	object, isObject := item.(metav1.Object)
+	if !isObject {
+		return nil, fmt.Errorf("unexpected %T among %s", item, d.resource.Resource)
 	}
-	w.key.Namespace, w.key.Name = meta.Namespace, meta.Name
-	w.ObjectMeta = metav1.ObjectMeta{
-		Namespace: meta.Namespace, Name: meta.Name, UID: meta.UID, ResourceVersion: meta.ResourceVersion, DeletionTimestamp: meta.DeletionTimestamp,
+	labels := object.GetLabels()
+	lastApplied := object.GetAnnotations()[corev1.LastAppliedConfigAnnotation]
+	w := &workload{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(),
+			ResourceVersion: object.GetResourceVersion(), DeletionTimestamp: object.GetDeletionTimestamp(),
+		},
+		key:         keyIn(object.GetNamespace(), d.kind, object.GetName()),
+		owner:       ownerOf(object),
+		excluded:    protocol.IsExcluded(object),
+		mark:        labels[protocol.AsleepLabel],
+		saved:       labels[protocol.SavedReplicasLabel],
+		lastApplied: text.Hash(lastApplied),
 	}
-	w.asleep, w.excluded, w.saved = protocol.IsAsleep(meta, w.key), protocol.IsExcluded(meta), meta.Labels[protocol.SavedReplicasLabel]
-	w.mark = meta.Labels[protocol.AsleepLabel]
+	w.readSpec(item, d.field)
+	w.management = managementOf(object.GetManagedFields(), d.field, w.mark != "")
+	atSleep := labels[protocol.LastAppliedLabel]
+	if atSleep != "" && atSleep != w.lastApplied {
+		w.zeroApplied = declaresZero(lastApplied, d.field)
+	}
 	return w, nil
 }
 
-// savedReplicas returns what a sleeping workload is to wake with. It is zero only if a manifest has asked for that since.
-func (w *workload) savedReplicas() (int32, bool) {
+func (w *workload) readSpec(item runtime.Object, field protocol.SleepField) {
+	switch object := item.(type) {
+	case *appsv1.Deployment:
+		w.count = count(ptr.Deref(object.Spec.Replicas, 1))
+	case *appsv1.StatefulSet:
+		w.count = count(ptr.Deref(object.Spec.Replicas, 1))
+		policy := ptr.Deref(object.Spec.PersistentVolumeClaimRetentionPolicy, appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{})
+		w.losesClaims = policy.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType && len(object.Spec.VolumeClaimTemplates) > 0
+	case *appsv1.ReplicaSet:
+		w.count = count(ptr.Deref(object.Spec.Replicas, 1))
+		w.history = w.hasOwner() && w.mark == "" && w.count == 0 && object.Status.Replicas == 0
+	case *corev1.ReplicationController:
+		w.count = count(ptr.Deref(object.Spec.Replicas, 1))
+	case *batchv1.CronJob:
+		if !ptr.Deref(object.Spec.Suspend, false) {
+			w.count = 1
+		}
+	case *unstructured.Unstructured:
+		w.readCustomSpec(object, field)
+	}
+}
+
+func (w *workload) readCustomSpec(object *unstructured.Unstructured, field protocol.SleepField) {
+	w.count = unset
+	if declared, valid := field.Count(object.Object); valid {
+		w.count = count(declared)
+	}
+	// Operators that wrap a StatefulSet, or stand in for one, have taken over this field.
+	whenScaled, _, _ := unstructured.NestedString(object.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled")
+	w.losesClaims = whenScaled == string(appsv1.DeletePersistentVolumeClaimRetentionPolicyType)
+
+	if w.key.GroupKind() != scaledObjectKind {
+		return
+	}
+	target, _, _ := unstructured.NestedStringMap(object.Object, "spec", "scaleTargetRef")
+	targetKind := schema.FromAPIVersionAndKind(cmp.Or(target["apiVersion"], "apps/v1"), cmp.Or(target["kind"], "Deployment"))
+	w.target = keyIn(w.Namespace, targetKind.GroupKind(), target["name"])
+	if _, paused := object.GetAnnotations()[pausedReplicasAnnotation]; paused && w.mark == "" {
+		w.count = 0
+	}
+}
+
+// declaresZero reads kubectl's annotation. A manifest with our mark was exported during sleep, so its zero is ours.
+func declaresZero(lastApplied string, field protocol.SleepField) bool {
+	manifest := &unstructured.Unstructured{}
+	if json.Unmarshal([]byte(lastApplied), &manifest.Object) != nil {
+		return false
+	}
+	declared, valid := field.Count(manifest.Object)
+	return valid && declared == 0 && manifest.GetLabels()[protocol.AsleepLabel] == ""
+}
+
+// savedCount returns what a sleeping workload is to wake with. If that is lost, it is one.
+func (w *workload) savedCount() count {
+	if w.saved == unset.String() {
+		return unset
+	}
 	saved, err := strconv.ParseInt(w.saved, 10, 32)
-	return int32(saved), err == nil && saved >= 0
-}
-
-// patch returns a merge patch for exactly this state of the workload, so that no edit is lost in between.
-func (w *workload) patch(replicas int32, mark, saved *string) []byte {
-	spec := map[string]any{"replicas": replicas}
-	if w.isCronJob() {
-		spec = map[string]any{"suspend": replicas == 0}
+	if err != nil || saved < 0 {
+		return 1
 	}
-	encoded, _ := json.Marshal(map[string]any{"spec": spec, "metadata": map[string]any{ // plain values always encode
-		"resourceVersion": w.ResourceVersion,
-		"labels":          map[string]any{protocol.AsleepLabel: mark, protocol.SavedReplicasLabel: saved},
-	}})
-	return encoded
+	return count(saved)
 }
 
-// sleepPatch keeps an earlier saved count: what scales a sleeping workload up does not speak for its owner.
-func (w *workload) sleepPatch() []byte {
-	count, isSaved := w.savedReplicas()
-	if !w.asleep || !isSaved {
-		count = w.replicas
+func (w *workload) hasOwner() bool { return w.owner != protocol.Key{} }
+
+func (w *workload) isAutoscaler() bool { return w.target != protocol.Key{} }
+
+// touched reports whether hibernation has left anything on the workload.
+func (w *workload) touched() bool { return w.mark != "" || w.management.traced }
+
+// ownerOf returns an object's controller, or else its first owner.
+func ownerOf(object metav1.Object) protocol.Key {
+	owners := object.GetOwnerReferences()
+	if len(owners) == 0 {
+		return protocol.Key{}
 	}
-	return w.patch(0, new(protocol.AsleepMark(w.key)), new(strconv.Itoa(int(count))))
+	owner := ptr.Deref(metav1.GetControllerOfNoCopy(object), owners[0])
+	return keyOfOwner(object.GetNamespace(), owner)
 }
 
-// wakePatch never scales a workload down. If its count is lost, it gets one replica.
-func (w *workload) wakePatch() []byte {
-	count, isSaved := w.savedReplicas()
-	if !isSaved {
-		count = 1
-	}
-	return w.patch(max(count, w.replicas), nil, nil)
+func keyOfOwner(namespace string, owner metav1.OwnerReference) protocol.Key {
+	return keyIn(namespace, schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind(), owner.Name)
 }
 
-// kind reads and writes one kind of workload.
-type kind struct {
-	*mirror.Mirror[*workload]
-	patch func(context.Context, *workload, []byte) (runtime.Object, error)
-}
-
-type workloadClient[T, L runtime.Object] interface {
-	mirror.Client[L]
-	Patch(context.Context, string, types.PatchType, []byte, metav1.PatchOptions, ...string) (T, error)
-}
-
-func newKinds(client kubernetes.Interface, config mirror.Config[*workload]) []*kind {
-	return []*kind{
-		newKind("deployments", config, func(namespace string) workloadClient[*appsv1.Deployment, *appsv1.DeploymentList] {
-			return client.AppsV1().Deployments(namespace)
-		}),
-		newKind("statefulsets", config, func(namespace string) workloadClient[*appsv1.StatefulSet, *appsv1.StatefulSetList] {
-			return client.AppsV1().StatefulSets(namespace)
-		}),
-		newKind("cronjobs", config, func(namespace string) workloadClient[*batchv1.CronJob, *batchv1.CronJobList] {
-			return client.BatchV1().CronJobs(namespace)
-		}),
-	}
-}
-
-func newKind[T, L runtime.Object](name string, config mirror.Config[*workload], in func(namespace string) workloadClient[T, L]) *kind {
-	config.Name, config.Convert, config.GroupBy = name, workloadOf, func(w *workload) string { return w.Namespace }
-	return &kind{
-		Mirror: mirror.New(in(metav1.NamespaceAll), config),
-		patch: func(ctx context.Context, w *workload, patch []byte) (runtime.Object, error) {
-			return in(w.Namespace).Patch(ctx, w.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
-		},
-	}
-}
-
-func (k *kind) write(ctx context.Context, w *workload, patch []byte) error {
-	patched, err := k.patch(ctx, w, patch)
-	if err != nil {
-		return err
-	}
-	written, err := workloadOf(patched)
-	if err == nil {
-		k.Wrote(written)
-	}
-	return err
+func keyIn(namespace string, kind schema.GroupKind, name string) protocol.Key {
+	return protocol.Key{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: name}
 }

@@ -1,0 +1,75 @@
+package hibernate
+
+import (
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// Reasons of the Events on workloads.
+const (
+	reasonScaleUpUndone = "ScaleUpUndone"
+	reasonCountKept     = "SavedReplicasKept"
+	reasonStaysAtZero   = "StaysAtZero"
+)
+
+func (p *pass) warn(w *workload, reason, format string, args ...any) {
+	k := p.kinds[w.key.GroupKind()]
+	about := &corev1.ObjectReference{
+		APIVersion: k.resource.GroupVersion().String(), Kind: w.key.Kind, Namespace: w.Namespace, Name: w.Name, UID: w.UID,
+	}
+	p.events.Eventf(about, corev1.EventTypeWarning, reason, format, args...)
+}
+
+// explainScaleDown tells whoever started a workload during sleep why it has stopped. The scheduled change itself needs no Event.
+func (p *pass) explainScaleDown(k *kind, s situation) {
+	scheduled := !p.before.stopping || p.before.setbacks[s.UID] > 0
+	if scheduled && !s.asleep {
+		return
+	}
+	until := ""
+	if !p.next.nextChange.IsZero() {
+		until = " until " + p.next.nextChange.UTC().Format(time.RFC3339)
+	}
+	outcome := "it was stopped again, and resumes on waking"
+	if _, isNumber := k.field.Value(0).(int64); isNumber {
+		outcome = fmt.Sprintf("it was scaled back to zero, and wakes with %s", replicas(s.askedFor()))
+	}
+	p.warn(s.workload, reasonScaleUpUndone, "Tenant %s is asleep%s by its hibernation schedule, so %s. To keep it awake, annotate it with %s=true",
+		p.next.tenant, until, outcome, protocol.ExcludeAnnotation)
+	if s.countLeftOut() {
+		p.warn(s.workload, reasonCountKept, "%s was replaced during sleep with one replica, or with no count, which look the same. It wakes with the %s that it had. To wake it with one, scale it to 1",
+			s.key, replicas(s.askedFor()))
+	}
+}
+
+// explainSwitchOff leaves a clue for whoever finds the workload at zero in the morning.
+func (p *pass) explainSwitchOff(s situation) {
+	if s.switchedOff() {
+		p.warn(s.workload, reasonStaysAtZero, "%s was set to zero during sleep, so it stays at zero. It would have woken with %s", s.key, replicas(s.savedCount()))
+	}
+}
+
+// noteLostMarks warns, once, of a sleeping workload that has lost its marks and is still at zero. A replace
+// that asks for zero leaves that, and so does a tool that only overwrites the labels.
+func (p *pass) noteLostMarks(s situation) {
+	if s.asleep || s.count != 0 || s.memory.saved == 0 {
+		return
+	}
+	p.warn(s.workload, reasonStaysAtZero, "%s lost the label %s during sleep, as in a replace, so it stays at zero. It would have woken with %s",
+		s.key, protocol.AsleepLabel, replicas(s.memory.saved))
+	p.next.memories[s.UID] = memory{sleeps: s.sleeps, lastSleep: s.lastSleep}
+}
+
+func replicas(c count) string {
+	switch c {
+	case unset:
+		return "its default count"
+	case 1:
+		return "1 replica"
+	}
+	return c.String() + " replicas"
+}
