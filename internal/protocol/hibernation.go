@@ -55,6 +55,9 @@ var (
 	PausedField = SleepField{Path: []string{"metadata", "annotations", "autoscaling.keda.sh/paused"}, running: "false", stopped: "true"}
 )
 
+// IsNumber reports whether the field holds a number of replicas, and is not a switch.
+func (f SleepField) IsNumber() bool { return f.stopped == nil }
+
 // Managed returns the field as managedFields name it.
 func (f SleepField) Managed() fieldpath.Path {
 	path := make(fieldpath.Path, len(f.Path))
@@ -67,7 +70,7 @@ func (f SleepField) Managed() fieldpath.Path {
 // Count reads the field of an object. It is not valid if the object lacks the field, or has a value that no cluster would take.
 func (f SleepField) Count(object map[string]any) (count int64, valid bool) {
 	value, _, _ := unstructured.NestedFieldNoCopy(object, f.Path...)
-	if f.stopped == nil {
+	if f.IsNumber() {
 		count, valid = value.(int64)
 		return count, valid && count >= 0
 	}
@@ -86,7 +89,7 @@ func (f SleepField) Count(object map[string]any) (count int64, valid bool) {
 // Value returns what the field holds for a count.
 func (f SleepField) Value(count int64) any {
 	switch {
-	case f.stopped == nil:
+	case f.IsNumber():
 		return count
 	case count == 0:
 		return f.stopped

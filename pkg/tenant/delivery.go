@@ -137,6 +137,7 @@ func (d *delivery) carryOut(ctx context.Context) (outcome, error) {
 	}
 	o := outcomeOf(d.cluster, &out, result)
 	if o.status.Hibernation = sleep; d.report != nil {
+		o.sleepFailed = sleep != nil && d.report.Status.Hibernation.Failed != ""
 		o.status.Quota = protocol.BoundedUsage(d.report.Status.Quota)
 		left := leftoversIn(d.report.Status.Namespaces, d.options.Clock.Now())
 		o.status.Leftovers = left.status

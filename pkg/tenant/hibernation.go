@@ -130,14 +130,15 @@ func withoutNames(state *fleetwardv1alpha1.HibernationState) *fleetwardv1alpha1.
 	return &short
 }
 
-// summarizeHibernation returns the state on all clusters in a word or two. A cluster that is not reporting counts as neither awake nor asleep.
+// summarizeHibernation returns the state on all clusters in a word or two.
+// A cluster that is not reporting, or has failed to change a workload, counts as neither awake nor asleep.
 func (b *blueprint) summarizeHibernation(outcomes []outcome) string {
 	if b.hibernation == "" || len(outcomes) == 0 {
 		return ""
 	}
 	clusters := map[fleetwardv1alpha1.SleepState]int{}
 	for _, o := range outcomes {
-		if o.status.Hibernation != nil && o.status.Ready != metav1.ConditionUnknown {
+		if o.status.Hibernation != nil && o.status.Ready != metav1.ConditionUnknown && !o.sleepFailed {
 			clusters[o.status.Hibernation.State]++
 		}
 	}

@@ -73,10 +73,13 @@ func TestTheSummarySaysAsleepOnlyIfEveryClusterDoes(t *testing.T) {
 	}
 	asleep, awake := on(metav1.ConditionTrue, fleetwardv1alpha1.Asleep), on(metav1.ConditionTrue, fleetwardv1alpha1.Awake)
 	silent, pending := on(metav1.ConditionUnknown, fleetwardv1alpha1.Asleep), outcome{status: v1beta2.ClusterStatus{Ready: metav1.ConditionFalse}}
+	refused := on(metav1.ConditionFalse, fleetwardv1alpha1.Asleep)
+	refused.sleepFailed = true
 	g, scheduled := NewWithT(t), newBlueprint(atlas(t, nightly, ""))
 	for summary, outcomes := range map[string][]outcome{
 		"Asleep":     {asleep, asleep},
 		"Awake":      {awake},
+		"Asleep 1/2": {asleep, refused},
 		"Asleep 1/3": {asleep, awake, silent},
 		"Awake 1/2":  {awake, pending},
 		"Unknown":    {silent},

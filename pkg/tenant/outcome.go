@@ -25,6 +25,8 @@ type outcome struct {
 	warnings []string
 	// reasons has one entry for each failed object.
 	reasons []string
+	// sleepFailed means that a workload could not be put to sleep or woken, so the reported state does not hold.
+	sleepFailed bool
 	// gone means that the cluster has nothing of the tenant, and is to have nothing.
 	gone bool
 }

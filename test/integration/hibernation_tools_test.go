@@ -76,6 +76,7 @@ func TestAWorkloadWakesAsItsOwnerLastDeployedIt(t *testing.T) {
 		"scaled":          {before: steps{serverSide("ci", 3)}, during: steps{scaled(5)}, wakesWith: 5, managers: []string{}, event: "ScaleUpUndone"},
 		"replaced":        {before: steps{serverSide("ci", 3)}, during: steps{withKubectl(2, "replace")}, wakesWith: 2, managers: []string{"kubectl-replace Update"}},
 		"replaced-bare":   {before: steps{serverSide("ci", 3)}, during: steps{withKubectl(noCount, "replace")}, wakesWith: 3, managers: []string{"ci Apply"}, event: "SavedReplicasKept"},
+		"replaced-unseen": {before: steps{serverSide("ci", 3)}, wakesWith: 1, event: "SavedReplicasLost"},
 		"replaced-zero":   {before: steps{serverSide("ci", 3)}, during: steps{withKubectl(0, "replace")}, wakesWith: 0, event: "StaysAtZero"},
 		"exported":        {before: steps{serverSide("ci", 3)}, during: steps{exportedAndApplied("--server-side")}, wakesWith: 3},
 		"helm":            {before: steps{withHelm(3)}, during: steps{withHelm(4)}, wakesWith: 4},
@@ -89,7 +90,9 @@ func TestAWorkloadWakesAsItsOwnerLastDeployedIt(t *testing.T) {
 	}
 	e.fallAsleep()
 	// Nothing that the agent knew when it scaled them down is needed.
-	e.agent.restart()
+	e.agent.stop()
+	withKubectl(noCount, "replace")(e, "replaced-unseen")
+	e.agent.start()
 	e.applyAs("ci", manifestWith("canary", 1))
 	e.Eventually(e.replicasOf("canary")).Should(BeZero())
 
@@ -107,6 +110,9 @@ func TestAWorkloadWakesAsItsOwnerLastDeployedIt(t *testing.T) {
 
 	for name, c := range cases {
 		e.Expect(e.replicasOf(name)()).To(BeEquivalentTo(c.wakesWith), name)
+		if c.event != "SavedReplicasLost" {
+			e.Expect(e.eventsOn(name)()).NotTo(ContainElement(HavePrefix("SavedReplicasLost")), name)
+		}
 		e.Expect(e.wholeText(deploymentKind, name)()).NotTo(ContainSubstring("fleetward"), name)
 		if c.managers != nil {
 			e.Expect(e.managersOfCount(name)()).To(ConsistOf(c.managers), name)

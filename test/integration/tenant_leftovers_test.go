@@ -35,7 +35,9 @@ func TestAReleasedNamespaceFollowsItsTenant(t *testing.T) {
 	e.applyTenantNamed(e.name, `editors: {users: [kim, lee]}, sandbox: true, `+schedule)
 	e.expectReady(tenantNamed(e.name))
 	kims, lees := e.name+"-kim-sandbox", e.name+"-lee-sandbox"
-	workload := func(namespace string) *appsv1.Deployment { return &appsv1.Deployment{ObjectMeta: named(namespace, "web")} }
+	workload := func(namespace string) *appsv1.Deployment {
+		return &appsv1.Deployment{ObjectMeta: named(namespace, "web")}
+	}
 	expectReplicas := func(namespace string, count int) {
 		e.t.Helper()
 		e.Eventually(fetch(workload(namespace))).Should(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(count))))

@@ -54,7 +54,7 @@ func (p *pass) removesAdditions(m *manifest) bool {
 func (p *pass) removeAdditions(ctx context.Context, h handle, m *manifest, live *unstructured.Unstructured, managers []metav1.ManagedFieldsEntry) (*unstructured.Unstructured, error) {
 	// A member can write under any manager's name, so no name is trusted with a protection.
 	trustController := isCustom(m.key) && !m.key.IsProtection()
-	managers, found, err := takeOverAdditions(managers, append(m.fieldsLeftToOthers(live), p.fieldsLeftToSleep(m, live)...), trustController)
+	managers, found, err := takeOverAdditions(managers, m.fieldsLeftToOthers(live), trustController)
 	if err != nil || !found {
 		return live, err
 	}
@@ -68,6 +68,9 @@ func (p *pass) removeAdditions(ctx context.Context, h handle, m *manifest, live 
 
 func (m *manifest) fieldsLeftToOthers(live *unstructured.Unstructured) []fieldpath.Path {
 	paths := slices.Concat(othersFields, othersFieldsByKind[m.key.GroupKind()])
+	if m.sleepField != nil && protocol.IsAsleep(live, m.key) {
+		paths = append(paths, m.sleepField.Managed())
+	}
 	// kubectl, OpenShift's console and others each restart a workload with an annotation in their own domain.
 	podAnnotations, _, _ := unstructured.NestedStringMap(live.Object, "spec", "template", "metadata", "annotations")
 	for key := range podAnnotations {

@@ -81,6 +81,7 @@ func (p *pass) write(ctx context.Context, h handle, m *manifest, live *unstructu
 		return p.replace(ctx, h, m, live, drifted)
 	}
 	if !p.inSync(m, live) {
+		m.sleepField = p.sleepFieldOf(m, live)
 		if f := p.throttle(m, drifted); f != nil {
 			return f, nil
 		}
@@ -118,7 +119,7 @@ func (p *pass) update(ctx context.Context, h handle, m *manifest, live *unstruct
 
 // toApply returns a manifest's object, less what would undo a change that others rightly made to the live one.
 func (p *pass) toApply(m *manifest, live *unstructured.Unstructured) *unstructured.Unstructured {
-	return m.sparingPullSecrets(p.sparingSleep(m, live), live)
+	return m.sparingPullSecrets(m.sparingSleep(live), live)
 }
 
 func (p *pass) create(ctx context.Context, h handle, m *manifest, drifted bool) (*fault, error) {

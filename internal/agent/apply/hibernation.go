@@ -7,48 +7,34 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/fleetward/fleetward/internal/protocol"
 )
 
-// sleepFieldOf returns the field by which a manifest's kind sleeps, if it does.
-func (p *pass) sleepFieldOf(m *manifest) (protocol.SleepField, bool) {
-	// The answer may take a moment after a start, and a revocation waits for nothing.
-	if m.key.IsRBAC() {
-		return protocol.SleepField{}, false
-	}
-	return p.options.SleepField(m.key.GroupKind())
-}
-
-// fieldsLeftToSleep returns the field that keeps a workload asleep, which is no addition to its manifest.
-func (p *pass) fieldsLeftToSleep(m *manifest, live *unstructured.Unstructured) []fieldpath.Path {
-	if !protocol.IsAsleep(live, m.key) {
+// sleepFieldOf returns the field by which a manifest's object sleeps. It is nil unless the object sleeps, or its namespace has a plan.
+func (p *pass) sleepFieldOf(m *manifest, live *unstructured.Unstructured) *protocol.SleepField {
+	namespace := p.desired[protocol.NamespaceKey(m.key.Namespace)]
+	hasPlan := namespace != nil && namespace.object.GetAnnotations()[protocol.HibernationAnnotation] != ""
+	if !hasPlan && !protocol.IsAsleep(live, m.key) {
 		return nil
 	}
-	field, sleeps := p.sleepFieldOf(m)
+	field, sleeps := p.options.SleepField(m.key.GroupKind())
 	if !sleeps {
 		return nil
 	}
-	return []fieldpath.Path{field.Managed()}
+	return &field
 }
 
 // sparingSleep returns a manifest that leaves a sleeping workload asleep, and has it wake as declared.
 // It names the workload's version, or a sleep or a waking that came in between would be undone.
-func (p *pass) sparingSleep(m *manifest, live *unstructured.Unstructured) *unstructured.Unstructured {
-	asleep := protocol.IsAsleep(live, m.key)
-	namespace := p.desired[protocol.NamespaceKey(m.key.Namespace)]
-	hasPlan := namespace != nil && namespace.object.GetAnnotations()[protocol.HibernationAnnotation] != ""
-	if !asleep && !hasPlan {
-		return m.object
-	}
-	field, sleeps := p.sleepFieldOf(m)
-	if !sleeps {
+func (m *manifest) sparingSleep(live *unstructured.Unstructured) *unstructured.Unstructured {
+	field := m.sleepField
+	if field == nil {
 		return m.object
 	}
 	spared := m.object.DeepCopy()
 	spared.SetResourceVersion(live.GetResourceVersion())
-	if !asleep {
+	if !protocol.IsAsleep(live, m.key) {
 		return spared
 	}
 	saved := live.GetLabels()[protocol.SavedReplicasLabel]

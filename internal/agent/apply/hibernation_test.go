@@ -39,8 +39,9 @@ func TestAManifestSparesSleepAndSaysWhatToWakeWith(t *testing.T) {
 		g := NewWithT(t)
 		live := objectFrom(t, fmt.Sprintf("metadata: {resourceVersion: '9', labels: {%s: %q, %s: '1'}}, spec: {%s}",
 			protocol.AsleepLabel, protocol.AsleepMark(c.key), protocol.SavedReplicasLabel, c.live))
-		applied := passWithSleepFields().sparingSleep(&manifest{key: c.key, object: objectFrom(t, "spec: {"+c.declared+"}")}, live)
-		g.Expect(applied).To(Equal(objectFrom(t,
+		m := &manifest{key: c.key, object: objectFrom(t, "spec: {"+c.declared+"}")}
+		m.sleepField = passWithSleepFields().sleepFieldOf(m, live)
+		g.Expect(m.sparingSleep(live)).To(Equal(objectFrom(t,
 			fmt.Sprintf("metadata: {resourceVersion: '9', labels: {%s: %q}}, spec: {%s}", protocol.SavedReplicasLabel, c.saved, c.applied))), name)
 	}
 }
@@ -52,6 +53,8 @@ func TestAnApplyCannotCrossASleep(t *testing.T) {
 		protocol.SetAnnotation(namespace.object, protocol.HibernationAnnotation, plan)
 		p := passWithSleepFields()
 		p.desired = map[protocol.Key]*manifest{protocol.NamespaceKey("dev"): namespace}
-		NewWithT(t).Expect(p.sparingSleep(m, objectFrom(t, "metadata: {resourceVersion: '9'}")).GetResourceVersion()).To(Equal(version))
+		live := objectFrom(t, "metadata: {resourceVersion: '9'}")
+		m.sleepField = p.sleepFieldOf(m, live)
+		NewWithT(t).Expect(m.sparingSleep(live).GetResourceVersion()).To(Equal(version))
 	}
 }

@@ -30,6 +30,8 @@ type manifest struct {
 	// madeFor and joinedUID are for a tenant's manifests.
 	madeFor   string
 	joinedUID types.UID
+	// sleepField is set, before an update, for a workload that sleeps or may fall asleep.
+	sleepField *protocol.SleepField
 
 	// refusal is a fault found before any attempt.
 	refusal *fault

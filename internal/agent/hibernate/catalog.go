@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -272,14 +273,22 @@ func (c *catalog) unwatched() (problems []string) {
 	return problems
 }
 
-// fieldOf returns the field by which a kind sleeps. Its first callers wait a short time for the first discovery.
+// fieldOf returns the field by which a kind sleeps.
 func (c *catalog) fieldOf(name schema.GroupKind) (protocol.SleepField, bool) {
-	c.firstWait.Do(func() {
-		select {
-		case <-c.discovered:
-		case <-time.After(discoveryWait):
+	for _, builtIn := range builtInKinds(c.clients.Kubernetes) {
+		if builtIn.kind == name {
+			return builtIn.field, true
 		}
-	})
+	}
+	// Only a custom kind is worth a short wait for the first discovery. A quota or a revocation must not be held up.
+	if strings.Contains(name.Group, ".") && !strings.HasSuffix(name.Group, ".k8s.io") {
+		c.firstWait.Do(func() {
+			select {
+			case <-c.discovered:
+			case <-time.After(discoveryWait):
+			}
+		})
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if k := c.kinds[name]; k != nil {

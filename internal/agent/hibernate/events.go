@@ -13,6 +13,7 @@ import (
 const (
 	reasonScaleUpUndone = "ScaleUpUndone"
 	reasonCountKept     = "SavedReplicasKept"
+	reasonCountLost     = "SavedReplicasLost"
 	reasonStaysAtZero   = "StaysAtZero"
 )
 
@@ -35,7 +36,7 @@ func (p *pass) explainScaleDown(k *kind, s situation) {
 		until = " until " + p.next.nextChange.UTC().Format(time.RFC3339)
 	}
 	outcome := "it was stopped again, and resumes on waking"
-	if _, isNumber := k.field.Value(0).(int64); isNumber {
+	if k.field.IsNumber() {
 		outcome = fmt.Sprintf("it was scaled back to zero, and wakes with %s", replicas(s.askedFor()))
 	}
 	p.warn(s.workload, reasonScaleUpUndone, "Tenant %s is asleep%s by its hibernation schedule, so %s. To keep it awake, annotate it with %s=true",
@@ -50,6 +51,13 @@ func (p *pass) explainScaleDown(k *kind, s situation) {
 func (p *pass) explainSwitchOff(s situation) {
 	if s.switchedOff() {
 		p.warn(s.workload, reasonStaysAtZero, "%s was set to zero during sleep, so it stays at zero. It would have woken with %s", s.key, replicas(s.savedCount()))
+	}
+}
+
+// noteLostCount warns of a workload that may come out of the sleep with fewer replicas than its owner expects.
+func (p *pass) noteLostCount(s situation) {
+	if p.kinds[s.key.GroupKind()].field.IsNumber() && s.DeletionTimestamp == nil && s.countLost() {
+		p.warn(s.workload, reasonCountLost, "%s was replaced during sleep with one replica, or with no count, which look the same. The count that it had is lost, so scale it if it needs more than one", s.key)
 	}
 }
 

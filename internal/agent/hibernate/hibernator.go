@@ -119,7 +119,7 @@ func (h *Hibernator) Run(ctx context.Context) {
 	})
 	group.Go(func() { h.catalog.run(ctx) })
 	group.Go(func() { h.namespaces.Run(ctx) })
-	group.Go(func() { h.lookForLeftovers(ctx) })
+	group.Go(func() { h.lookForTraces(ctx) })
 	context.AfterFunc(ctx, h.queue.ShutDown)
 	slots := make(chan struct{}, quickPasses)
 	for {

@@ -286,21 +286,40 @@ func TestAWorkloadThatIsLeftRunningKeepsItsLastCount(t *testing.T) {
 	}
 }
 
-func TestALabelledNamespaceFollowsItsPlanUnlessAnotherTenantHoldsIt(t *testing.T) {
-	for holder, wanted := range map[string]int32{"": 0, "Tenant/atlas": 0, "Tenant/borealis": 3} {
+func TestAReleasedNamespaceSleepsOnlyWhileItFollowsItsTenant(t *testing.T) {
+	for follows, wanted := range map[string]int32{"atlas": 0, "": 3, "borealis": 3} {
 		synctest.Test(t, func(t *testing.T) {
 			namespace := &corev1.Namespace{ObjectMeta: metaOf("", "dev")}
 			namespace.Labels = map[string]string{protocol.TenantLabel: "atlas"}
-			protocol.SetAnnotation(namespace, protocol.HibernationAnnotation, weekdays)
-			if holder != "" {
-				protocol.Mark(namespace, protocol.NamespaceKey("dev"), holder)
+			namespace.Annotations = map[string]string{
+				protocol.ReleasedAnnotation: "atlas", protocol.FollowsAnnotation: follows, protocol.HibernationAnnotation: weekdays,
 			}
 			cluster := clusterWith("", deployment("web", 3, "", ""))
 			NewWithT(t).Expect(cluster.Tracker().Update(corev1.SchemeGroupVersion.WithResource("namespaces"), namespace, "")).To(Succeed())
 			_, replicas := start(t, cluster)
-			NewWithT(t).Expect(replicas("web")).To(Equal(wanted), holder)
+			NewWithT(t).Expect(replicas("web")).To(Equal(wanted), follows)
 		})
 	}
+}
+
+func TestAReplaceThatIsLeftRunningGetsOneWarning(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, cluster := NewWithT(t), clusterWith(weekdays, deployment("web", 3, "", ""))
+		h, replicas := start(t, cluster)
+		for range maxSleeps - 1 {
+			edit(t, cluster, "web", `{"spec": {"replicas": 3}}`)
+		}
+		events := h.events.(*record.FakeRecorder).Events
+		for range maxSleeps - 1 {
+			g.Expect(events).To(Receive(ContainSubstring("ScaleUpUndone Tenant atlas is asleep until 2000-01-03T08:00:00Z")))
+		}
+
+		edit(t, cluster, "web", `{"metadata": {"labels": null}, "spec": {"replicas": 1}}`)
+		time.Sleep(untilMonday)
+		g.Expect(replicas("web")).To(BeEquivalentTo(1))
+		g.Expect(events).To(Receive(ContainSubstring("SavedReplicasLost Deployment dev/web")))
+		g.Expect(events).NotTo(Receive())
+	})
 }
 
 func TestHangingWritesAreReportedAndHoldUpNothingElse(t *testing.T) {

@@ -39,10 +39,12 @@ func labelPath(name string) fieldpath.Path {
 	return fieldpath.MakePathOrDie("metadata", "labels", name)
 }
 
-// management is what a workload's managedFields say. All but traced are worked out for a marked workload only.
+// management is what a workload's managedFields say. All but the first two are worked out for a marked workload only.
 type management struct {
 	// traced is set if they hold an entry of ours, or a claim.
 	traced bool
+	// stripped is set if they hold a claim and no entry of ours, as after a replace during sleep.
+	stripped bool
 	// blocking is set if somebody manages the count, or we manage more than our marks.
 	blocking bool
 	// applied is set if a server-side apply declares the count, without also saying what to wake with.
@@ -76,10 +78,11 @@ func (m *manager) drop(paths ...fieldpath.Path) {
 type managers []*manager
 
 func managementOf(entries []metav1.ManagedFieldsEntry, field protocol.SleepField, marked bool) management {
-	var found management
-	found.traced = slices.ContainsFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == fieldManager || entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.Raw, []byte(`"f:`+claimLabel+`"`))
+	hasOurs := slices.ContainsFunc(entries, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == fieldManager })
+	hasClaim := slices.ContainsFunc(entries, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.Raw, []byte(`"f:`+claimLabel+`"`))
 	})
+	found := management{traced: hasOurs || hasClaim, stripped: hasClaim && !hasOurs && !marked}
 	if !marked {
 		return found
 	}

@@ -81,6 +81,7 @@ func (p *pass) situationOf(w *workload) situation {
 func (p *pass) tend(ctx context.Context, w *workload) {
 	k := p.kinds[w.key.GroupKind()]
 	client := k.client(w.Namespace)
+	p.noteLostCount(p.situationOf(w))
 	// live is the whole object, as the API server last returned it. The watch does not keep its managedFields.
 	var live runtime.Object
 	for range maxRequests {

@@ -66,6 +66,15 @@ func (s situation) countLeftOut() bool {
 	return !s.asleep && s.memory.saved > 1 && (s.count == 1 || s.count == unset)
 }
 
+// countLost reports whether such a replace has cost the workload its saved count. That happens when no
+// agent saw the count beforehand, or when the workload is not scaled down again.
+func (s situation) countLost() bool {
+	if s.countLeftOut() {
+		return s.next() != scaleDown
+	}
+	return s.management.stripped && s.count == 1 && s.memory.saved == 0
+}
+
 // askedFor returns the count that the workload's owner last asked for.
 func (s situation) askedFor() count {
 	switch {

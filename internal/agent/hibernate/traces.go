@@ -13,11 +13,11 @@ import (
 
 var errFound = errors.New("found one")
 
-// lookForLeftovers has every workload watched if one is awake and still has our entry in its managedFields,
-// as release 1 left all that it woke. No label shows those, and their tenant may have no plan any more.
-func (h *Hibernator) lookForLeftovers(ctx context.Context) {
+// lookForTraces has every workload watched if one is awake and still has our entry in its managedFields,
+// as the first release left all that it woke. No label shows those, and their tenant may have no plan any more.
+func (h *Hibernator) lookForTraces(ctx context.Context) {
 	for !h.catalog.isWhole() {
-		err := h.findLeftover(ctx)
+		err := h.findTrace(ctx)
 		if errors.Is(err, errFound) {
 			h.watchWhole()
 			return
@@ -34,8 +34,8 @@ func (h *Hibernator) lookForLeftovers(ctx context.Context) {
 	}
 }
 
-// findLeftover returns errFound if there is one.
-func (h *Hibernator) findLeftover(ctx context.Context) error {
+// findTrace returns errFound if there is one.
+func (h *Hibernator) findTrace(ctx context.Context) error {
 	for _, d := range builtInKinds(h.catalog.clients.Kubernetes) {
 		// That release did not put these to sleep, and they are many.
 		if d.kind == replicaSetKind || d.kind == controllerKind {
