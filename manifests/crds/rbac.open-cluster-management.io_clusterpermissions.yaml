@@ -139,19 +139,18 @@ spec:
                       it is the one in spec.clusterRole.
                     properties:
                       apiGroup:
-                        description: APIGroup is the group for the resource being
-                          referenced
+                        description: APIGroup is rbac.authorization.k8s.io, which
+                          is also the default.
                         type: string
                       kind:
-                        description: Kind is the type of resource being referenced
+                        description: Kind is Role or ClusterRole.
                         type: string
                       name:
-                        description: Name is the name of resource being referenced
+                        description: Name of the role. Left out, it is the permission's
+                          own role of that kind.
                         type: string
                     required:
-                    - apiGroup
                     - kind
-                    - name
                     type: object
                     x-kubernetes-map-type: atomic
                   subject:
@@ -235,19 +234,18 @@ spec:
                         it is the one in spec.clusterRole.
                       properties:
                         apiGroup:
-                          description: APIGroup is the group for the resource being
-                            referenced
+                          description: APIGroup is rbac.authorization.k8s.io, which
+                            is also the default.
                           type: string
                         kind:
-                          description: Kind is the type of resource being referenced
+                          description: Kind is Role or ClusterRole.
                           type: string
                         name:
-                          description: Name is the name of resource being referenced
+                          description: Name of the role. Left out, it is the permission's
+                            own role of that kind.
                           type: string
                       required:
-                      - apiGroup
                       - kind
-                      - name
                       type: object
                       x-kubernetes-map-type: atomic
                     subject:
@@ -578,8 +576,8 @@ spec:
                 type: array
               validate:
                 description: |-
-                  Validate also checks that each existing role which a binding refers to is on the cluster.
-                  A missing one turns Ready False; the binding is created either way.
+                  Validate turns Ready False while the cluster lacks a role that a binding refers to. Without it,
+                  that is a Warning. The binding is created either way.
                 type: boolean
             type: object
           status:

@@ -33,8 +33,8 @@ func bindingEntries(spec *rbacv1alpha1.ClusterPermissionSpec) []bindingEntry {
 			Name: binding.Name, Subject: binding.Subject, Subjects: binding.Subjects,
 			RoleRef: rbacv1alpha1.RoleRef{Kind: protocol.KindClusterRole},
 		}}
-		if ref := binding.RoleRef; ref != nil {
-			entry.RoleRef = rbacv1alpha1.RoleRef{APIGroup: ref.APIGroup, Kind: ref.Kind, Name: ref.Name}
+		if binding.RoleRef != nil {
+			entry.RoleRef = *binding.RoleRef
 		}
 		entries = append(entries, entry)
 	}
@@ -65,7 +65,7 @@ type role struct{ kind, name string }
 func (r *renderer) renderBindings() {
 	spec := &r.Permission.Spec
 	if spec.ClusterRoleBinding != nil && len(spec.ClusterRoleBindings) > 0 {
-		r.warn(specPath.Child("clusterRoleBinding"), "is ignored, because clusterRoleBindings has entries")
+		r.noEffect(specPath.Child("clusterRoleBinding"), "it is ignored, because clusterRoleBindings has entries")
 	}
 	scopes := map[string][]*grant{}
 	for _, entry := range bindingEntries(spec) {
@@ -117,6 +117,7 @@ func (r *renderer) renderBinding(namespace, name string, entries []*grant) {
 	}
 	var shares []share[rbacv1.Subject]
 	for _, g := range entries {
+		r.noteReference(roleKey, g.path)
 		if g.valid && r.mayBind(g, roleKey) {
 			shares = append(shares, share[rbacv1.Subject]{g.path, g.subjects})
 		}
@@ -133,7 +134,7 @@ func (r *renderer) renderBinding(namespace, name string, entries []*grant) {
 		return &rbacv1.RoleBinding{RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: bound.kind, Name: bound.name}, Subjects: subjects}
 	}
 	if add(r, key, shares, build, needs...) {
-		r.check(roleKey)
+		r.probe(roleKey)
 	}
 }
 

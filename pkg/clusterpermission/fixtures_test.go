@@ -140,7 +140,7 @@ func runRenderCases(t *testing.T, cases map[string]renderCase) {
 			rendered := Render(input)
 			var warned []string
 			for _, warning := range rendered.Warnings {
-				warned = append(warned, strings.Fields(warning)[0])
+				warned = append(warned, warning.Field)
 			}
 			wantLines(t, "objects", outline(t, rendered), c.objects...)
 			wantLines(t, "faults", faultsIn(rendered), c.faults...)

@@ -18,6 +18,7 @@ import (
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/pkg/work"
 )
 
 // NewInput reads a render's input, but for the accounts, off the hub's objects: the permission's
@@ -54,6 +55,7 @@ func (r *reconciler) gather(ctx context.Context, permission *rbacv1alpha1.Cluste
 		err = errors.Join(err, client.IgnoreNotFound(r.client.Get(ctx, types.NamespacedName{Namespace: permission.Namespace, Name: AccountAddon}, &addon)))
 	}
 	input := NewInput(permission, &cluster, namespaces.Items, &addon)
+	input.Applier = work.Applier(permission.Annotations[applierAnnotation])
 	if withAccounts {
 		input.Accounts, input.AccountsError = r.accounts.in(ctx, permission.Namespace)
 	}

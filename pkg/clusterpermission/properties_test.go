@@ -58,7 +58,7 @@ func randomInput(random *rand.Rand) Input {
 		}
 		if random.IntN(3) == 0 {
 			spec.ClusterRoleBindings = append(spec.ClusterRoleBindings, rbacv1alpha1.ClusterRoleBinding{
-				Name: binding.Name, Subjects: binding.Subjects, RoleRef: &rbacv1.RoleRef{Kind: "ClusterRole", Name: binding.RoleRef.Name},
+				Name: binding.Name, Subjects: binding.Subjects, RoleRef: &rbacv1alpha1.RoleRef{Kind: "ClusterRole", Name: binding.RoleRef.Name},
 			})
 			continue
 		}

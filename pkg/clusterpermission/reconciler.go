@@ -156,7 +156,7 @@ func (r *reconciler) report(ctx context.Context, fold statusFold) error {
 	status := fold.status()
 	var reasons []string
 	for _, object := range fold.result.Objects {
-		if object.State == work.Failed {
+		if object.State == work.Failed && (!object.ReadOnly || validates(fold.permission)) {
 			reasons = append(reasons, object.Reason)
 		}
 	}

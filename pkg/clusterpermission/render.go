@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -17,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
-	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/lint"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -46,6 +45,8 @@ type Input struct {
 	AccountNamespace string
 	// OpenShift reserves that distribution's built-in names too.
 	OpenShift bool
+	// Applier is who applies the permission, if that is known.
+	Applier work.Applier
 }
 
 // Rendered is what a cluster should hold for a permission.
@@ -54,8 +55,10 @@ type Rendered struct {
 	Objects []work.Object
 	// Faults are the entries that grant nothing, or less than they say.
 	Faults []rbacv1alpha1.InvalidEntry
-	// Warnings name the parts of the spec that have no effect.
-	Warnings []string
+	// Warnings name the parts of the spec that have no effect, or are likely mistakes.
+	Warnings lint.Findings
+	// References holds, for each role, the path of the first entry that binds it.
+	References map[work.Key]string
 }
 
 // Render works out a permission's objects. No fault in one entry affects what another grants.
@@ -66,6 +69,7 @@ func Render(input Input) Rendered {
 		ownRoles: map[work.Key]bool{},
 		objects:  map[work.Key]work.Object{},
 		reported: sets.New[rbacv1alpha1.InvalidEntry](),
+		result:   Rendered{References: map[work.Key]string{}},
 	}
 	if r.Selected == nil {
 		r.Selected = map[string][]string{}
@@ -73,6 +77,7 @@ func Render(input Input) Rendered {
 	if hasBindings(&input.Permission.Spec) {
 		r.renderRoles()
 		r.renderBindings()
+		r.warnOfUnboundRoles()
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(r.objects), work.Key.Compare) {
 		r.result.Objects = append(r.result.Objects, r.objects[key])
@@ -90,6 +95,8 @@ type renderer struct {
 	spent budget
 	// ownRoles has every role that the spec defines: true if it is rendered, false if refused.
 	ownRoles map[work.Key]bool
+	// roleEntries are those that say where their roles belong.
+	roleEntries []roleEntry
 	// strayRole is set when a role entry does not say where it belongs.
 	strayRole bool
 
@@ -101,15 +108,31 @@ type renderer struct {
 var specPath = field.NewPath("spec")
 
 func (r *renderer) fault(path *field.Path, reason, format string, args ...any) {
-	fault := rbacv1alpha1.InvalidEntry{Field: path.String(), Reason: reason, Message: fmt.Sprintf(format, args...)}
+	r.addFault(rbacv1alpha1.InvalidEntry{Field: path.String(), Reason: reason, Message: fmt.Sprintf(format, args...)})
+}
+
+func (r *renderer) addFault(fault rbacv1alpha1.InvalidEntry) {
 	if !r.reported.Has(fault) {
 		r.reported.Insert(fault)
 		r.result.Faults = append(r.result.Faults, fault)
 	}
 }
 
-func (r *renderer) warn(path *field.Path, message string) {
-	r.result.Warnings = append(r.result.Warnings, path.String()+" "+message)
+func (r *renderer) noEffect(path *field.Path, message string) {
+	r.result.Warnings.NoEffect(path.String(), "%s", message)
+}
+
+func isRefusal(finding lint.Finding) bool { return finding.Reason == lint.ReasonRefusedByClusters }
+
+// addFindings makes a fault of what clusters refuse, and a warning of the rest.
+func (r *renderer) addFindings(found lint.Findings) {
+	for _, finding := range found {
+		if isRefusal(finding) {
+			r.addFault(rbacv1alpha1.InvalidEntry{Field: finding.Field, Reason: ReasonInvalidEntry, Message: finding.Message})
+		} else {
+			r.result.Warnings = append(r.result.Warnings, finding)
+		}
+	}
 }
 
 // share is one entry's part in an object: its subjects, or its rules.
@@ -164,13 +187,6 @@ func manifestOf(key work.Key, content any) *unstructured.Unstructured {
 	manifest.SetNamespace(key.Namespace)
 	manifest.SetName(key.Name)
 	return manifest
-}
-
-// check asks whether an existing role is on the cluster.
-func (r *renderer) check(role work.Key) {
-	if validate := r.Permission.Spec.Validate; validate != nil && *validate && role != protocol.Placeholder && r.objects[role].Manifest == nil {
-		r.objects[role] = work.Object{Manifest: manifestOf(role, &metav1.PartialObjectMetadata{}), ReadOnly: true}
-	}
 }
 
 func encode(value any) string {

@@ -7,14 +7,23 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/fleetward/fleetward/internal/lint"
 	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/pkg/work"
 )
+
+// roleEntry is an entry of the spec, with the roles that it defines.
+type roleEntry struct {
+	path  *field.Path
+	roles []work.Key
+}
 
 func (r *renderer) renderRoles() {
 	if role := r.Permission.Spec.ClusterRole; role != nil {
 		path, key := specPath.Child("clusterRole"), protocol.RBACKey(protocol.KindClusterRole, "", r.name)
 		r.ownRoles[key] = r.validRules(path, role.Rules, false) && r.afford(path, role, clusterWide) &&
 			add(r, key, []share[rbacv1.PolicyRule]{{path, role.Rules}}, buildRole)
+		r.roleEntries = append(r.roleEntries, roleEntry{path, []work.Key{key}})
 	}
 
 	rules := map[string][]share[rbacv1.PolicyRule]{}
@@ -26,12 +35,16 @@ func (r *renderer) renderRoles() {
 			r.strayRole = true
 			continue
 		}
+		entry := roleEntry{path: path}
 		for _, namespace := range namespaces {
-			r.ownRoles[protocol.RBACKey(protocol.KindRole, namespace, r.name)] = false
+			key := protocol.RBACKey(protocol.KindRole, namespace, r.name)
+			entry.roles = append(entry.roles, key)
+			r.ownRoles[key] = false
 			if valid {
 				rules[namespace] = append(rules[namespace], share[rbacv1.PolicyRule]{path, role.Rules})
 			}
 		}
+		r.roleEntries = append(r.roleEntries, entry)
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(rules)) {
 		key := protocol.RBACKey(protocol.KindRole, namespace, r.name)
@@ -44,23 +57,25 @@ func buildRole(rules []rbacv1.PolicyRule) any { return &rbacv1.Role{Rules: rules
 
 // validRules makes the API server's checks here, where a fault can be named by its place in the spec.
 func (r *renderer) validRules(path *field.Path, rules []rbacv1.PolicyRule, namespaced bool) bool {
-	valid := true
-	for i, rule := range rules {
-		require := func(holds bool, name, message string) {
-			if !holds {
-				valid = false
-				r.fault(path.Child("rules").Index(i).Child(name), ReasonInvalidEntry, "%s", message)
-			}
-		}
-		require(len(rule.Verbs) > 0, "verbs", "a rule needs at least one verb")
-		if len(rule.NonResourceURLs) > 0 {
-			require(!namespaced, "nonResourceURLs", "only a clusterRole can have nonResourceURLs")
-			require(len(rule.APIGroups)+len(rule.Resources)+len(rule.ResourceNames) == 0, "nonResourceURLs",
-				"a rule is for resources or for nonResourceURLs, not both")
-			continue
-		}
-		require(len(rule.APIGroups) > 0, "apiGroups", `a rule needs at least one API group; the core group is ""`)
-		require(len(rule.Resources) > 0, "resources", "a rule needs at least one resource")
+	var found lint.Findings
+	found.Rules(path.Child("rules").String(), rules, namespaced)
+	if len(rules) == 0 {
+		found.NoEffect(path.Child("rules").String(), "it is empty, so the role allows nothing")
 	}
-	return valid
+	r.addFindings(found)
+	return !slices.ContainsFunc(found, isRefusal)
+}
+
+// warnOfUnboundRoles names each entry whose role no binding of the permission refers to.
+func (r *renderer) warnOfUnboundRoles() {
+	// A binding that is at fault may be the one that was meant for the role.
+	if len(r.result.Faults) > 0 {
+		return
+	}
+	for _, entry := range r.roleEntries {
+		isBound := slices.ContainsFunc(entry.roles, func(role work.Key) bool { return r.result.References[role] != "" })
+		if len(entry.roles) > 0 && !isBound {
+			r.result.Warnings.LikelyMistake(entry.path.String(), "no binding of the permission refers to %s, so the permission gives it to nobody", entry.roles[0])
+		}
+	}
 }

@@ -7,7 +7,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/fleetward/fleetward/internal/lint"
 )
+
+// NoNamespaceSelected is the one warning that depends on the hub's namespaces.
+const NoNamespaceSelected = "it matches no namespace on the hub"
 
 // Limits on one permission, with every entry counted once for each namespace that it goes to.
 const (
@@ -55,8 +60,11 @@ func (r *renderer) selectNamespaces(path *field.Path, spec *metav1.LabelSelector
 		slices.Sort(names)
 		r.Selected[selector.String()] = names
 	}
-	if len(names) == 0 {
-		r.warn(path, "matches no namespace on the hub")
+	var contradictions lint.Findings
+	contradictions.Selector(path.String(), selector)
+	r.addFindings(contradictions)
+	if len(names) == 0 && len(contradictions) == 0 {
+		r.noEffect(path, NoNamespaceSelected)
 	}
 	return names, true
 }

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	"github.com/fleetward/fleetward/internal/lint"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/text"
 	"github.com/fleetward/fleetward/pkg/work"
@@ -35,13 +36,14 @@ func (f statusFold) status() rbacv1alpha1.ClusterPermissionStatus {
 	conditions := []metav1.Condition{f.ready(), f.applied()}
 	if f.permission.DeletionTimestamp == nil {
 		conditions = append(conditions, f.validation())
-		if validate := f.permission.Spec.Validate; validate != nil && *validate {
+		if validates(f.permission) {
 			conditions = append(conditions,
 				f.rolesExist(rbacv1alpha1.ConditionTypeValidateRolesExist, protocol.KindRole),
 				f.rolesExist(rbacv1alpha1.ConditionTypeValidateClusterRolesExist, protocol.KindClusterRole))
 		}
-		if len(f.rendered.Warnings) > 0 {
-			conditions = append(conditions, condition(rbacv1alpha1.ConditionTypeWarning, metav1.ConditionTrue, "NoEffect", text.List(f.rendered.Warnings, "; ", 10)))
+		warnings := slices.Concat(f.missingRoles(), f.rendered.Warnings)
+		if len(warnings) > 0 {
+			conditions = append(conditions, warningOf(warnings))
 		}
 	}
 	for _, c := range conditions {
@@ -55,6 +57,16 @@ func (f statusFold) status() rbacv1alpha1.ClusterPermissionStatus {
 
 func condition(conditionType string, status metav1.ConditionStatus, reason, message string) metav1.Condition {
 	return metav1.Condition{Type: conditionType, Status: status, Reason: reason, Message: message}
+}
+
+func warningOf(warnings lint.Findings) metav1.Condition {
+	const named = 10
+	reasons, messages := make([]string, len(warnings)), make([]string, len(warnings))
+	for i, warning := range warnings {
+		reasons[i] = warning.Reason
+		messages[i] = text.Shorten(warning.Field+": "+warning.Message, maxMessageBytes)
+	}
+	return condition(rbacv1alpha1.ConditionTypeWarning, metav1.ConditionTrue, lint.CommonReason(reasons), text.List(messages, "; ", named))
 }
 
 func (f statusFold) stamp(c metav1.Condition, previous []metav1.Condition) metav1.Condition {
@@ -80,6 +92,9 @@ func (f statusFold) faults() []work.Problem {
 func (f statusFold) ready() metav1.Condition {
 	result := *f.result
 	result.Failures = slices.Concat(result.Failures, f.faults())
+	if !validates(f.permission) {
+		result.Objects = f.written()
+	}
 	status, problem := result.Readiness()
 	switch {
 	case f.permission.DeletionTimestamp != nil && f.result.Revoking:

@@ -1,11 +1,12 @@
 package clusterpermission
 
 import (
-	"strings"
+	"cmp"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/fleetward/fleetward/internal/lint"
 )
 
 const (
@@ -27,10 +28,10 @@ func (e bindingEntry) stated() []rbacv1.Subject {
 // subjectsOf returns an entry's subjects as the cluster stores them, less the unresolved ones.
 func (r *renderer) subjectsOf(entry bindingEntry) (subjects []rbacv1.Subject, valid bool) {
 	if entry.Subject != nil && len(entry.Subjects) > 0 {
-		r.warn(entry.path.Child("subject"), "is ignored, because subjects has entries")
+		r.noEffect(entry.path.Child("subject"), "it is ignored, because subjects has entries")
 	}
 	if len(entry.stated()) == 0 {
-		r.warn(entry.path.Child("subjects"), "is empty, so the entry binds nobody")
+		r.noEffect(entry.path.Child("subjects"), "it is empty, so the entry binds nobody")
 	}
 	valid = true
 	for i, subject := range entry.stated() {
@@ -38,10 +39,15 @@ func (r *renderer) subjectsOf(entry bindingEntry) (subjects []rbacv1.Subject, va
 		if len(entry.Subjects) > 0 {
 			path = entry.path.Child("subjects").Index(i)
 		}
-		if name, message := subjectFault(subject, entry.clusterWide); name != "" {
+		name, message := subjectFault(subject, entry.clusterWide)
+		if name != "" {
 			r.fault(path.Child(name), ReasonInvalidEntry, "%s", message)
 			valid = false
-		} else if resolved, found := r.resolve(path, subject); found {
+			continue
+		}
+		r.warnOfSubject(path, subject, entry)
+		resolved, found := r.resolve(path, subject)
+		if found {
 			subjects = append(subjects, resolved)
 		}
 	}
@@ -50,31 +56,28 @@ func (r *renderer) subjectsOf(entry bindingEntry) (subjects []rbacv1.Subject, va
 
 // subjectFault returns the field at fault and the cause, or nothing.
 func subjectFault(subject rbacv1.Subject, clusterWide bool) (name, message string) {
-	if subject.Name == "" {
-		return "name", "a subject needs a name"
-	}
-	switch subject.Kind {
-	case rbacv1.UserKind, rbacv1.GroupKind:
-		if subject.APIGroup != "" && subject.APIGroup != rbacv1.GroupName {
-			return "apiGroup", "a " + subject.Kind + " is in " + rbacv1.GroupName
-		}
-	case accountKind:
-		if subject.APIGroup != accountGroup {
-			return "apiGroup", "a " + accountKind + " needs apiGroup " + accountGroup
-		}
-	case rbacv1.ServiceAccountKind:
-		switch faults := validation.IsDNS1123Subdomain(subject.Name); {
-		case subject.APIGroup != "":
-			return "apiGroup", "a ServiceAccount has no apiGroup"
-		case len(faults) > 0:
-			return "name", "it is not a ServiceAccount name: " + strings.Join(faults, "; ")
-		case clusterWide && subject.Namespace == "":
-			return "namespace", "a ServiceAccount that is bound cluster-wide needs a namespace"
-		}
-	default:
+	name, message = lint.SubjectFault(subject, clusterWide)
+	switch {
+	case name != "kind":
+		return name, message
+	case subject.Kind != accountKind:
 		return "kind", `"` + subject.Kind + `" is not User, Group, ServiceAccount or ` + accountKind
+	case subject.APIGroup != accountGroup:
+		return "apiGroup", "a " + accountKind + " needs apiGroup " + accountGroup
 	}
 	return "", ""
+}
+
+// warnOfSubject looks for mistakes in a valid subject.
+func (r *renderer) warnOfSubject(path *field.Path, subject rbacv1.Subject, entry bindingEntry) {
+	var found lint.Findings
+	found.Subject(path.String(), subject, cmp.Or(entry.RoleRef.Name, r.name))
+	r.addFindings(found)
+	// Either of these is the account's namespace: the first on the hub, and the second on the cluster.
+	isItsOwn := subject.Namespace == r.Permission.Namespace || subject.Namespace == r.AccountNamespace
+	if subject.Kind == accountKind && subject.Namespace != "" && !isItsOwn {
+		r.noEffect(path.Child("namespace"), "it is ignored, since a "+accountKind+" is looked for in the permission's namespace")
+	}
 }
 
 func (r *renderer) resolve(path *field.Path, subject rbacv1.Subject) (rbacv1.Subject, bool) {

@@ -55,7 +55,7 @@ func argoCDOf(spec *v1beta2.TenantSpec, n *notes) *v1beta2.ArgoCD {
 		return spec.Integrations.ArgoCD
 	}
 	if spec.Integrations.ArgoCD != nil {
-		n.warn("spec.integrations.argocd is ignored, since spec.argocd is set")
+		n.noEffect("spec.integrations.argocd is ignored, since spec.argocd is set")
 	}
 	return spec.ArgoCD
 }
@@ -67,10 +67,10 @@ func (b *blueprint) planProject() {
 	case own == nil:
 		return
 	case global.Enabled != nil && !*global.Enabled:
-		b.warn("no AppProject is made, since the IntegrationConfig turns Argo CD off")
+		b.noEffect("%s: no AppProject is made, since the IntegrationConfig turns Argo CD off", argoCDField(&b.tenant.Spec))
 		return
 	case global.Namespace == "":
-		b.warn("no AppProject is made, since the IntegrationConfig sets no spec.integrations.argocd.namespace")
+		b.noEffect("%s: no AppProject is made, since the IntegrationConfig sets no spec.integrations.argocd.namespace", argoCDField(&b.tenant.Spec))
 		return
 	}
 	allowed, denied := own.AppProject.ClusterResourceWhitelist, own.AppProject.NamespaceResourceBlacklist

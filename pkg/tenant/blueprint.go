@@ -56,6 +56,8 @@ type blueprint struct {
 	listed     []namespace
 	// listedNames includes the refused ones.
 	listedNames sets.Set[string]
+	// unlistedNames are those in specificMetadata that only a sandbox or a joined namespace can have.
+	unlistedNames sets.Set[string]
 	// limits is nil without a usable Quota.
 	limits    *limits
 	instances []*instance
@@ -103,6 +105,7 @@ func newBlueprint(from sources) *blueprint {
 	b.checkInstances(from.templates)
 	b.planHibernation()
 	b.planProject()
+	b.findMistakes()
 	return b
 }
 
@@ -139,12 +142,12 @@ func (b *blueprint) couldRead(word string) bool {
 
 func (b *blueprint) useQuota(quota *limits) {
 	name := b.tenant.Spec.Quota
-	switch {
-	case quota == nil:
+	if quota == nil {
 		b.fault("spec.quota", ReasonQuotaNotFound, "there is no Quota %q", name)
-	case len(quota.faults) > 0:
-		b.include("Quota "+name, quota.notes)
-	default:
+		return
+	}
+	b.include("Quota "+name, quota.notes)
+	if len(quota.faults) == 0 {
 		b.limits = quota
 	}
 }

@@ -76,7 +76,7 @@ func either[T any](n *notes, field string, value T, olderField string, older T) 
 		return older
 	}
 	if isSet(older) && !reflect.DeepEqual(value, older) {
-		n.warn("%s is ignored, since %s is set", olderField, field)
+		n.noEffect("%s is ignored, since %s is set", olderField, field)
 	}
 	return value
 }
@@ -101,12 +101,12 @@ func checkConfig(spec *v1beta1.IntegrationConfigSpec) *config {
 	}
 	c.noteUnsupported(spec)
 	c.check()
+	c.addFindings(mistakesInConfig(spec))
 	return c
 }
 
 func (c *config) noteUnsupported(spec *v1beta1.IntegrationConfigSpec) {
 	access, old := &spec.AccessControl, &spec.OlderSpelling
-	hasMetadata := func(m v1beta1.Metadata) bool { return len(m.Labels)+len(m.Annotations) > 0 }
 	c.ignore("spec.integrations.vault", spec.Integrations.Vault != nil)
 	c.ignore("spec.integrations.keycloak", spec.Integrations.Keycloak != nil)
 	c.ignore("spec.vault", old.Vault != nil)

@@ -131,6 +131,7 @@ func (d *delivery) carryOut(ctx context.Context) (outcome, error) {
 		result.Waits = append(result.Waits, progressing(keptUntilMeant))
 	}
 	explainHandOver(d.name, result)
+	d.blueprint.warnOfMissingRoles(&out, result)
 	var sleep *fleetwardv1alpha1.HibernationState
 	if d.report != nil && d.blueprint.renderable {
 		sleep = d.blueprint.foldHibernation(d.report.Status.Hibernation, &out, result)

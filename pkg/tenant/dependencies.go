@@ -99,7 +99,7 @@ func (c *controllers) reconcileQuota(ctx context.Context, request reconcile.Requ
 
 func (c *controllers) reconcileTemplate(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	return tend(ctx, c, c.templates, request, func(source *storedTemplate) (v1beta1.Status, notes, func(*storedTenant) bool) {
-		return source.value.Status, templateOf(source).notes, usesTemplate(source.Name)
+		return source.value.Status, templateOf(source).verdict(), usesTemplate(source.Name)
 	})
 }
 

@@ -63,11 +63,11 @@ func membersOf(spec *v1beta2.TenantSpec, n *notes) members {
 		}
 		for _, s := range subjects {
 			if weaker := placed[s]; weaker != nil {
-				n.warn("%s is in %s and in spec.%ss, and counts as the latter only", s.Name, field, weaker.name)
+				n.noEffect("%s: %s is also in spec.%ss, and counts as the latter only", field, s.Name, weaker.name)
 				continue
 			}
 			if s.Name == "" {
-				n.warn("%s has an empty name", field)
+				n.noEffect("%s has an empty name", field)
 				continue
 			}
 			if placed[s] = c; room < 0 {

@@ -80,7 +80,7 @@ func emptyMeta() metav1.ObjectMeta {
 func (n *notes) checkMetadata(field string, layer v1beta1.Metadata, forSandboxes bool) {
 	for _, key := range slices.Concat(sortedKeys(layer.Labels), sortedKeys(layer.Annotations)) {
 		if isReservedKey(key) {
-			n.warn("%s: %s is Fleetward's to set", field, key)
+			n.noEffect("%s: %s is Fleetward's to set", field, key)
 		}
 	}
 	meta, user := emptyMeta(), ""
@@ -131,6 +131,7 @@ func (r *renderer) describe(ns *namespace) description {
 	if floor != "" && known.knows(protocol.PodSecurityLabel) && !meetsDefaultLevel(psa.Level(known.values[protocol.PodSecurityLabel])) {
 		known.values[protocol.PodSecurityLabel] = floor
 	}
+	r.noteReach(ns.name, known)
 
 	problems := metadataProblems(meta.Labels, meta.Annotations)
 	ownLabels, ownAnnotations := strings.Join(sortedKeys(meta.Labels), ","), strings.Join(sortedKeys(meta.Annotations), ",")

@@ -50,7 +50,7 @@ func (b *blueprint) listNamespaces() {
 			case why != "":
 				b.fault(path, ReasonPrivilegedNamespace, "namespace %s cannot be a tenant's: %s", name, why)
 			case b.listedNames.Has(name):
-				b.warn("%s repeats the namespace %s", path, name)
+				b.noEffect("%s repeats the namespace %s", path, name)
 			default:
 				b.listed = append(b.listed, namespace{name: name, origin: fleetwardv1alpha1.OriginListed, kind: entry, admitted: b.members})
 			}

@@ -1,6 +1,7 @@
 package tenant
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,9 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/internal/lint"
 	"github.com/fleetward/fleetward/internal/text"
 )
 
@@ -40,12 +43,22 @@ const (
 	ReasonUnreadable          = "Unreadable"
 )
 
-const maxMessageBytes = 500
+const (
+	maxMessageBytes = 500
+	// maxIncluded bounds each kind of note that a Tenant repeats of another object, which many Tenants may use.
+	maxIncluded = 100
+)
 
 // notes is what there is to say about a spec.
 type notes struct {
 	faults                []v1beta2.InvalidEntry
 	warnings, unsupported []string
+	// refusals are what every cluster refuses of a Template. Unlike faults, they hold up none of its other manifests.
+	refusals []lint.Finding
+	// warningReasons holds the reason of each warning, by its text. One that is not in it has lint.ReasonNeedsAttention.
+	warningReasons map[string]string
+	// ignored holds the same fields as unsupported.
+	ignored sets.Set[string]
 }
 
 func (n *notes) fault(field, reason, format string, args ...any) {
@@ -54,31 +67,95 @@ func (n *notes) fault(field, reason, format string, args ...any) {
 	})
 }
 
+// warn notes what an admin should know of, when no more exact reason fits.
 func (n *notes) warn(format string, args ...any) {
-	if warning := text.Shorten(fmt.Sprintf(format, args...), maxMessageBytes); !slices.Contains(n.warnings, warning) {
-		n.warnings = append(n.warnings, warning)
+	n.warnAs(lint.ReasonNeedsAttention, format, args...)
+}
+
+// noEffect warns of a setting that does nothing.
+func (n *notes) noEffect(format string, args ...any) {
+	n.warnAs(lint.ReasonNoEffect, format, args...)
+}
+
+// warnAs adds a warning, unless it is there already.
+func (n *notes) warnAs(reason, format string, args ...any) {
+	n.addWarning(reason, text.Shorten(fmt.Sprintf(format, args...), maxMessageBytes))
+}
+
+func (n *notes) addWarning(reason, warning string) {
+	if n.warningReasons[warning] != "" {
+		return
 	}
+	if n.warningReasons == nil {
+		n.warningReasons = map[string]string{}
+	}
+	n.warningReasons[warning] = reason
+	n.warnings = append(n.warnings, warning)
+}
+
+func (n *notes) reasonOf(warning string) string {
+	return cmp.Or(n.warningReasons[warning], lint.ReasonNeedsAttention)
+}
+
+// warningReason returns the reason of the condition that holds all the warnings.
+func (n *notes) warningReason() string {
+	reasons := make([]string, len(n.warnings))
+	for i, warning := range n.warnings {
+		reasons[i] = n.reasonOf(warning)
+	}
+	return lint.CommonReason(reasons)
+}
+
+// addFindings turns findings into warnings, except that it keeps those that clusters refuse as refusals.
+func (n *notes) addFindings(found lint.Findings) {
+	for _, finding := range found {
+		if finding.Reason == lint.ReasonRefusedByClusters {
+			n.refusals = append(n.refusals, finding)
+		} else {
+			n.warnAs(finding.Reason, "%s: %s", finding.Field, finding.Message)
+		}
+	}
+}
+
+// withRefusalsAsFaults returns the notes with each refusal turned into a fault of the given reason.
+func (n notes) withRefusalsAsFaults(reason string) notes {
+	refusals := n.refusals
+	n.faults, n.refusals = slices.Clone(n.faults), nil
+	for _, refusal := range refusals {
+		n.fault(refusal.Field, reason, "%s", refusal.Message)
+	}
+	return n
 }
 
 // ignore names a field that is accepted and not acted on, if it is set.
 func (n *notes) ignore(field string, isSet bool) {
-	if isSet && !slices.Contains(n.unsupported, field) {
-		n.unsupported = append(n.unsupported, field)
+	if !isSet || n.ignored.Has(field) {
+		return
 	}
+	if n.ignored == nil {
+		n.ignored = sets.New[string]()
+	}
+	n.ignored.Insert(field)
+	n.unsupported = append(n.unsupported, field)
 }
 
-// include adds the notes on another object, saying which.
+// include adds the first of the notes on another object, saying which.
 func (n *notes) include(object string, other notes) {
-	for _, fault := range other.faults {
+	for _, fault := range firstOf(other.faults, maxIncluded) {
 		n.fault(object+" "+fault.Field, fault.Reason, "%s", fault.Message)
 	}
-	for _, warning := range other.warnings {
-		n.warn("%s %s", object, warning)
+	for _, refusal := range firstOf(other.refusals, maxIncluded) {
+		n.warnAs(refusal.Reason, "%s %s: %s", object, refusal.Field, refusal.Message)
 	}
-	for _, field := range other.unsupported {
+	for _, warning := range firstOf(other.warnings, maxIncluded) {
+		n.warnAs(other.reasonOf(warning), "%s %s", object, warning)
+	}
+	for _, field := range firstOf(other.unsupported, maxIncluded) {
 		n.ignore(object+" "+field, true)
 	}
 }
+
+func firstOf[T any](items []T, limit int) []T { return items[:min(len(items), limit)] }
 
 func sortedKeys[K ~string, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
 

@@ -23,6 +23,9 @@ type outcome struct {
 	// failing tells a cluster with a failure from one that is on its way.
 	failing  bool
 	warnings []string
+	// warningReasons and reach are those of the render.
+	warningReasons map[string]string
+	reach          reach
 	// reasons has one entry for each failed object.
 	reasons []string
 	// sleepFailed means that a workload could not be put to sleep or woken, so the reported state does not hold.
@@ -79,6 +82,7 @@ func outcomeOf(cluster string, r *rendered, result *work.Result) outcome {
 	o := outcome{warnings: r.warnings, status: v1beta2.ClusterStatus{
 		Name: cluster, Ready: ready, Reason: storable(problem.Reason), Message: text.Shorten(problem.Message, 2*maxMessageBytes), Objects: int32(len(result.Objects)),
 	}}
+	o.warningReasons, o.reach = r.warningReasons, r.reach
 	var failed []work.ObjectStatus
 	for _, object := range result.Objects {
 		switch object.State {

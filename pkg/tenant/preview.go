@@ -35,7 +35,7 @@ type Preview struct {
 // Notes is what the hub would say of an object.
 type Notes struct {
 	Faults []v1beta2.InvalidEntry
-	// Warnings name what has no effect, and Unsupported the fields that are accepted and not acted on.
+	// Warnings name what has no effect or is likely a mistake, and Unsupported the fields that are accepted and not acted on.
 	Warnings, Unsupported []string
 }
 
@@ -127,7 +127,7 @@ func NewPreview(objects []*unstructured.Unstructured, options Options) (*Preview
 	templates, quotaLimits, policies := map[string]*template{}, map[string]*limits{}, map[string]*policy{}
 	for name, source := range decodeAll[v1alpha1.Template](objects, "Template", &err) {
 		templates[name.Name] = templateOf(source)
-		p.checked["Template"][name] = templates[name.Name].notes
+		p.checked["Template"][name] = templates[name.Name].verdict()
 	}
 	for name, quota := range quotas {
 		quotaLimits[name.Name] = limitsOf(quota)
@@ -221,15 +221,23 @@ func (p *Preview) Render(tenant string, at Site) Rendered {
 		delivered: func() map[string][]work.Delivered { return delivered },
 		reserves:  p.options.reservesOn(at.Cluster, at.addon().Status.Namespace, func(name string) bool { return at.Clusters[name] != nil }),
 	}
-	out := b.render(known)
-	if slices.ContainsFunc(out.namespaces, func(ns *namespace) bool { return ns.reported.Origin != ns.origin || ns.reported.User != ns.user }) {
-		known.report.Namespaces = onceReported(known.report.Namespaces, out.namespaces)
-		out = b.render(known)
-	}
+	out := b.renderOnceReported(known)
+	b.warnOfUnreached(&out.notes, []reach{out.reach})
 	unknown := slices.DeleteFunc(b.sandboxGroups(), func(name string) bool {
 		return known.report.NoGroups || slices.ContainsFunc(known.report.Groups, func(group fleetwardv1alpha1.ReportedGroup) bool { return group.Name == name })
 	})
 	return Rendered{Objects: out.objects, Refused: out.refused, Warnings: out.warnings, UnknownGroups: unknown, UnknownLabels: out.unknownLabels}
+}
+
+// renderOnceReported returns the render that follows the agent's report on the namespaces of a first one.
+func (b *blueprint) renderOnceReported(at site) rendered {
+	out := b.render(at)
+	isUnreported := func(ns *namespace) bool { return ns.reported.Origin != ns.origin || ns.reported.User != ns.user }
+	if !slices.ContainsFunc(out.namespaces, isUnreported) {
+		return out
+	}
+	at.report.Namespaces = onceReported(at.report.Namespaces, out.namespaces)
+	return b.render(at)
 }
 
 // onceReported returns what an agent reports after it has applied a render's namespaces.

@@ -2,23 +2,19 @@ package tenant
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
+	"github.com/fleetward/fleetward/internal/lint"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
 // limitRangeName is the same for every tenant, so that a namespace that changes hands keeps no second one.
 const limitRangeName = "fleetward-tenant"
-
-// hugeQuantity matches what would take minutes to parse or print.
-var hugeQuantity = regexp.MustCompile(`^.{65}|[eE][-+]?[0-9]{3}`)
 
 // limits is a Quota that has been checked.
 type limits struct {
@@ -46,21 +42,35 @@ func checkQuota(spec *v1beta1.QuotaSpec) *limits {
 	if l.bytes > maxObjectBytes {
 		l.fault("spec", ReasonTooLarge, "it is over %d KiB", maxObjectBytes>>10)
 	}
+	// An amount that could not be read is missing from the specs, which would make the other checks go wrong.
+	if len(l.faults) == 0 {
+		l.findMistakes()
+	}
 	return l
+}
+
+// findMistakes makes a fault of what every cluster would refuse. Namespaces then keep the limits that they have,
+// as they would after that refusal, and go on following edits of the members.
+func (l *limits) findMistakes() {
+	var found lint.Findings
+	found.ResourceQuota("spec.resourcequota", &l.quota)
+	found.LimitRange("spec.limitrange", &l.limitRange)
+	found.DefaultsWithin("spec.limitrange", &l.limitRange, l.quota.Hard)
+	l.addFindings(found)
+	l.notes = l.withRefusalsAsFaults(ReasonInvalidQuota)
 }
 
 func (l *limits) parse(field string, amounts v1beta1.Quantities) corev1.ResourceList {
 	parsed := corev1.ResourceList{}
 	for _, name := range sortedKeys(amounts) {
 		amount := string(amounts[name])
-		if !hugeQuantity.MatchString(amount) {
-			if quantity, err := resource.ParseQuantity(amount); err == nil && quantity.Sign() >= 0 {
-				_ = quantity.String() // fills in its cache now, before renders share it
-				parsed[name] = quantity
-				continue
-			}
+		quantity, valid := lint.ParseAmount(amount)
+		if !valid {
+			l.fault(field+"."+string(name), ReasonInvalidQuota, "%q is not an amount such as 10, 500m or 8Gi", amount)
+			continue
 		}
-		l.fault(field+"."+string(name), ReasonInvalidQuota, "%q is not an amount such as 10, 500m or 8Gi", amount)
+		_ = quantity.String() // fills in its cache now, before renders share it
+		parsed[name] = quantity
 	}
 	return parsed
 }

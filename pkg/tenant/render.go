@@ -58,6 +58,7 @@ type rendered struct {
 	lackingLevel []string
 	// unknownLabels names the namespaces that have too many labels to tell whether a selector picks them.
 	unknownLabels []string
+	reach         reach
 	notes
 }
 

@@ -28,7 +28,7 @@ func sandboxConfigOf(spec *v1beta2.TenantSpec, n *notes) v1beta2.SandboxConfig {
 		return v1beta2.SandboxConfig{Enabled: spec.Sandbox, Private: true}
 	}
 	if spec.Sandbox && !spec.SandboxConfig.Enabled {
-		n.warn("spec.sandbox is ignored, since spec.sandboxConfig is set")
+		n.noEffect("spec.sandbox is ignored, since spec.sandboxConfig is set")
 	}
 	return *spec.SandboxConfig
 }

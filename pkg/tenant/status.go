@@ -97,8 +97,7 @@ func (f statusFold) status() v1beta2.TenantStatus {
 		summary.Note = fmt.Sprintf("the lists are cut, failures first, to %d invalid entries, %d clusters, %d objects for each, and %d KiB of messages, quota use and leftover namespaces",
 			maxEntriesListed, maxClustersListed, maxFailuresListed, detailBytes>>10)
 	}
-	said := notes{warnings: slices.Concat(f.blueprint.warnings, f.choice.warnings, f.clusterWarnings()), unsupported: f.blueprint.unsupported}
-	status.Conditions = conditionsOf(f.before.Conditions, f.ready(), said, status.ObservedGeneration, f.now)
+	status.Conditions = conditionsOf(f.before.Conditions, f.ready(), f.warnings(), status.ObservedGeneration, f.now)
 	return status
 }
 
@@ -134,22 +133,6 @@ func (f statusFold) ready() metav1.Condition {
 	return readyCondition(metav1.ConditionTrue, work.Problem{Reason: ReasonApplied, Message: "in force on " + text.Count(len(f.outcomes), "cluster")})
 }
 
-// clusterWarnings says each warning once, with the clusters that have it.
-func (f statusFold) clusterWarnings() []string {
-	clusters := map[string][]string{}
-	for _, o := range f.outcomes {
-		for _, warning := range o.warnings {
-			clusters[warning] = append(clusters[warning], o.status.Name)
-		}
-	}
-	var warnings []string
-	for _, warning := range sortedKeys(clusters) {
-		slices.Sort(clusters[warning])
-		warnings = append(warnings, text.List(clusters[warning], ", ", 3)+": "+warning)
-	}
-	return warnings
-}
-
 func problemOf(fault v1beta2.InvalidEntry) work.Problem {
 	return work.Problem{Reason: fault.Reason, Message: fault.Field + ": " + fault.Message}
 }
@@ -163,7 +146,7 @@ func conditionsOf(before []metav1.Condition, ready metav1.Condition, said notes,
 	conditions := []metav1.Condition{ready}
 	if len(said.warnings) > 0 {
 		conditions = append(conditions, metav1.Condition{
-			Type: v1beta1.ConditionTypeWarning, Status: metav1.ConditionTrue, Reason: "NoEffect", Message: text.List(said.warnings, "; ", 20),
+			Type: v1beta1.ConditionTypeWarning, Status: metav1.ConditionTrue, Reason: said.warningReason(), Message: text.List(said.warnings, "; ", 20),
 		})
 	}
 	if len(said.unsupported) > 0 {

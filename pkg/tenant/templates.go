@@ -79,6 +79,7 @@ func checkTemplate(source *v1alpha1.Template) *template {
 		}
 		t.manifests = append(t.manifests, manifest)
 	}
+	t.findMistakes()
 	return t
 }
 

@@ -43,7 +43,7 @@ func (c *config) checkAdmission() {
 			c.fault("spec.admission.pluginConfig", ReasonInvalidConfig, "activeDeadlineSecondsLimit and activeDeadlineSecondsOverride differ")
 		}
 		if slices.Contains(plugins, name) && !slices.Contains(c.Admission.EnabledPlugins, name) {
-			c.warn("spec.admission.pluginConfig has %s, which is not in enabledPlugins", name)
+			c.noEffect("spec.admission.pluginConfig has %s, which is not in enabledPlugins", name)
 		}
 	}
 	if o := overridesOf(&c.Admission); slices.Contains(c.Admission.EnabledPlugins, v1beta1.PluginClusterResourceOverride) &&

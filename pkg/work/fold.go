@@ -187,7 +187,7 @@ func (p *part) statusOf(key Key, applier Applier, readOnly bool) ObjectStatus {
 		return failed(protocol.ReasonNotFound, "it does not exist")
 	// The klusterlet polls for Available, long after it applies.
 	case available.Status == metav1.ConditionTrue || available.Status == "" && !readOnly:
-		return ObjectStatus{State: Applied}
+		return ObjectStatus{State: Applied, LacksRole: p.report(key, protocol.ConditionRoleFound).Status == metav1.ConditionFalse}
 	}
 	return ObjectStatus{State: Pending, Problem: Problem{ReasonProgressing, cmp.Or(available.Message, "it has not been seen on the cluster yet")}}
 }

@@ -85,6 +85,8 @@ type ObjectStatus struct {
 	Key      Key
 	ReadOnly bool
 	State    State
+	// LacksRole is set on an Applied binding whose role the agent has found missing.
+	LacksRole bool
 	// Problem explains a Failed object, and some Pending ones.
 	Problem
 }

@@ -166,12 +166,12 @@ var _ = DescribeTableSubtree("A permission applied by", func(applier string) {
 		entry.Subject = &users(ignored)[0]
 		p := c.permit(unique("plural"), spec{
 			RoleBindings:        []rbacv1alpha1.RoleBinding{entry},
-			ClusterRoleBinding:  &rbacv1alpha1.ClusterRoleBinding{RoleRef: ptr.To(clusterRoleRef("view")), Subjects: users(ignored)},
-			ClusterRoleBindings: []rbacv1alpha1.ClusterRoleBinding{{RoleRef: ptr.To(clusterRoleRef("view")), Subjects: users("fleet-viewer")}},
+			ClusterRoleBinding:  &rbacv1alpha1.ClusterRoleBinding{RoleRef: &rbacv1alpha1.RoleRef{Kind: "ClusterRole", Name: "view"}, Subjects: users(ignored)},
+			ClusterRoleBindings: []rbacv1alpha1.ClusterRoleBinding{{RoleRef: &rbacv1alpha1.RoleRef{Kind: "ClusterRole", Name: "view"}, Subjects: users("fleet-viewer")}},
 		}).expectReady()
 		c.expectAllowed("fleet-viewer", "list pods", "")
 		Expect(c.can(ignored, "list pods", namespace)()).To(BeFalse())
-		Expect(p.says("Warning")()).To(saying("True", "spec.clusterRoleBinding is ignored", "spec.roleBindings[0].subject is ignored"))
+		Expect(p.says("Warning")()).To(saying("True", "spec.clusterRoleBinding: it is ignored", "spec.roleBindings[0].subject: it is ignored"))
 		Eventually(hub.eventsIn(p.Namespace, p.Name)).Should(ContainElement(HavePrefix("NoEffect")))
 	})
 

@@ -212,7 +212,7 @@ var _ = Describe("The kubectl plugin", func() {
 		Expect(fetch(hub, onHub).Labels).NotTo(HaveKey(label))
 
 		p.edit(func(s *spec) {
-			s.ClusterRoleBinding = &rbacv1alpha1.ClusterRoleBinding{RoleRef: new(clusterRoleRef("view")), Subjects: users(ben)}
+			s.ClusterRoleBinding = &rbacv1alpha1.ClusterRoleBinding{RoleRef: &rbacv1alpha1.RoleRef{Kind: "ClusterRole", Name: "view"}, Subjects: users(ben)}
 		})
 		p.expectReady()
 		apply(permissionWith(""), exitWith(0))

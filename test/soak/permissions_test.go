@@ -20,7 +20,7 @@ func expectOfPermission(permission *rbacv1alpha1.ClusterPermission) *expectation
 	spec := &permission.Spec
 	entries := slices.Clone(spec.RoleBindings)
 	for _, binding := range spec.ClusterRoleBindings {
-		ref := cmp.Or(binding.RoleRef, &rbacv1.RoleRef{Kind: "ClusterRole"})
+		ref := cmp.Or(binding.RoleRef, &rbacv1alpha1.RoleRef{Kind: "ClusterRole"})
 		entries = append(entries, rbacv1alpha1.RoleBinding{Name: binding.Name, RoleRef: rbacv1alpha1.RoleRef{Kind: ref.Kind, Name: ref.Name}, Subjects: binding.Subjects})
 	}
 	if len(entries) == 0 {
@@ -99,7 +99,7 @@ func (p *planner) changePermission(permission *rbacv1alpha1.ClusterPermission) {
 			if p.oneIn(3) {
 				spec.ClusterRole = &rbacv1alpha1.ClusterRole{Rules: p.rules()}
 			} else {
-				entry.RoleRef = new(clusterRoleRef(pick(p, "view", "edit")))
+				entry.RoleRef = &rbacv1alpha1.RoleRef{Kind: "ClusterRole", Name: pick(p, "view", "edit")}
 			}
 			spec.ClusterRoleBindings = append(spec.ClusterRoleBindings, entry)
 		}

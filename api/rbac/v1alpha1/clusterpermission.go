@@ -45,8 +45,8 @@ type ClusterPermissionList struct {
 
 // ClusterPermissionSpec lists roles and bindings. Without any binding it creates nothing.
 type ClusterPermissionSpec struct {
-	// Validate also checks that each existing role which a binding refers to is on the cluster.
-	// A missing one turns Ready False; the binding is created either way.
+	// Validate turns Ready False while the cluster lacks a role that a binding refers to. Without it,
+	// that is a Warning. The binding is created either way.
 	// +optional
 	Validate *bool `json:"validate,omitempty"`
 
@@ -91,7 +91,8 @@ type ClusterRoleBinding struct {
 
 	// RoleRef names the ClusterRole to grant. Left out, it is the one in spec.clusterRole.
 	// +optional
-	RoleRef *rbacv1.RoleRef `json:"roleRef,omitempty"`
+	// +structType=atomic
+	RoleRef *RoleRef `json:"roleRef,omitempty"`
 
 	// Subject is a single subject. It is ignored, with a warning, when subjects has entries.
 	// +optional

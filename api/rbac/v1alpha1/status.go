@@ -15,7 +15,7 @@ const (
 	ConditionTypeValidateRolesExist = "ValidateRolesExist"
 	// ConditionTypeValidateClusterRolesExist reports spec.validate's check of ClusterRoles.
 	ConditionTypeValidateClusterRolesExist = "ValidateClusterRolesExist"
-	// ConditionTypeWarning is present while part of the spec has no effect.
+	// ConditionTypeWarning is present while part of the spec has no effect or is likely a mistake, or the cluster lacks a role.
 	ConditionTypeWarning = "Warning"
 	// ConditionTypeApplied is the condition of each object in status.resourceStatus.
 	ConditionTypeApplied = "Applied"

@@ -206,7 +206,7 @@ func (in *ClusterRoleBinding) DeepCopyInto(out *ClusterRoleBinding) {
 	*out = *in
 	if in.RoleRef != nil {
 		in, out := &in.RoleRef, &out.RoleRef
-		*out = new(v1.RoleRef)
+		*out = new(RoleRef)
 		**out = **in
 	}
 	if in.Subject != nil {

@@ -37,6 +37,8 @@ type manifest struct {
 	refusal *fault
 	visited bool
 	fault   *fault
+	// missingRole is set on a binding whose role the cluster lacks.
+	missingRole *fault
 	// unrevoked says who keeps access that the manifest no longer grants.
 	unrevoked string
 	// live is the object on the cluster, if it is there and is ours or only read.

@@ -117,6 +117,7 @@ func (p *pass) run(ctx context.Context) {
 	p.holdSyncs(ctx, withdrawn)
 	p.noteKinds(ctx)
 	p.saveRecords(ctx)
+	p.findMissingRoles()
 }
 
 // ensureExisting visits those of the picked manifests whose objects have been created before.

@@ -109,6 +109,7 @@ func workStatus(work *workv1.ManifestWork, manifests []*manifest, unpruned *faul
 		if applied != nil && m.owned {
 			verdicts = append(verdicts, verdict{protocol.ConditionOwned, metav1.ConditionTrue, "Recorded", nil})
 		}
+		verdicts = append(verdicts, m.roleVerdicts()...)
 		unapplied.add(m, applied)
 		unavailable.add(m, available)
 		unhealthy.add(m, degraded)

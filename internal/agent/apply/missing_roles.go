@@ -1,0 +1,78 @@
+package apply
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// guardRolePrefix begins the names of the roles that the guard gives tenants. The guard reports on those itself.
+const guardRolePrefix = "fleetward:owner:"
+
+// findMissingRoles notes each applied binding whose role the cluster lacks, and has the source looked
+// at again when such a role comes or goes. It sends no request and waits for nothing, so it cannot
+// hold up the report on a revocation.
+func (p *pass) findMissingRoles() {
+	var reported sets.Set[protocol.Key]
+	for _, m := range p.ordered {
+		if !m.key.IsBinding() || m.fault != nil {
+			continue
+		}
+		role := protocol.BoundRole(m.object)
+		if p.desired[role] != nil || p.tenant != "" && strings.HasPrefix(role.Name, guardRolePrefix) {
+			continue
+		}
+		exists, known := p.roleExists(role)
+		// While the watch is starting or down, the last report stands.
+		if !known {
+			if reported == nil {
+				reported = p.reportedWithoutRole()
+			}
+			exists = !reported.Has(m.key)
+		}
+		if !exists {
+			m.missingRole = faultf(protocol.ReasonNotFound, "there is no %s", role)
+		}
+	}
+}
+
+// roleExists asks the watch of a role's kind. That wakes the source once it has an answer.
+func (p *pass) roleExists(role protocol.Key) (exists, known bool) {
+	for _, r := range rbacResources {
+		if r.kind != role.Kind {
+			continue
+		}
+		p.subscription.follow(role)
+		// A pass waits for a new watch unless it follows its topic already.
+		p.subscription.follow(presenceTopic(r))
+		roles := p.subscription.presence(r)
+		known = roles.Err() == nil
+		_, exists = roles.Get(role.Namespace, role.Name)
+	}
+	return exists, known
+}
+
+// reportedWithoutRole returns the bindings that lack their roles according to the works' status.
+func (p *pass) reportedWithoutRole() sets.Set[protocol.Key] {
+	bindings := sets.New[protocol.Key]()
+	for _, work := range p.works {
+		for _, entry := range work.Status.ResourceStatus.Manifests {
+			if meta.IsStatusConditionFalse(entry.Conditions, protocol.ConditionRoleFound) {
+				bindings.Insert(protocol.KeyOfStatus(entry))
+			}
+		}
+	}
+	return bindings
+}
+
+// roleVerdicts returns the condition that a binding has while its role is missing, or nothing.
+func (m *manifest) roleVerdicts() []verdict {
+	if m.missingRole == nil {
+		return nil
+	}
+	return []verdict{{conditionType: protocol.ConditionRoleFound, good: metav1.ConditionTrue, fault: m.missingRole.shortened()}}
+}

@@ -1,0 +1,143 @@
+package lint
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+)
+
+// oldestMinor is that of the oldest Kubernetes that Fleetward works on.
+const oldestMinor = 30
+
+// clusterScoped holds the built-in resources that are in no namespace. Their Go types do not say so.
+var clusterScoped = sets.New(
+	"certificatesigningrequests", "clusterrolebindings", "clusterroles", "clustertrustbundles", "componentstatuses",
+	"csidrivers", "csinodes", "deviceclasses", "devicetaintrules", "flowschemas", "ingressclasses", "ipaddresses",
+	"mutatingadmissionpolicies", "mutatingadmissionpolicybindings", "mutatingwebhookconfigurations", "namespaces", "nodes",
+	"persistentvolumes", "priorityclasses", "prioritylevelconfigurations", "resourceslices", "runtimeclasses",
+	"selfsubjectaccessreviews", "selfsubjectreviews", "selfsubjectrulesreviews", "servicecidrs", "storageclasses",
+	"storageversionmigrations", "storageversions", "subjectaccessreviews", "tokenreviews", "validatingadmissionpolicies",
+	"validatingadmissionpolicybindings", "validatingwebhookconfigurations", "volumeattachments", "volumeattributesclasses",
+)
+
+// catalog is what comes with Kubernetes.
+type catalog struct {
+	scheme *runtime.Scheme
+	// groups also holds those that are no longer served, since no custom resource can be in them.
+	groups sets.Set[string]
+	// groupsOf holds the groups that serve each resource.
+	groupsOf map[string]sets.Set[string]
+	// kindOf holds the kind of each resource, and resourceOf the resource of each kind in lower case.
+	kindOf, resourceOf map[string]string
+	// resources is sorted.
+	resources []string
+}
+
+var builtIn = sync.OnceValue(func() *catalog {
+	// Other packages add their own kinds to client-go's shared scheme, so this one is made afresh.
+	c := &catalog{
+		scheme: runtime.NewScheme(), groups: sets.New[string](),
+		groupsOf: map[string]sets.Set[string]{}, kindOf: map[string]string{}, resourceOf: map[string]string{},
+	}
+	utilruntime.Must(clientgoscheme.AddToScheme(c.scheme))
+	for kind, goType := range c.scheme.AllKnownTypes() {
+		c.groups.Insert(kind.Group)
+		if !isServedObject(reflect.New(goType).Interface()) {
+			continue
+		}
+		plural, singular := meta.UnsafeGuessKindToResource(kind)
+		c.groupsOf[plural.Resource] = c.groupsOf[plural.Resource].Union(sets.New(kind.Group))
+		c.kindOf[plural.Resource] = kind.Kind
+		c.resourceOf[singular.Resource] = plural.Resource
+	}
+	c.resources = slices.Sorted(maps.Keys(c.groupsOf))
+	return c
+})
+
+func isServedObject(value any) bool {
+	prerelease, isPrerelease := value.(interface{ APILifecycleRemoved() (major, minor int) })
+	if isPrerelease {
+		_, minor := prerelease.APILifecycleRemoved()
+		if minor <= oldestMinor {
+			return false
+		}
+	}
+	_, isObject := value.(metav1.Object)
+	return isObject
+}
+
+func (c *catalog) serves(resource schema.GroupResource) bool {
+	return c.groupsOf[resource.Resource].Has(resource.Group)
+}
+
+// resourceLike returns the built-in resource that a word is the name, the kind or a misspelling of.
+// Its name is empty if there is none.
+func (c *catalog) resourceLike(written string) schema.GroupResource {
+	name := c.resourceOf[strings.ToLower(written)]
+	if name == "" {
+		name = Closest(written, c.resources)
+	}
+	if name == "" {
+		return schema.GroupResource{}
+	}
+	return schema.GroupResource{Group: sets.List(c.groupsOf[name])[0], Resource: name}
+}
+
+// groupMeant reports whether a word is plainly a slip for an API group, and for which.
+func (c *catalog) groupMeant(written string) (meant string, isSlip bool) {
+	if c.groups.Has(written) {
+		return "", false
+	}
+	group, _, hasVersion := strings.Cut(written, "/")
+	switch {
+	case group == "v1" || group == "core":
+		return "", true
+	case hasVersion:
+		return group, true
+	}
+	// The group of a custom resource must have a dot, so "networking" can only be short for a built-in one.
+	for _, suffix := range []string{".k8s.io", ".authorization.k8s.io"} {
+		if !strings.Contains(written, ".") && c.groups.Has(written+suffix) {
+			return written + suffix, true
+		}
+	}
+	meant = Closest(written, []string{"apps", "autoscaling", "batch", "policy", "networking.k8s.io", "rbac.authorization.k8s.io", "storage.k8s.io"})
+	// Kubernetes' own projects have groups such as networking.x-k8s.io.
+	return meant, meant != "" && !strings.HasSuffix(written, ".x-k8s.io")
+}
+
+// GroupKind checks an entry of a list of kinds, as Argo CD has them. The list is for namespaced kinds, or for cluster-scoped ones.
+func (f *Findings) GroupKind(field string, written schema.GroupKind, namespaced bool) {
+	c := builtIn()
+	meantGroup, isSlip := c.groupMeant(written.Group)
+	if isSlip {
+		f.NoEffect(field+".group", "%q is not an API group, so the entry matches nothing: did you mean %q?", written.Group, meantGroup)
+		return
+	}
+	if !c.groups.Has(written.Group) || strings.ContainsAny(written.Kind, "*?[") {
+		return
+	}
+	meant := c.resourceLike(written.Kind)
+	kind := c.kindOf[meant.Resource]
+	switch {
+	case meant.Resource == "":
+	case kind != written.Kind:
+		f.NoEffect(field+".kind", "there is no kind %q, so the entry matches nothing%s", written.Kind, DidYouMean(kind))
+	case !c.groupsOf[meant.Resource].Has(written.Group):
+		f.NoEffect(field+".group", "there is no %s in the group %q, so the entry matches nothing: did you mean %q?", kind, written.Group, meant.Group)
+	case namespaced && clusterScoped.Has(meant.Resource):
+		f.NoEffect(field+".kind", "a %s is cluster-scoped, and this list is only for namespaced kinds", kind)
+	case !namespaced && !clusterScoped.Has(meant.Resource):
+		f.NoEffect(field+".kind", "a %s is namespaced, and this list is only for cluster-scoped kinds", kind)
+	}
+}

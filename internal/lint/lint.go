@@ -1,0 +1,101 @@
+// Package lint finds mistakes in the Kubernetes types that several of Fleetward's kinds hold: subjects,
+// rules, selectors, quotas and whole manifests. Its checks need no cluster, and are linear in their input.
+package lint
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// The reasons of a Warning condition.
+const (
+	// ReasonNoEffect is for a setting that does nothing.
+	ReasonNoEffect = "NoEffect"
+	// ReasonLikelyMistake is for a setting that acts, though hardly as its author meant.
+	ReasonLikelyMistake = "LikelyMistake"
+	// ReasonRefusedByClusters is for what no cluster's API server accepts.
+	ReasonRefusedByClusters = "RefusedByClusters"
+	// ReasonRoleNotFound is for a binding whose role a cluster lacks.
+	ReasonRoleNotFound = "RoleNotFound"
+	// ReasonNeedsAttention is for any other warning, and for several of different reasons.
+	ReasonNeedsAttention = "NeedsAttention"
+)
+
+// CommonReason returns the reason of a condition that holds warnings of the given reasons.
+func CommonReason(reasons []string) string {
+	differs := func(reason string) bool { return reason != reasons[0] }
+	if len(reasons) == 0 || slices.ContainsFunc(reasons, differs) {
+		return ReasonNeedsAttention
+	}
+	return reasons[0]
+}
+
+// Finding is one mistake.
+type Finding struct {
+	// Field is the path to the mistake, such as spec.resourcequota.hard.memory.
+	Field   string
+	Reason  string
+	Message string
+}
+
+// Findings collects mistakes. Each check is one of its methods.
+type Findings []Finding
+
+func (f *Findings) add(reason, field, format string, args ...any) {
+	*f = append(*f, Finding{Field: field, Reason: reason, Message: fmt.Sprintf(format, args...)})
+}
+
+// NoEffect notes a field that does nothing.
+func (f *Findings) NoEffect(field, format string, args ...any) {
+	f.add(ReasonNoEffect, field, format, args...)
+}
+
+// LikelyMistake notes a field that acts, though hardly as its author meant.
+func (f *Findings) LikelyMistake(field, format string, args ...any) {
+	f.add(ReasonLikelyMistake, field, format, args...)
+}
+
+// Refused notes a field that no cluster accepts.
+func (f *Findings) Refused(field, format string, args ...any) {
+	f.add(ReasonRefusedByClusters, field, format, args...)
+}
+
+// Item returns the path of an item of a list.
+func Item(field string, index int) string { return fmt.Sprintf("%s[%d]", field, index) }
+
+// Closest returns the one of some names that a word differs from only by letter case or a slip of the
+// fingers, or "" if there is none. Of equally close names it returns the first.
+func Closest(written string, names []string) string {
+	const shortName = 8
+	written = strings.ToLower(written)
+	closest, fewestEdits := "", 3
+	for _, name := range names {
+		lower := strings.ToLower(name)
+		if len(written) > len(lower)+2 || len(lower) > len(written)+2 {
+			continue
+		}
+		edits := levenshtein.ComputeDistance(written, lower)
+		// Short names are too easily near each other, so they get two edits only for swapped letters.
+		tooFar := edits == 2 && len(lower) < shortName && !sameLetters(written, lower)
+		if edits < fewestEdits && !tooFar {
+			closest, fewestEdits = name, edits
+		}
+	}
+	return closest
+}
+
+func sameLetters(a, b string) bool {
+	sorted := func(word string) []byte { return slices.Sorted(slices.Values([]byte(word))) }
+	return slices.Equal(sorted(a), sorted(b))
+}
+
+// DidYouMean returns the end of a message that suggests a name, or "" if the name is empty.
+func DidYouMean(name string) string {
+	if name == "" {
+		return ""
+	}
+	return fmt.Sprintf(": did you mean %q?", name)
+}

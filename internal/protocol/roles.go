@@ -1,0 +1,5 @@
+package protocol
+
+// ConditionRoleFound is False on a binding that is applied although the cluster lacks its role.
+// It is absent otherwise, and an older agent never sets it.
+const ConditionRoleFound = "RoleFound"
