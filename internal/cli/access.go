@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fleetward/fleetward/internal/cli/display"
 	"github.com/fleetward/fleetward/internal/cli/fleet"
@@ -19,10 +21,11 @@ var stateStyles = map[fleet.State]display.Style{
 func (a *app) accessCommand() *cobra.Command {
 	var identity fleet.Identity
 	command := &cobra.Command{
-		Use:   "access [--user USER] [--group GROUP] [--cluster CLUSTER]",
+		Use:   "access [--user USER] [--group GROUP] [--cluster CLUSTER] [-n NAMESPACE]",
 		Short: "List the grants across the fleet, and whether each is applied",
 		Long: "Lists what ClusterPermissions, Tenants and the agent's hand-written works grant. Bindings that others made on a\n" +
-			"cluster are not known to the hub. Nor is most group membership: give a user's groups with --group.",
+			"cluster are not known to the hub. Nor is most group membership: give a user's groups with --group.\n" +
+			"Here -n is a namespace on the managed clusters, and keeps the grants in it and those across a whole cluster.",
 		Example:           "  kubectl fleetward access --user dana@example.com --group on-call\n  kubectl fleetward access --cluster cluster1 -o csv",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -31,7 +34,14 @@ func (a *app) accessCommand() *cobra.Command {
 			if flags := command.Flags(); flags.Changed("user") && identity.User == "" || slices.Contains(identity.Groups, "") {
 				return errors.New("--user and --group need a name")
 			}
+			namespace := *a.kubeconfig.Namespace
+			if namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
+				return fmt.Errorf("%q cannot be a namespace's name", namespace)
+			}
 			audit, err := a.audit(command.Context(), identity)
+			if namespace != "" {
+				audit.KeepNamespace(namespace)
+			}
 			if err != nil || a.printData(audit) {
 				return err
 			}
@@ -47,7 +57,7 @@ func (a *app) accessCommand() *cobra.Command {
 	}
 	a.addOutput(command, formatCSV)
 	a.addCluster(command, "List the grants on one managed cluster")
-	command.Flags().StringVar(&identity.User, "user", "", "List a user's grants; a ServiceAccount is system:serviceaccount:NAMESPACE:NAME")
+	command.Flags().Var(single{&identity.User}, "user", "List a user's grants; a ServiceAccount is system:serviceaccount:NAMESPACE:NAME")
 	command.Flags().StringArrayVar(&identity.Groups, "group", nil, "List a group's grants; may be repeated, and combined with --user")
 	for _, name := range []string{"user", "group"} {
 		_ = command.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions) // the flag exists

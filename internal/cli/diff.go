@@ -30,7 +30,13 @@ func (a *app) diffCommand() *cobra.Command {
 			var applied []*input.Document
 			var skipped []*unstructured.Unstructured
 			var err error
-			if paths = append(paths, more...); len(paths) > 0 || !takeover || prune {
+			paths = append(paths, more...)
+			if takeover {
+				if err := checkTakeoverFlags(command, len(paths) > 0); err != nil {
+					return err
+				}
+			}
+			if len(paths) > 0 || !takeover || prune {
 				if applied, skipped, err = a.acceptedObjects(paths, takeover); err != nil {
 					return err
 				}
@@ -65,6 +71,14 @@ func (a *app) diffCommand() *cobra.Command {
 	command.Flags().BoolVar(&takeover, "takeover", false, "Compare with what OCM's cluster-permission controller has in force, as if Fleetward replaced it")
 	command.Flags().BoolVar(&prune, "prune", false, "Take the ClusterPermissions and Tenants that are not in the files to be deleted")
 	return command
+}
+
+// checkTakeoverFlags refuses the flags that a takeover has no use for.
+func checkTakeoverFlags(command *cobra.Command, hasFiles bool) error {
+	if command.Flags().Changed(flagNamespace) && !hasFiles {
+		return errors.New("-n is for the objects in files that have no namespace; to look at one cluster, use --cluster")
+	}
+	return refuseFlags(command, "diff --takeover", "it looks at ClusterPermissions only", flagConfigNamespace, flagHubNamespace)
 }
 
 // acceptedObjects fails if the API server would refuse any of the files.

@@ -76,27 +76,31 @@ func (a *app) run(ctx context.Context, args []string) int {
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "kubectl-fleetward",
-		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl fleetward"},
-		Short:         "Check ClusterPermissions and Tenants before applying them, and see who can do what",
-		Long:          "Check ClusterPermissions and Tenants before applying them, and see who can do what.\n\nNo command changes anything. The exit code is 1 for a fault, a difference or something that is not ready, and 2 for an error.",
-		Version:       version.String(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Use:               "kubectl-fleetward",
+		Annotations:       map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl fleetward"},
+		Short:             "Check ClusterPermissions and Tenants before applying them, and see who can do what",
+		Long:              "Check ClusterPermissions and Tenants before applying them, and see who can do what.\n\nNo command changes anything. The exit code is 1 for a fault, a difference or something that is not ready, and 2 for an error.",
+		Version:           version.String(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return a.checkFlags(command) },
 	}
+	hideIdleFlagsInHelp(root)
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, command.CommandPath())
 	})
 	// Here --user and --cluster are those of the fleet.
 	user, cluster := a.kubeconfig.AuthInfoName, a.kubeconfig.ClusterName
 	a.kubeconfig.AuthInfoName, a.kubeconfig.ClusterName = nil, nil
+	// The plugin lists without discovery, so it has nothing to cache.
+	a.kubeconfig.CacheDir = nil
 	flags := root.PersistentFlags()
 	a.kubeconfig.AddFlags(flags)
 	a.kubeconfig.AuthInfoName, a.kubeconfig.ClusterName = user, cluster
 	flags.StringVar(user, "kubeconfig-user", "", "The name of the kubeconfig user to use")
 	flags.StringVar(cluster, "kubeconfig-cluster", "", "The name of the kubeconfig cluster to use")
-	flags.StringVar(&a.configNamespace, "config-namespace", "", "The namespace of the IntegrationConfig that counts (default: as the hub says, else "+fleet.DefaultConfigNamespace+")")
-	flags.StringVar(&a.hubNamespace, "hub-namespace", "fleetward", "The namespace that Fleetward is installed in")
+	flags.StringVar(&a.configNamespace, flagConfigNamespace, "", "The namespace of the IntegrationConfig that counts (default: as the hub says, else "+fleet.DefaultConfigNamespace+")")
+	flags.StringVar(&a.hubNamespace, flagHubNamespace, "fleetward", "The namespace that Fleetward is installed in")
 	_ = root.RegisterFlagCompletionFunc("context", a.completeContexts) // the flag exists
 
 	root.AddCommand(a.checkCommand(), a.renderCommand(), a.diffCommand(), a.statusCommand(), a.accessCommand(), a.costCommand(), a.versionCommand())
@@ -166,7 +170,7 @@ func (a *app) addOutput(command *cobra.Command, more ...string) {
 }
 
 func (a *app) addCluster(command *cobra.Command, usage string) {
-	command.Flags().StringVar(&a.cluster, "cluster", "", usage)
+	command.Flags().Var(single{&a.cluster}, "cluster", usage)
 	_ = command.RegisterFlagCompletionFunc("cluster", a.completeNames(fleet.ClusterResource)) // the flag exists
 }
 

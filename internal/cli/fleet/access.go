@@ -120,6 +120,11 @@ func (f *Fleet) Audit(of Identity) (Audit, error) {
 	return audit, nil
 }
 
+// KeepNamespace drops the grants that do not hold in a namespace. Those across a cluster hold in all of its namespaces.
+func (a *Audit) KeepNamespace(namespace string) {
+	a.Grants = slices.DeleteFunc(a.Grants, func(grant Grant) bool { return grant.Namespace != "" && grant.Namespace != namespace })
+}
+
 func grantOf(access Access, source Ref, key work.Key) Grant {
 	return Grant{Access: access, Source: source.source(), Object: key.Kind + "/" + key.Name}
 }
@@ -150,13 +155,20 @@ func (p *plan) grantsOn(cluster string) []Grant {
 	held := map[Grant]verdict{}
 	for _, holding := range p.holdingsOn(cluster) {
 		source, silence := sourceOf(holding), p.silenceOf(holding)
+		missingRoles := holding.MissingRoles()
 		for _, object := range holding.Objects() {
 			for _, access := range accessIn(cluster, object.Manifest) {
 				grant := grantOf(access, source, object.Key)
 				// During a handover, one applier is enough.
-				if _, isWanted := wanted[grant]; held[grant].state != Applied {
-					held[grant] = p.verdictOn(object, source, isWanted, silence)
+				if held[grant].state == Applied {
+					continue
 				}
+				_, isWanted := wanted[grant]
+				v := p.verdictOn(object, source, isWanted, silence)
+				if v.state == Applied && missingRoles.Has(access.roleKey()) {
+					v.cause = strings.TrimSuffix("it grants nothing until the cluster has that role; "+v.cause, "; ")
+				}
+				held[grant] = v
 			}
 		}
 	}

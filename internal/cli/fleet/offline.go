@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -120,8 +121,16 @@ func (r *Review) add(ref Ref, severity input.Severity, field, format string, arg
 
 var fieldInText = regexp.MustCompile(`\b(spec|resources)\.[\w.\[\]]*[\w\]]`)
 
+// leadingField matches a field that a warning begins with. It may end in any key, as in spec.resourcequota.hard.count/pods.
+var leadingField = regexp.MustCompile(`^((?:spec|resources|parameters)[.\[]\S*): `)
+
 // warn takes the field from the text of one of the hub's warnings.
 func (r *Review) warn(ref Ref, warning string) {
+	leading := leadingField.FindStringSubmatch(warning)
+	if leading != nil {
+		r.add(ref, input.Warning, leading[1], "%s", warning[len(leading[0]):])
+		return
+	}
 	field := fieldInText.FindString(warning)
 	if rest, leads := strings.CutPrefix(warning, field); leads && field != "" {
 		if warning = strings.TrimPrefix(rest, ": "); strings.HasPrefix(warning, " ") {
@@ -145,8 +154,8 @@ func (r *Review) checkPermission(permission *rbacv1alpha1.ClusterPermission) {
 		r.add(ref, input.Fault, fault.Field, "%s", fault.Message)
 	}
 	for _, warning := range rendered.Warnings {
-		if !strings.HasSuffix(fieldInText.FindString(warning), ".namespaceSelector") {
-			r.warn(ref, warning)
+		if warning.Message != clusterpermission.NoNamespaceSelected {
+			r.add(ref, input.Warning, warning.Field, "%s", warning.Message)
 		}
 	}
 	if spec.ClusterRoleBinding == nil && len(spec.ClusterRoleBindings)+len(spec.RoleBindings) == 0 && !r.documents[ref].Refused {
@@ -209,6 +218,7 @@ func (r *Review) checkTenant(ref Ref) {
 	for _, refused := range withoutRepeats(rendered.Refused) {
 		r.add(ref, input.Fault, cmp.Or(fieldInText.FindString(refused.Message), r.fieldOf(ref, refused.Key)), "%s", refused.Described().Message)
 	}
+	r.checkNamespaceMetadata(ref, rendered.Objects)
 	for _, warning := range rendered.Warnings {
 		r.warn(ref, warning)
 	}
@@ -223,6 +233,25 @@ func (r *Review) checkTenant(ref Ref) {
 	}
 	if len(rendered.UnknownGroups) > 0 {
 		note("spec.sandboxConfig", "only a cluster knows the members of groups, so their sandboxes are left out")
+	}
+}
+
+// checkNamespaceMetadata names the first namespace that clusters would refuse, although each layer of its
+// metadata is valid. Several layers may be too large together, or one for sandboxes may reach another namespace.
+func (r *Review) checkNamespaceMetadata(ref Ref, objects []work.Object) {
+	isOfMetadata := func(fault v1beta2.InvalidEntry) bool { return fault.Reason == tenant.ReasonInvalidMetadata }
+	if slices.ContainsFunc(r.plan.tenants.Check(KindTenant, "", ref.Name).Faults, isOfMetadata) {
+		return
+	}
+	for _, object := range objects {
+		if !object.Key().IsNamespace() {
+			continue
+		}
+		refusal := object.Manifest.GetAnnotations()[protocol.RefusalAnnotation]
+		if refusal != "" {
+			r.add(ref, input.Fault, r.fieldOf(ref, object.Key()), "%s: %s", object.Key(), refusal)
+			return
+		}
 	}
 }
 

@@ -41,6 +41,8 @@ func (r *Review) Objects(cluster string, withGuard bool) ([]*unstructured.Unstru
 	}
 	if len(tenants) > 0 {
 		notes = append(notes, r.tenancyNotes(withGuard)...)
+	} else if withGuard {
+		notes = append(notes, input.Finding{Severity: input.Note, Message: "--guard adds nothing, since the files have no Tenant"})
 	}
 	if withGuard {
 		objects = append(objects, slices.DeleteFunc(r.plan.tenants.Guard(r.assumed.site(), permissions), func(object work.Object) bool {

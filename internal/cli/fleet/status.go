@@ -3,12 +3,15 @@ package fleet
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
@@ -50,8 +53,10 @@ type SourceStatus struct {
 	Ref
 	Readiness
 	// Faults are in the spec, and concern every cluster.
-	Faults   []v1beta2.InvalidEntry `json:"faults,omitempty"`
-	Clusters []ClusterStatus        `json:"clusters,omitempty"`
+	Faults []v1beta2.InvalidEntry `json:"faults,omitempty"`
+	// Warnings are those of the conditions Warning and Unsupported. They make nothing unready.
+	Warnings []string        `json:"warnings,omitempty"`
+	Clusters []ClusterStatus `json:"clusters,omitempty"`
 
 	// listsAllUnready is set when a cluster that the stored status leaves out is ready, or is not the source's.
 	listsAllUnready bool
@@ -61,7 +66,9 @@ type SourceStatus struct {
 type ClusterStatus struct {
 	Name string `json:"name"`
 	Readiness
-	Manifests []ManifestStatus `json:"manifests,omitempty"`
+	// Hibernation is the cluster's last word on a Tenant that has a schedule.
+	Hibernation *fleetwardv1alpha1.HibernationState `json:"hibernation,omitempty"`
+	Manifests   []ManifestStatus                    `json:"manifests,omitempty"`
 }
 
 // ManifestStatus is one object's state.
@@ -104,7 +111,9 @@ func (f *Fleet) Status() []SourceStatus {
 // storedStatus reads what the hub wrote on an object, less what is about an earlier spec.
 func storedStatus(object *unstructured.Unstructured) SourceStatus {
 	source := SourceStatus{Ref: refOf(object)}
-	ready := meta.FindStatusCondition(statusOf[v1beta1.Status](object).Conditions, v1beta1.ConditionTypeReady)
+	conditions := statusOf[v1beta1.Status](object).Conditions
+	source.Warnings = warningsIn(conditions, object.GetGeneration())
+	ready := meta.FindStatusCondition(conditions, v1beta1.ConditionTypeReady)
 	current := ready != nil && ready.ObservedGeneration == object.GetGeneration()
 	if current {
 		source.Readiness = Readiness{ready.Status, ready.Reason, ready.Message}
@@ -123,6 +132,28 @@ func storedStatus(object *unstructured.Unstructured) SourceStatus {
 		}
 	}
 	return source
+}
+
+// warningStart matches how the hub begins a warning: with a field, with another object, or with some clusters.
+var warningStart = regexp.MustCompile(`^((spec|resources|parameters)[.\[]|(Quota|Template|IntegrationConfig) |[a-z0-9.-]+(, [a-z0-9.-]+)*(, and \d+ more)?: |and \d+ more$)`)
+
+// warningsIn returns the warnings about a generation. A condition joins them with semicolons, which one of them may have too.
+func warningsIn(conditions []metav1.Condition, generation int64) []string {
+	var warnings []string
+	for _, conditionType := range []string{v1beta1.ConditionTypeWarning, v1beta1.ConditionTypeUnsupported} {
+		condition := meta.FindStatusCondition(conditions, conditionType)
+		if condition == nil || condition.Status != metav1.ConditionTrue || condition.ObservedGeneration != generation {
+			continue
+		}
+		for i, part := range strings.Split(condition.Message, "; ") {
+			if i == 0 || warningStart.MatchString(part) {
+				warnings = append(warnings, part)
+			} else {
+				warnings[len(warnings)-1] += "; " + part
+			}
+		}
+	}
+	return warnings
 }
 
 func (s *SourceStatus) addPermission(status rbacv1alpha1.ClusterPermissionStatus) {
@@ -155,7 +186,7 @@ func (s *SourceStatus) addTenant(status v1beta2.TenantStatus) {
 	s.Faults, s.listsAllUnready = status.InvalidEntries, s.Ready == metav1.ConditionTrue || status.Summary != nil && int(status.Summary.Total) == len(status.Clusters)
 	for _, listed := range status.Clusters {
 		s.listsAllUnready = s.listsAllUnready || listed.Ready == metav1.ConditionTrue // those come last
-		cluster := ClusterStatus{Name: listed.Name, Readiness: Readiness{listed.Ready, listed.Reason, listed.Message}}
+		cluster := ClusterStatus{Name: listed.Name, Readiness: Readiness{listed.Ready, listed.Reason, listed.Message}, Hibernation: listed.Hibernation}
 		for _, failed := range listed.Failures {
 			cluster.Manifests = append(cluster.Manifests, ManifestStatus{Ref{failed.Kind, failed.Namespace, failed.Name}, Failed, failed.Reason, failed.Message})
 		}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// This file sees to it that each flag which is given either acts or is refused.
+
+// Flags that every command inherits.
+const (
+	flagConfigNamespace = "config-namespace"
+	flagContext         = "context"
+	flagHubNamespace    = "hub-namespace"
+	flagKubeconfig      = "kubeconfig"
+	flagNamespace       = "namespace"
+)
+
+// idleFlags returns the inherited flags that a command has no use for, and why.
+func idleFlags(command *cobra.Command) (names []string, why string) {
+	allBut := func(used ...string) []string {
+		var others []string
+		command.Root().PersistentFlags().VisitAll(func(flag *pflag.Flag) {
+			if !slices.Contains(used, flag.Name) {
+				others = append(others, flag.Name)
+			}
+		})
+		return others
+	}
+	// The commands for each shell are below the command completion.
+	top := command
+	for top.HasParent() && top.Parent().HasParent() {
+		top = top.Parent()
+	}
+	switch top.Name() {
+	case "check", "render":
+		// The kubeconfig's context gives the namespace of an object that has none.
+		return allBut(flagKubeconfig, flagContext, flagNamespace, flagConfigNamespace), "it reads only files"
+	case "status":
+		return []string{flagConfigNamespace, flagHubNamespace}, "it shows the status of every object, wherever that is"
+	case "version", "completion":
+		return allBut(), "it reads no hub and no files"
+	}
+	return nil, ""
+}
+
+// checkFlags runs before every command.
+func (a *app) checkFlags(command *cobra.Command) error {
+	idle, why := idleFlags(command)
+	if err := refuseFlags(command, command.Name(), why, idle...); err != nil {
+		return err
+	}
+	flags := command.Flags()
+	// An empty value, as from a variable that is not set, must not pass for all namespaces or clusters.
+	for _, name := range []string{flagNamespace, flagConfigNamespace, flagHubNamespace, "addon-namespace", "cluster"} {
+		if flags.Changed(name) && flags.Lookup(name).Value.String() == "" {
+			return fmt.Errorf("--%s needs a name", name)
+		}
+	}
+	if flags.Changed("recursive") && flags.Lookup("recursive").Value.String() == "false" {
+		return errors.New("--recursive cannot be turned off, since directories are always read whole; name the files instead")
+	}
+	// Files can be read without a kubeconfig, but one that is asked for must be usable.
+	readsOnlyFiles := command.Name() == "check" || command.Name() == "render"
+	if readsOnlyFiles && (flags.Changed(flagKubeconfig) || flags.Changed(flagContext)) {
+		return a.checkKubeconfig()
+	}
+	return nil
+}
+
+func (a *app) checkKubeconfig() error {
+	config, err := a.kubeconfig.ToRawKubeConfigLoader().RawConfig()
+	if err != nil {
+		return fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	name := *a.kubeconfig.Context
+	if name != "" && config.Contexts[name] == nil {
+		return fmt.Errorf("the kubeconfig has no context %q", name)
+	}
+	return nil
+}
+
+// refuseFlags fails if any of some flags is given.
+func refuseFlags(command *cobra.Command, use, why string, names ...string) error {
+	given := slices.IndexFunc(names, command.Flags().Changed)
+	if given < 0 {
+		return nil
+	}
+	return fmt.Errorf("--%s has no effect on %s, since %s", names[given], use, why)
+}
+
+// hideIdleFlagsInHelp keeps a command's help to the flags that it takes.
+func hideIdleFlagsInHelp(root *cobra.Command) {
+	printHelp := root.HelpFunc()
+	root.SetHelpFunc(func(command *cobra.Command, args []string) {
+		idle, _ := idleFlags(command)
+		for _, name := range idle {
+			root.PersistentFlags().Lookup(name).Hidden = true
+		}
+		printHelp(command, args)
+	})
+}
+
+// single is a flag's value that refuses a second, different one, where the last would otherwise win unseen.
+type single struct{ value *string }
+
+func (s single) String() string { return *s.value }
+func (s single) Type() string   { return "string" }
+
+func (s single) Set(value string) error {
+	if cmp.Or(*s.value, value) != value {
+		return fmt.Errorf("it takes one value, and already has %q", *s.value)
+	}
+	*s.value = value
+	return nil
+}

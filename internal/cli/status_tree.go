@@ -1,0 +1,201 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/internal/cli/display"
+	"github.com/fleetward/fleetward/internal/cli/fleet"
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/text"
+	"github.com/fleetward/fleetward/pkg/work"
+)
+
+// This file turns the status of sources into trees. Each cause goes on the deepest line that has it.
+
+// readyClustersShown keeps a Tenant on a large fleet to a few lines.
+const readyClustersShown = 5
+
+// node is a line of a tree.
+type node struct {
+	name string
+	// alike names the siblings that the line also stands for.
+	alike []string
+	state display.Text
+	// facts come before the cause, as "3/3 applied" does.
+	facts           []string
+	reason, message string
+	// cause is the message without the names of the line's own object, so that it is equal wherever it repeats.
+	cause    string
+	children []node
+}
+
+// explain gives a line its reason and message. The names are those of what the line is about.
+func (n *node) explain(reason, message string, names ...string) {
+	n.reason, n.message, n.cause = reason, message, withoutNames(message, names)
+}
+
+func readinessNode(name string, r fleet.Readiness) node {
+	switch {
+	case r.Ready == metav1.ConditionTrue:
+		return node{name: name, state: display.Text{Style: display.Green, Value: "Ready"}}
+	case r.Failing():
+		return node{name: name, state: display.Text{Style: display.Red, Value: "NotReady"}}
+	case r.Ready == metav1.ConditionFalse:
+		return node{name: name, state: display.Text{Style: display.Yellow, Value: "NotReady"}}
+	default:
+		return node{name: name, state: display.Text{Style: display.Yellow, Value: "Unknown"}}
+	}
+}
+
+// printTrees prints a tree for each source. With all, every cluster and manifest has a line of its own.
+func printTrees(out *display.Writer, sources []fleet.SourceStatus, all bool) {
+	// A Tenant repeats the warnings of what it uses, under these names.
+	shownElsewhere := sets.New[string]()
+	for _, source := range sources {
+		for _, warning := range source.Warnings {
+			shownElsewhere.Insert(source.Kind+" "+source.Name+" "+warning, source.Kind+" "+warning)
+		}
+	}
+	printer := treePrinter{out: out, firstWith: map[string][]string{}}
+	for _, source := range sources {
+		source.Warnings = slices.DeleteFunc(slices.Clone(source.Warnings), shownElsewhere.Has)
+		printer.print(sourceNode(source, all), nil, "", "")
+	}
+}
+
+func sourceNode(source fleet.SourceStatus, all bool) node {
+	n := readinessNode(source.String(), source.Readiness)
+	var inSpec []string
+	for _, fault := range source.Faults {
+		child := node{name: fault.Field, state: display.Text{Style: display.Red, Value: "Invalid"}}
+		child.explain(fault.Reason, fault.Message)
+		n.children = append(n.children, child)
+		inSpec = append(inSpec, fault.Field+": "+fault.Message)
+	}
+	if !all {
+		n.children = merged(n.children)
+	}
+	for _, warning := range source.Warnings {
+		child := node{state: display.Text{Style: display.Yellow, Value: "Warning"}}
+		child.explain("", warning)
+		n.children = append(n.children, child)
+	}
+
+	var clusters []node
+	said, ready, asleep := slices.Clone(inSpec), 0, 0
+	for _, cluster := range source.Clusters {
+		if cluster.Ready == metav1.ConditionTrue {
+			ready++
+		}
+		if cluster.Hibernation != nil && cluster.Hibernation.State == fleetwardv1alpha1.Asleep {
+			asleep++
+		}
+		if cluster.Ready != metav1.ConditionTrue || ready <= readyClustersShown || all {
+			clusters = append(clusters, clusterNode(cluster, inSpec, all))
+			said = append(said, cluster.Name+": "+cluster.Message)
+		}
+	}
+	if !all {
+		clusters = merged(clusters)
+	}
+	n.children = append(n.children, clusters...)
+	if ready > readyClustersShown && !all {
+		n.children = append(n.children, readinessNode(fmt.Sprintf("%d more", ready-readyClustersShown), fleet.Readiness{Ready: metav1.ConditionTrue}))
+	}
+
+	if asleep > 0 {
+		n.facts = []string{fmt.Sprintf("Asleep on %d of %s", asleep, text.Count(len(source.Clusters), "cluster"))}
+	}
+	if source.Ready != metav1.ConditionTrue {
+		n.explain(source.Reason, beyond(source.Message, said))
+	}
+	return n
+}
+
+func clusterNode(cluster fleet.ClusterStatus, inSpec []string, all bool) node {
+	n := readinessNode(cluster.Name, cluster.Readiness)
+	applied, said, failed := 0, slices.Clone(inSpec), sets.New[string]()
+	for _, manifest := range cluster.Manifests {
+		if manifest.State == fleet.Failed {
+			failed.Insert(nameOf(manifest))
+		}
+	}
+	for _, manifest := range cluster.Manifests {
+		if manifest.State == fleet.Applied {
+			applied++
+		}
+		// A silent cluster's line speaks for all of its manifests.
+		if manifest.State != fleet.Applied && manifest.State != fleet.Unknown || all {
+			n.children = append(n.children, manifestNode(manifest, failed))
+			said = append(said, nameOf(manifest)+": "+manifest.Message)
+		}
+	}
+	if !all {
+		n.children = merged(n.children)
+	}
+	if cluster.Ready != metav1.ConditionTrue {
+		n.explain(cluster.Reason, beyond(cluster.Message, said), cluster.Name)
+	}
+	if cluster.Ready != metav1.ConditionUnknown {
+		n.facts = append(n.facts, fmt.Sprintf("%d/%d applied", applied, len(cluster.Manifests)))
+	}
+	if cluster.Hibernation != nil {
+		n.facts = append(n.facts, sleepOf(cluster))
+	}
+	return n
+}
+
+func sleepOf(cluster fleet.ClusterStatus) string {
+	sleep := cluster.Hibernation
+	state := string(sleep.State)
+	if cluster.Ready == metav1.ConditionUnknown {
+		return state + " when last heard"
+	}
+	if sleep.NextChange != nil {
+		state += " until " + sleep.NextChange.UTC().Format(time.RFC3339)
+	}
+	if sleep.Sleeping > 0 {
+		state += " (" + text.Count(int(sleep.Sleeping), "workload") + " stopped)"
+	}
+	return state
+}
+
+func nameOf(manifest fleet.ManifestStatus) string {
+	return work.Key{Kind: manifest.Kind, Namespace: manifest.Namespace, Name: manifest.Name}.String()
+}
+
+// manifestNode takes the names of the cluster's failed manifests, whose causes have lines of their own.
+func manifestNode(manifest fleet.ManifestStatus, failed sets.Set[string]) node {
+	n := node{name: nameOf(manifest), state: display.Text{Style: stateStyles[manifest.State], Value: string(manifest.State)}}
+	if manifest.State == fleet.Unknown {
+		return n
+	}
+	message := manifest.Message
+	wait, _, _ := strings.Cut(message, ": ")
+	if manifest.Reason == protocol.ReasonWaitingForDependency && failed.Has(strings.TrimPrefix(wait, "it waits for ")) {
+		message = wait
+	}
+	n.explain(manifest.Reason, message, manifest.Namespace, manifest.Name)
+	return n
+}
+
+// beyond returns what a summary says that the lines below it do not.
+func beyond(summary string, said []string) string {
+	below := strings.Join(said, "\n")
+	isNew := func(piece string) bool { return !strings.Contains(below, piece) }
+	// The hub cuts the middle out of a long message.
+	parts := slices.DeleteFunc(strings.Split(summary, "; "), func(part string) bool {
+		return !slices.ContainsFunc(strings.Split(part, " ... "), isNew)
+	})
+	if len(parts) == 1 && strings.HasPrefix(parts[0], "and ") {
+		return ""
+	}
+	return strings.Join(parts, "; ")
+}

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/fleetward/fleetward/internal/text"
+)
+
+// readyWith returns the conditions of a source that is ready and has a Warning about some generation.
+func readyWith(warning string, generation int) string {
+	return strings.Replace(ready("True", "Applied", ""), "[", fmt.Sprintf(`[{type: Warning, status: "True", reason: NoEffect, message: %q, observedGeneration: %d}, `, warning, generation), 1)
+}
+
+func TestStatusShowsEachWarningOnce(t *testing.T) {
+	const ofConfig = "spec.argocd: it is idle; remove it"
+	hub := twoClusters.with(config("multi-tenant-operator", "spec: {}, status: {"+readyWith(ofConfig, 1)+"}"),
+		tenantOf("atlas", "spec: {}, status: {"+readyWith("east, west: pods are refused; spec.sandbox: it is idle; IntegrationConfig "+ofConfig, 1)+"}"),
+		tenantOf("mended", "spec: {}, status: {"+readyWith("spec.sandbox: it was idle", 0)+"}"))
+	g := NewWithT(t)
+	g.Expect(hub.run(t, "status")).To(exit(0, lines(
+		"IntegrationConfig/multi-tenant-operator/tenant-operator-config Ready",
+		"└─ Warning "+ofConfig,
+		"Tenant/atlas Ready",
+		"├─ Warning east, west: pods are refused",
+		"└─ Warning spec.sandbox: it is idle",
+		"Tenant/mended Ready",
+		"3 of 3 sources ready, 2 with warnings")))
+	g.Expect(hub.run(t, "status tenant/atlas").Out).To(ContainSubstring("└─ Warning IntegrationConfig " + ofConfig))
+	g.Expect(hub.run(t, "status tenant/atlas -o yaml").Out).To(ContainSubstring("warnings:\n - 'east, west: pods are refused'\n"))
+}
+
+func TestStatusGivesARepeatedCauseOnce(t *testing.T) {
+	cause := "a policy says no" + strings.Repeat(", and at length", 20)
+	var failures, problems []string
+	for _, namespace := range []string{"a", "b", "c", "d"} {
+		refusal := fmt.Sprintf("in %s, %s", namespace, cause)
+		problems = append(problems, "ResourceQuota "+namespace+"/limits: "+refusal)
+		failures = append(failures,
+			fmt.Sprintf("{kind: ResourceQuota, namespace: %s, name: limits, reason: Forbidden, message: %q}", namespace, refusal),
+			fmt.Sprintf("{kind: RoleBinding, namespace: %s, name: team, reason: WaitingForDependency, message: %q}", namespace, "it waits for "+problems[len(problems)-1]))
+	}
+	// The hub cuts a cluster's summary short, and the tenant's once more.
+	summary := text.Shorten(strings.Join(problems, "; "), 1000)
+	on := func(cluster string) string {
+		return fmt.Sprintf("{name: %s, ready: 'False', reason: Forbidden, message: %q, failures: [%s]}", cluster, summary, strings.Join(failures, ", "))
+	}
+	whole := text.Shorten("east: "+summary, 1000) + "; " + text.Shorten("west: "+summary, 1000)
+	hub := twoClusters.with(tenantOf("atlas", "spec: {}, status: {clusters: ["+on("east")+", "+on("west")+"], "+ready("False", "Forbidden", whole)+"}"))
+
+	g := NewWithT(t)
+	g.Expect(hub.run(t, "status")).To(exit(1, lines(
+		"Tenant/atlas NotReady Forbidden",
+		"└─ east, west NotReady 0/8 applied Forbidden",
+		" ├─ ResourceQuota a/limits, ResourceQuota b/limits, ResourceQuota c/limits, and 1 more Failed Forbidden: in a, "+cause,
+		" └─ RoleBinding a/team, RoleBinding b/team, RoleBinding c/team, and 1 more Failed WaitingForDependency: it waits for ResourceQuota a/limits",
+		"0 of 1 source ready")))
+	named := hub.run(t, "status tenant/atlas").Out
+	g.Expect(strings.Count(named, "a policy says no")).To(Equal(1), named)
+	g.Expect(named).To(And(ContainSubstring("ResourceQuota d/limits Failed Forbidden: as for ResourceQuota a/limits\n"),
+		ContainSubstring("ResourceQuota d/limits Failed Forbidden: as for east, ResourceQuota a/limits\n")))
+}
+
+func TestStatusKeepsDifferentCausesApart(t *testing.T) {
+	hub := twoClusters.with(permission("east", "p", binds()+", status: {"+ready("False", "ApplyFailed", "")+"}"),
+		agentWork("east", "ClusterPermission/p", binding{"x", "shop", "view", "ana", "policy one says no"}, binding{"y", "shop", "view", "ana", "policy two says no"}))
+	NewWithT(t).Expect(hub.run(t, "status").Out).To(ContainSubstring(lines(
+		" ├─ RoleBinding shop/x Failed ApplyFailed: policy one says no",
+		" └─ RoleBinding shop/y Failed ApplyFailed: policy two says no")))
+}
+
+func TestStatusShowsWhetherATenantSleeps(t *testing.T) {
+	hub := twoClusters.with(managedCluster("quiet"), heartbeat("quiet", 2*time.Hour), agentWork("quiet", "Tenant/atlas"), tenantOf("atlas", `spec: {}, status: {clusters: [
+		{name: east, ready: "True", hibernation: {state: Asleep, nextChange: "2030-01-02T07:00:00Z", sleeping: 3}},
+		{name: west, ready: "True", hibernation: {state: Awake}},
+		{name: quiet, ready: "True", hibernation: {state: Awake, nextChange: "2030-01-01T19:00:00Z"}}], `+ready("True", "Applied", "")+"}"))
+	g := NewWithT(t)
+	g.Expect(hub.run(t, "status")).To(exit(1, lines(
+		"Tenant/atlas Unknown Asleep on 1 of 3 clusters AgentSilent",
+		"├─ quiet Unknown Awake when last heard AgentSilent: the agent on quiet is not reporting to the hub",
+		"├─ east Ready 0/0 applied Asleep until 2030-01-02T07:00:00Z (3 workloads stopped)",
+		"└─ west Ready 0/0 applied Awake",
+		"0 of 1 source ready")))
+	g.Expect(hub.run(t, "status --cluster east -o json").Out).To(ContainSubstring(`"state": "Asleep"`))
+}
