@@ -25,6 +25,7 @@ func TestAFlagThatCannotActIsRefused(t *testing.T) {
 		"status --cluster=":                                 "--cluster needs a name",
 		"status --cluster east --cluster west":              `already has "east"`,
 		"access --user ana --user ben":                      `already has "ana"`,
+		"access -n shop -n tools":                           `already has "shop"`,
 		"access --namespace=":                               "--namespace needs a name",
 		"access -n shop,tools":                              "cannot be a namespace's name",
 		"diff --takeover -n east":                           "use --cluster",

@@ -97,6 +97,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags := root.PersistentFlags()
 	a.kubeconfig.AddFlags(flags)
 	a.kubeconfig.AuthInfoName, a.kubeconfig.ClusterName = user, cluster
+	flags.Lookup(flagNamespace).Value = single{a.kubeconfig.Namespace}
 	flags.StringVar(user, "kubeconfig-user", "", "The name of the kubeconfig user to use")
 	flags.StringVar(cluster, "kubeconfig-cluster", "", "The name of the kubeconfig cluster to use")
 	flags.StringVar(&a.configNamespace, flagConfigNamespace, "", "The namespace of the IntegrationConfig that counts (default: as the hub says, else "+fleet.DefaultConfigNamespace+")")

@@ -48,7 +48,7 @@ func merged(siblings []node) []node {
 	for _, n := range siblings {
 		signature := n.signature()
 		at, repeats := lineWith[signature]
-		hasCause := n.reason != "" || n.message != ""
+		hasCause := n.reason != "" || n.message != "" || len(n.children) > 0
 		if repeats && hasCause {
 			lines[at].alike = append(lines[at].alike, n.name)
 			continue

@@ -4,16 +4,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/internal/cli/display"
 	"github.com/fleetward/fleetward/internal/cli/fleet"
 	"github.com/fleetward/fleetward/internal/protocol"
-	"github.com/fleetward/fleetward/internal/text"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -89,30 +86,29 @@ func sourceNode(source fleet.SourceStatus, all bool) node {
 	}
 
 	var clusters []node
-	said, ready, asleep := slices.Clone(inSpec), 0, 0
+	said, quiet := slices.Clone(inSpec), 0
 	for _, cluster := range source.Clusters {
-		if cluster.Ready == metav1.ConditionTrue {
-			ready++
+		isQuiet := cluster.Ready == metav1.ConditionTrue && cluster.Leftovers == nil
+		if isQuiet {
+			quiet++
 		}
-		if cluster.Hibernation != nil && cluster.Hibernation.State == fleetwardv1alpha1.Asleep {
-			asleep++
+		if isQuiet && quiet > readyClustersShown && !all {
+			continue
 		}
-		if cluster.Ready != metav1.ConditionTrue || ready <= readyClustersShown || all {
-			clusters = append(clusters, clusterNode(cluster, inSpec, all))
-			said = append(said, cluster.Name+": "+cluster.Message)
-		}
+		child := clusterNode(cluster, inSpec, all)
+		child.children = append(child.children, leftoverNodes(cluster.Leftovers, source.Warnings, all)...)
+		clusters = append(clusters, child)
+		said = append(said, cluster.Name+": "+cluster.Message)
 	}
 	if !all {
 		clusters = merged(clusters)
 	}
 	n.children = append(n.children, clusters...)
-	if ready > readyClustersShown && !all {
-		n.children = append(n.children, readinessNode(fmt.Sprintf("%d more", ready-readyClustersShown), fleet.Readiness{Ready: metav1.ConditionTrue}))
+	if quiet > readyClustersShown && !all {
+		n.children = append(n.children, readinessNode(fmt.Sprintf("%d more", quiet-readyClustersShown), fleet.Readiness{Ready: metav1.ConditionTrue}))
 	}
 
-	if asleep > 0 {
-		n.facts = []string{fmt.Sprintf("Asleep on %d of %s", asleep, text.Count(len(source.Clusters), "cluster"))}
-	}
+	n.facts = sleepAcross(source.Clusters)
 	if source.Ready != metav1.ConditionTrue {
 		n.explain(source.Reason, beyond(source.Message, said))
 	}
@@ -148,23 +144,9 @@ func clusterNode(cluster fleet.ClusterStatus, inSpec []string, all bool) node {
 	}
 	if cluster.Hibernation != nil {
 		n.facts = append(n.facts, sleepOf(cluster))
+		n.children = append(n.children, excludedNodes(cluster.Hibernation)...)
 	}
 	return n
-}
-
-func sleepOf(cluster fleet.ClusterStatus) string {
-	sleep := cluster.Hibernation
-	state := string(sleep.State)
-	if cluster.Ready == metav1.ConditionUnknown {
-		return state + " when last heard"
-	}
-	if sleep.NextChange != nil {
-		state += " until " + sleep.NextChange.UTC().Format(time.RFC3339)
-	}
-	if sleep.Sleeping > 0 {
-		state += " (" + text.Count(int(sleep.Sleeping), "workload") + " stopped)"
-	}
-	return state
 }
 
 func nameOf(manifest fleet.ManifestStatus) string {

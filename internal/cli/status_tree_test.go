@@ -35,7 +35,7 @@ func TestStatusShowsEachWarningOnce(t *testing.T) {
 }
 
 func TestStatusGivesARepeatedCauseOnce(t *testing.T) {
-	cause := "a policy says no" + strings.Repeat(", and at length", 20)
+	cause := "the policy says no" + strings.Repeat(", and at length", 20)
 	var failures, problems []string
 	for _, namespace := range []string{"a", "b", "c", "d"} {
 		refusal := fmt.Sprintf("in %s, %s", namespace, cause)
@@ -60,30 +60,63 @@ func TestStatusGivesARepeatedCauseOnce(t *testing.T) {
 		" └─ RoleBinding a/team, RoleBinding b/team, RoleBinding c/team, and 1 more Failed WaitingForDependency: it waits for ResourceQuota a/limits",
 		"0 of 1 source ready")))
 	named := hub.run(t, "status tenant/atlas").Out
-	g.Expect(strings.Count(named, "a policy says no")).To(Equal(1), named)
+	g.Expect(strings.Count(named, "the policy says no")).To(Equal(1), named)
 	g.Expect(named).To(And(ContainSubstring("ResourceQuota d/limits Failed Forbidden: as for ResourceQuota a/limits\n"),
 		ContainSubstring("ResourceQuota d/limits Failed Forbidden: as for east, ResourceQuota a/limits\n")))
 }
 
 func TestStatusKeepsDifferentCausesApart(t *testing.T) {
 	hub := twoClusters.with(permission("east", "p", binds()+", status: {"+ready("False", "ApplyFailed", "")+"}"),
-		agentWork("east", "ClusterPermission/p", binding{"x", "shop", "view", "ana", "policy one says no"}, binding{"y", "shop", "view", "ana", "policy two says no"}))
+		agentWork("east", "ClusterPermission/p", binding{"x", "shop", "view", "ana", "policy one says no"}, binding{"z", "shop", "view", "ana", "policy two says no"}))
 	NewWithT(t).Expect(hub.run(t, "status").Out).To(ContainSubstring(lines(
 		" ├─ RoleBinding shop/x Failed ApplyFailed: policy one says no",
-		" └─ RoleBinding shop/y Failed ApplyFailed: policy two says no")))
+		" └─ RoleBinding shop/z Failed ApplyFailed: policy two says no")))
 }
 
 func TestStatusShowsWhetherATenantSleeps(t *testing.T) {
 	hub := twoClusters.with(managedCluster("quiet"), heartbeat("quiet", 2*time.Hour), agentWork("quiet", "Tenant/atlas"), tenantOf("atlas", `spec: {}, status: {clusters: [
-		{name: east, ready: "True", hibernation: {state: Asleep, nextChange: "2030-01-02T07:00:00Z", sleeping: 3}},
+		{name: east, ready: "True", hibernation: {state: Asleep, nextChange: "2030-01-02T07:00:00Z", sleeping: 3, excluded: Deployment shop/db}},
 		{name: west, ready: "True", hibernation: {state: Awake}},
-		{name: quiet, ready: "True", hibernation: {state: Awake, nextChange: "2030-01-01T19:00:00Z"}}], `+ready("True", "Applied", "")+"}"))
+		{name: quiet, ready: "True", hibernation: {state: Asleep, nextChange: "2030-01-01T19:00:00Z"}}], `+ready("True", "Applied", "")+"}"))
 	g := NewWithT(t)
 	g.Expect(hub.run(t, "status")).To(exit(1, lines(
 		"Tenant/atlas Unknown Asleep on 1 of 3 clusters AgentSilent",
-		"├─ quiet Unknown Awake when last heard AgentSilent: the agent on quiet is not reporting to the hub",
+		"├─ quiet Unknown Asleep when last heard AgentSilent: the agent on quiet is not reporting to the hub",
 		"├─ east Ready 0/0 applied Asleep until 2030-01-02T07:00:00Z (3 workloads stopped)",
+		"│ └─ Excluded from sleep: Deployment shop/db",
 		"└─ west Ready 0/0 applied Awake",
 		"0 of 1 source ready")))
 	g.Expect(hub.run(t, "status --cluster east -o json").Out).To(ContainSubstring(`"state": "Asleep"`))
+}
+
+func TestStatusShowsLeftoverNamespacesOnEveryClusterThatHasThem(t *testing.T) {
+	const (
+		stuck    = "a finalizer remains"
+		released = "leftovers: {released: [a, b, c, d], releasedCount: 30}"
+	)
+	var clusters []string
+	for i := range readyClustersShown + 2 {
+		clusters = append(clusters, fmt.Sprintf("{name: c%d, ready: 'True'}", i))
+	}
+	clusters = append(clusters, "{name: far, ready: 'True', "+released+"}", "{name: near, ready: 'True', "+released+"}",
+		"{name: west, ready: 'True', leftovers: {terminatingCount: 5, terminating: [{name: old, cause: "+stuck+"}, {name: new, cause: pods remain}, {name: next}]}}")
+	hub := twoClusters.with(tenantOf("atlas", "spec: {}, status: {clusters: ["+strings.Join(clusters, ", ")+"], "+
+		readyWith("west: namespace old is stuck terminating: "+stuck, 1)+"}"))
+
+	g := NewWithT(t)
+	g.Expect(hub.run(t, "status")).To(And(HaveField("Code", 0), HaveField("Out", And(
+		ContainSubstring("├─ Warning west: namespace old is stuck terminating: "+stuck+"\n"),
+		HaveSuffix(lines(
+			"├─ c4 Ready 0/0 applied",
+			"├─ far, near Ready 0/0 applied",
+			"│ └─ Namespace a, b, c, and 27 more Released",
+			"├─ west Ready 0/0 applied",
+			"│ ├─ Namespace old Terminating see the warning above",
+			"│ ├─ Namespace new Terminating pods remain",
+			"│ ├─ Namespace next Terminating",
+			"│ └─ 2 more namespaces Terminating",
+			"└─ 2 more Ready",
+			"1 of 1 source ready, 1 with warnings"))))))
+	g.Expect(hub.run(t, "status tenant/atlas").Out).To(ContainSubstring("Namespace a, b, c, d, and 26 more Released"))
+	g.Expect(hub.run(t, "status -o json").Out).To(ContainSubstring(`"releasedCount": 30`))
 }

@@ -113,6 +113,7 @@ func TestRules(t *testing.T) {
 		`apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], verbs: [bind, escalate]`:      "",
 
 		`apiGroups: [""], resources: [deployments], verbs: [get]`:               `NoEffect r[0].resources[0] ~ "apps"`,
+		`apiGroups: [""], resources: [certificates], verbs: [get]`:              "LikelyMistake r[0].resources[0] ~ its own group",
 		`apiGroups: [""], resources: [Pod], verbs: [get]`:                       `NoEffect r[0].resources[0] ~ "pods"`,
 		`apiGroups: [""], resources: [secerts], verbs: [get]`:                   `NoEffect r[0].resources[0] ~ "secrets"`,
 		`apiGroups: [""], resources: ["pods/*"], verbs: [get]`:                  "NoEffect r[0].resources[0] ~ wildcard",

@@ -12,6 +12,8 @@ var (
 	requestVerbs = []string{"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"}
 	// wordsForVerbs are what people write from kubectl's commands or from HTTP, and the API server never asks about.
 	wordsForVerbs = sets.New("all", "apply", "describe", "edit", "exec", "logs", "post", "put", "read", "view", "write")
+	// virtualResources are what the API server asks RBAC about, although it stores no such objects.
+	virtualResources = sets.New("groups", "signers", "uids", "userextras", "users")
 )
 
 // Rules checks the rules of a Role, which is namespaced, or of a ClusterRole.
@@ -93,9 +95,11 @@ func (f *Findings) ruleTargets(path string, rule *rbacv1.PolicyRule, namespaced 
 	}
 }
 
-// builtInResource checks a resource of a rule whose groups all come with Kubernetes. An unknown one may
-// be virtual, as users and signers are, so only one that resembles a built-in resource is a slip.
+// builtInResource checks a resource of a rule whose groups all come with Kubernetes.
 func (f *Findings) builtInResource(field, name string, groups sets.Set[string], namespaced bool) {
+	if virtualResources.Has(name) {
+		return
+	}
 	c := builtIn()
 	if groups.HasAny(c.groupsOf[name].UnsortedList()...) {
 		// A Role can give access to its own namespace, and the right to bind a ClusterRole there.
@@ -107,6 +111,7 @@ func (f *Findings) builtInResource(field, name string, groups sets.Set[string], 
 	meant := c.resourceLike(name)
 	switch meant.Resource {
 	case "":
+		f.LikelyMistake(field, "Kubernetes has no resource %q unless a later version has added it; a custom one needs its own group in apiGroups", name)
 	case name:
 		f.NoEffect(field, "%s are in the API group %q, which the rule does not list", name, meant.Group)
 	default:

@@ -92,7 +92,7 @@ func (a *allowance) mayHold(c *class, role string) bool {
 	switch {
 	case known == nil:
 		return true
-	case strings.HasPrefix(role, "fleetward:owner:"):
+	case strings.HasPrefix(role, protocol.OwnerRolePrefix):
 		// No selector picks the roles with which owners manage namespaces.
 		return known.mayHave(c, role)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/grants"
+	"github.com/fleetward/fleetward/internal/lint"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/text"
 	"github.com/fleetward/fleetward/pkg/work"
@@ -94,7 +95,7 @@ func (b *blueprint) checkParameters(in *instance, spec *v1beta2.TemplateInstance
 		case given[parameter.Name] != string(parameter.Value):
 			b.fault(in.field, ReasonInvalidTemplate, "the parameter %s has two values", parameter.Name)
 		case in.template.validations[parameter.Name] == nil:
-			b.warn("%s: Template %s declares no parameter %s", in.field, spec.Spec.Template, parameter.Name)
+			b.warnAs(lint.ReasonLikelyMistake, "%s: Template %s declares no parameter %s", in.field, spec.Spec.Template, parameter.Name)
 		}
 	}
 	for _, parameter := range in.template.parameters {

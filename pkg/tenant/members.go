@@ -118,7 +118,7 @@ func (p *policy) defaultRolesOf(c *class) []string {
 
 // mayHave reports whether a class has a role in any namespace.
 func (p *policy) mayHave(c *class, role string) bool {
-	return c == ownerClass && strings.HasPrefix(role, "fleetward:owner:") || slices.Contains(p.defaultRolesOf(c), role) || slices.ContainsFunc(p.Roles.Custom, func(custom v1beta1.CustomRoles) bool {
+	return c == ownerClass && strings.HasPrefix(role, protocol.OwnerRolePrefix) || slices.Contains(p.defaultRolesOf(c), role) || slices.ContainsFunc(p.Roles.Custom, func(custom v1beta1.CustomRoles) bool {
 		listed := c.rolesIn(custom.MemberRoles)
 		return listed != nil && slices.Contains(listed.ClusterRoles, role)
 	})

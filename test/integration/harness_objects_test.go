@@ -128,19 +128,23 @@ func exists(object client.Object) func() (bool, error) {
 	}
 }
 
+// sourceCondition returns a condition of a Tenant or a permission, or nil.
+func sourceCondition(source client.Object, conditionType string) *metav1.Condition {
+	switch source := source.(type) {
+	case *v1beta2.Tenant:
+		return meta.FindStatusCondition(source.Status.Conditions, conditionType)
+	case *rbacv1alpha1.ClusterPermission:
+		return meta.FindStatusCondition(source.Status.Conditions, conditionType)
+	}
+	return nil
+}
+
 // readiness returns "<status> <reason>: <message>" of a Tenant's or a permission's Ready condition,
 // or "stale" while that is not about the current generation.
 func readiness(object client.Object) func() (string, error) {
 	return func() (string, error) {
 		fresh, err := fetch(object)()
-		var conditions []metav1.Condition
-		switch fresh := fresh.(type) {
-		case *v1beta2.Tenant:
-			conditions = fresh.Status.Conditions
-		case *rbacv1alpha1.ClusterPermission:
-			conditions = fresh.Status.Conditions
-		}
-		ready := meta.FindStatusCondition(conditions, "Ready")
+		ready := sourceCondition(fresh, "Ready")
 		if ready == nil || ready.ObservedGeneration != fresh.GetGeneration() {
 			return "stale", err
 		}

@@ -7,12 +7,8 @@ import (
 
 	. "github.com/onsi/gomega"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
-	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/cli/fleet"
 )
 
@@ -20,14 +16,7 @@ import (
 func warningAbout(object client.Object) func() (string, error) {
 	return func() (string, error) {
 		fresh, err := fetch(object)()
-		var conditions []metav1.Condition
-		switch fresh := fresh.(type) {
-		case *v1beta2.Tenant:
-			conditions = fresh.Status.Conditions
-		case *rbacv1alpha1.ClusterPermission:
-			conditions = fresh.Status.Conditions
-		}
-		warning := meta.FindStatusCondition(conditions, "Warning")
+		warning := sourceCondition(fresh, "Warning")
 		if warning == nil {
 			return "", err
 		}
@@ -48,12 +37,14 @@ func TestATenantNamesARoleWhileTheClusterLacksIt(t *testing.T) {
 	e.Eventually(warningAbout(tenant)).Should(And(lacksClusterRole, lacksRole))
 	e.expectReady(tenant)
 	e.Expect(e.can("olga", "get", "pods", e.name+"-dev")()).To(BeTrue(), "her other role holds")
+	team := get(e, &rbacv1.RoleBinding{ObjectMeta: named(e.name+"-dev", "team")})
 
 	e.Expect(admin.Create(ctx, role)).To(Succeed())
 	e.Expect(admin.Create(ctx, &rbacv1.Role{ObjectMeta: named(e.name+"-dev", "helper")})).To(Succeed())
 	e.Eventually(warningAbout(tenant)).Should(BeEmpty())
 	e.delete(role)
 	e.Eventually(warningAbout(tenant)).Should(And(lacksClusterRole, Not(lacksRole)))
+	e.Expect(get(e, team.DeepCopy()).ResourceVersion).To(Equal(team.ResourceVersion), "a roleRef without its apiGroup is no drift")
 }
 
 func TestAPermissionNamesARoleWhileTheClusterLacksIt(t *testing.T) {

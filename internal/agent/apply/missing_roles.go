@@ -10,9 +10,6 @@ import (
 	"github.com/fleetward/fleetward/internal/protocol"
 )
 
-// guardRolePrefix begins the names of the roles that the guard gives tenants. The guard reports on those itself.
-const guardRolePrefix = "fleetward:owner:"
-
 // findMissingRoles notes each applied binding whose role the cluster lacks, and has the source looked
 // at again when such a role comes or goes. It sends no request and waits for nothing, so it cannot
 // hold up the report on a revocation.
@@ -23,7 +20,9 @@ func (p *pass) findMissingRoles() {
 			continue
 		}
 		role := protocol.BoundRole(m.object)
-		if p.desired[role] != nil || p.tenant != "" && strings.HasPrefix(role.Name, guardRolePrefix) {
+		// The source's own roles, and the guard's, have reports of their own.
+		isOfGuard := p.tenant != "" && strings.HasPrefix(role.Name, protocol.OwnerRolePrefix)
+		if p.desired[role] != nil || isOfGuard {
 			continue
 		}
 		exists, known := p.roleExists(role)

@@ -68,7 +68,9 @@ type ClusterStatus struct {
 	Readiness
 	// Hibernation is the cluster's last word on a Tenant that has a schedule.
 	Hibernation *fleetwardv1alpha1.HibernationState `json:"hibernation,omitempty"`
-	Manifests   []ManifestStatus                    `json:"manifests,omitempty"`
+	// Leftovers are a Tenant's namespaces there that are released or being deleted.
+	Leftovers *v1beta2.LeftoverNamespaces `json:"leftovers,omitempty"`
+	Manifests []ManifestStatus            `json:"manifests,omitempty"`
 }
 
 // ManifestStatus is one object's state.
@@ -186,7 +188,10 @@ func (s *SourceStatus) addTenant(status v1beta2.TenantStatus) {
 	s.Faults, s.listsAllUnready = status.InvalidEntries, s.Ready == metav1.ConditionTrue || status.Summary != nil && int(status.Summary.Total) == len(status.Clusters)
 	for _, listed := range status.Clusters {
 		s.listsAllUnready = s.listsAllUnready || listed.Ready == metav1.ConditionTrue // those come last
-		cluster := ClusterStatus{Name: listed.Name, Readiness: Readiness{listed.Ready, listed.Reason, listed.Message}, Hibernation: listed.Hibernation}
+		cluster := ClusterStatus{
+			Name: listed.Name, Readiness: Readiness{listed.Ready, listed.Reason, listed.Message},
+			Hibernation: listed.Hibernation, Leftovers: listed.Leftovers,
+		}
 		for _, failed := range listed.Failures {
 			cluster.Manifests = append(cluster.Manifests, ManifestStatus{Ref{failed.Kind, failed.Namespace, failed.Name}, Failed, failed.Reason, failed.Message})
 		}
