@@ -68,10 +68,11 @@ func checkTemplate(source *v1alpha1.Template) *template {
 	for i, raw := range source.Resources.Manifests {
 		manifest := &unstructured.Unstructured{}
 		problem := "it is not an object"
+		field := fmt.Sprintf("resources.manifests[%d]", i)
 		if utiljson.Unmarshal(raw.Raw, &manifest.Object) == nil {
+			t.tidyManifest(field, manifest)
 			problem = manifestProblem(manifest)
 		}
-		field := fmt.Sprintf("resources.manifests[%d]", i)
 		if problem != "" {
 			t.fault(field, ReasonInvalidTemplate, "%s", problem)
 		} else {
@@ -95,6 +96,8 @@ func manifestProblem(manifest *unstructured.Unstructured) string {
 		return "it is a list; give each item as a manifest"
 	case slices.Contains(clusterScoped[version.Group], kind):
 		return fmt.Sprintf("a %s is cluster-scoped, and a template cannot make one", kind)
+	case setsClustersData(manifest):
+		return "the cluster writes the data of this ConfigMap, so a template can add only labels and annotations to it"
 	}
 	for _, field := range []string{"labels", "annotations"} {
 		value, _, _ := unstructured.NestedFieldNoCopy(manifest.Object, "metadata", field)
@@ -108,7 +111,13 @@ func manifestProblem(manifest *unstructured.Unstructured) string {
 			}
 		}
 	}
-	return ""
+	return metadataProblem(manifest)
+}
+
+// setsClustersData reports whether a manifest would fight the controller that publishes the cluster's certificates.
+func setsClustersData(manifest *unstructured.Unstructured) bool {
+	isPublished := manifest.GetKind() == "ConfigMap" && slices.Contains([]string{"kube-root-ca.crt", "openshift-service-ca.crt"}, manifest.GetName())
+	return isPublished && (manifest.Object["data"] != nil || manifest.Object["binaryData"] != nil || manifest.Object["immutable"] != nil)
 }
 
 // quoteMetadata lets labels and annotations be unquoted, as they may be in a Tenant.
@@ -117,9 +126,7 @@ func quoteMetadata(manifest *unstructured.Unstructured) {
 		value, _, _ := unstructured.NestedFieldNoCopy(manifest.Object, "metadata", field)
 		entries, _ := value.(map[string]any)
 		for key, item := range entries {
-			if _, isText := item.(string); item == nil {
-				entries[key] = ""
-			} else if !isText {
+			if _, isText := item.(string); !isText {
 				entries[key] = encode(item)
 			}
 		}

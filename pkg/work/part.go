@@ -75,7 +75,32 @@ func (e entry) equal(other entry) bool {
 }
 
 func (e entry) sameContent(other entry) bool {
-	return bytes.Equal(e.raw, other.raw) || e.object != nil && other.object != nil && equality.Semantic.DeepEqual(e.object.Object, other.object.Object)
+	if bytes.Equal(e.raw, other.raw) {
+		return true
+	}
+	if e.object == nil || other.object == nil {
+		return false
+	}
+	return equality.Semantic.DeepEqual(asStored(e.object), asStored(other.object))
+}
+
+// asStored returns a manifest's content as the hub's API server keeps it in a work, which is without
+// the empty fields of its metadata. A work would otherwise never be found to be up to date.
+func asStored(object *unstructured.Unstructured) map[string]any {
+	metadata, _ := object.Object["metadata"].(map[string]any)
+	metadata = maps.Clone(metadata)
+	maps.DeleteFunc(metadata, func(_ string, value any) bool {
+		switch value := value.(type) {
+		case map[string]any:
+			return len(value) == 0
+		case []any:
+			return len(value) == 0
+		}
+		return value == nil || value == ""
+	})
+	content := maps.Clone(object.Object)
+	content["metadata"] = metadata
+	return content
 }
 
 // part is one work of a source: as it is on the hub, and as the plan wants it.

@@ -6,8 +6,10 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 const defaultDeny = `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: default-deny}, spec: {podSelector: {}}}`
@@ -127,4 +129,22 @@ func TestWithSyncOffACorrectedTypoGivesAccessBackOrSaysThatItDoesNot(t *testing.
 	e.Eventually(boundIn(namespace)).Should(BeEmpty())
 	e.applyTemplate(e.name, plainConfigMap("settings"), templateRole("get"), templateBinding("team", "bob"))
 	e.Eventually(fetch(tenant)).Should(HaveField("Status.Conditions", warning))
+}
+
+func TestGeneratedManifestsAreAppliedAndConfirmed(t *testing.T) {
+	e := start(t)
+	dev, kind := e.name+"-dev", schema.GroupVersionKind{Group: "tools.example.com", Version: "v1", Kind: "Parcel"}
+	e.serve(kind)
+	e.letAgentWrite(kind.Group, "parcels")
+	e.applyTemplate(e.name,
+		`{apiVersion: v1, kind: ConfigMap, metadata: {name: printed, creationTimestamp: null, labels: null, namespace: null}, data: {a: b, empty: null}}`,
+		`{apiVersion: v1, kind: ConfigMap, metadata: {name: charted, labels: {}, annotations: {}, finalizers: [], generateName: ""}, data: null}`,
+		`{apiVersion: tools.example.com/v1, kind: Parcel, metadata: {name: sealed}, spec: {template: {metadata: {creationTimestamp: null}}}, status: {}}`,
+		`{apiVersion: v1, kind: Service, metadata: {name: saved, uid: 0a-1b, resourceVersion: "7", generation: 0, creationTimestamp: "2030-01-01T01:00:00+01:00",
+			managedFields: [{manager: kubectl, operation: Update}], ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: gone, uid: 2c-3d}]},
+			spec: {clusterIP: 192.0.2.7, clusterIPs: [192.0.2.7], ports: [{port: 80}]}, status: {loadBalancer: {}}}`)
+	e.applyTenant(`namespaces: {withTenantPrefix: [dev, prod]}, ` + syncedKit)
+	e.expectReady(tenantNamed(e.name))
+	e.Expect(get(e, configMapAt(dev, "printed")).Data).To(Equal(map[string]string{"a": "b", "empty": ""}))
+	e.Expect(get(e, &corev1.Service{ObjectMeta: named(dev, "saved")}).OwnerReferences).To(BeEmpty())
 }
