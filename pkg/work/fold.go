@@ -99,6 +99,8 @@ func (p *plan) foldPart(s *side, part *part, current bool, result *Result) {
 	case part.failure != nil && !isRace(part.failure):
 		result.Failures = append(result.Failures, Problem{protocol.ReasonDeliveryFailed,
 			fmt.Sprintf("writing ManifestWork %s/%s: %v", s.namespace, part.name, part.failure)})
+	case pruned != nil && pruned.Reason == protocol.ReasonInProgress:
+		wait(ReasonProgressing, "not yet removed: %s", pruned.Message)
 	case pruned != nil && pruned.Status != metav1.ConditionTrue:
 		if problem := (Problem{ReasonRemovalBlocked, "not yet removed: " + pruned.Message}); !slices.Contains(result.Failures, problem) {
 			result.Failures = append(result.Failures, problem)

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/time/rate"
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -98,6 +99,8 @@ type Controller struct {
 	backlog sets.Set[string]
 	// shared holds the objects last seen with the klusterlet's owner reference.
 	shared sets.Set[protocol.Key]
+	// seenRuns holds the last state in which each object that is meant to finish was seen.
+	seenRuns map[protocol.Key]run
 }
 
 // New returns a Controller that is not yet running.
@@ -114,6 +117,7 @@ func New(options Options) (*Controller, error) {
 		memories:  map[string]*memory{},
 		changed:   sets.New[string](),
 		shared:    sets.New[protocol.Key](),
+		seenRuns:  map[protocol.Key]run{},
 	}
 	c.watches = &watches{kinds: &kinds{config: options.Cluster, client: httpClient}, wake: c.queue.add}
 	if c.watches.dynamic, err = dynamic.NewForConfigAndClient(options.Cluster, httpClient); err != nil {
@@ -143,7 +147,10 @@ func New(options Options) (*Controller, error) {
 			}
 		},
 	})
-	c.watches.onOwnedChange = c.noteKlusterlet
+	c.watches.onOwnedChange = func(key protocol.Key, live *unstructured.Unstructured) {
+		c.noteKlusterlet(key, live)
+		c.watchRun(key, live)
+	}
 	c.watches.onAPIsChanged = func() {
 		c.records.Wake()
 		options.OnAPIsChanged()
@@ -295,6 +302,7 @@ func (c *Controller) newPass(ctx context.Context, current turn) *pass {
 		restored:     map[protocol.Key]types.UID{},
 		recorded:     map[types.UID]error{},
 		lingering:    map[protocol.Key]string{},
+		aboutToGo:    sets.New[protocol.Key](),
 	}
 	if !p.offline {
 		p.works = c.hubWorks.Group(source)

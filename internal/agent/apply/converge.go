@@ -52,6 +52,11 @@ func (p *pass) write(ctx context.Context, h handle, m *manifest, live *unstructu
 		}
 	}
 	if live == nil {
+		if m.runsOnce() {
+			if hasRun, f := p.hasRun(ctx, h, m); hasRun {
+				return f, nil
+			}
+		}
 		return p.create(ctx, h, m, held.uid != "")
 	}
 	if p.mayTakeBack(m.key, live) {
@@ -61,10 +66,14 @@ func (p *pass) write(ctx context.Context, h handle, m *manifest, live *unstructu
 		}
 		held.uid = ""
 	}
+	addsFirstTime := false
 	if !p.owns(m.key, live) && !p.handedOver(m.key, live) {
 		held.uid = ""
-		p.await(m.resource, live)
-		return conflict(m.key, live), nil
+		addsFirstTime = p.isMadeByCluster(m.key) && protocol.MarkedOwner(live, m.key) == ""
+		if !addsFirstTime {
+			p.await(m.resource, live)
+			return conflict(m.key, live), nil
+		}
 	}
 	appliedHash := live.GetAnnotations()[hashAnnotation]
 	drifted := held.uid != "" && (appliedHash == "" || appliedHash == m.hash())
@@ -73,7 +82,7 @@ func (p *pass) write(ctx context.Context, h handle, m *manifest, live *unstructu
 	if p.offline && m.key.IsRBAC() && appliedHash != "" && appliedHash != m.hash() {
 		return faultf(protocol.ReasonInProgress, "it waits for the hub"), nil
 	}
-	if m.leftAlone(live) {
+	if !addsFirstTime && m.leftAlone(live) {
 		m.strategy = workv1.UpdateStrategyTypeCreateOnly
 	}
 
@@ -85,10 +94,13 @@ func (p *pass) write(ctx context.Context, h handle, m *manifest, live *unstructu
 		if f := p.throttle(m, drifted); f != nil {
 			return f, nil
 		}
-		if m.frozenByOthers(live) {
+		if drifted && p.frozenByOthers(m, live) {
 			return p.replace(ctx, h, m, live, drifted)
 		}
 		updated, err := p.update(ctx, h, m, live)
+		if p.isNamespaceContent(m) && len(invalidFields(err)) > 0 {
+			return p.replaceIfSafe(ctx, h, m, live, drifted, err)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -98,28 +110,6 @@ func (p *pass) write(ctx context.Context, h handle, m *manifest, live *unstructu
 		p.settle(m, updated)
 	}
 	return nil, nil
-}
-
-func (p *pass) update(ctx context.Context, h handle, m *manifest, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	if m.strategy == workv1.UpdateStrategyTypeCreateOnly {
-		return h.remark(ctx, m.object, live)
-	}
-	if m.key.IsRole() && grants.Aggregates(live) && !grants.Aggregates(m.object) {
-		// An apply cannot remove a field that somebody else set.
-		if _, err := h.patch(ctx, live, map[string]any{grants.AggregationRuleField: nil}, nil); err != nil {
-			return nil, err
-		}
-	}
-	updated, managers, err := h.update(ctx, p.toApply(m, live), live)
-	if err != nil || !p.removesAdditions(m) {
-		return updated, err
-	}
-	return p.removeAdditions(ctx, h, m, updated, managers)
-}
-
-// toApply returns a manifest's object, less what would undo a change that others rightly made to the live one.
-func (p *pass) toApply(m *manifest, live *unstructured.Unstructured) *unstructured.Unstructured {
-	return m.sparingPullSecrets(m.sparingSleep(live), live)
 }
 
 func (p *pass) create(ctx context.Context, h handle, m *manifest, drifted bool) (*fault, error) {
@@ -146,7 +136,7 @@ func (p *pass) create(ctx context.Context, h handle, m *manifest, drifted bool) 
 	return nil, nil
 }
 
-// replace is for what cannot be edited, such as a roleRef, and for an RBAC object being deleted.
+// replace is for what cannot be edited, such as a roleRef or a quota's scopes, and for an RBAC object being deleted.
 func (p *pass) replace(ctx context.Context, h handle, m *manifest, live *unstructured.Unstructured, drifted bool) (*fault, error) {
 	if live.GetDeletionTimestamp() != nil && !grants.Rebinds(m.key, m.object, live) {
 		p.await(m.resource, live)

@@ -61,6 +61,7 @@ func fingerprint(live *unstructured.Unstructured) string {
 	annotations := live.GetAnnotations()
 	delete(annotations, protocol.MadeForAnnotation)
 	delete(annotations, protocol.MadeInAnnotation)
+	delete(annotations, pullSecretsAnnotation)
 	content["metadata"] = []any{live.GetUID(), live.GetLabels(), annotations, live.GetFinalizers(), live.GetOwnerReferences()}
 	encoded, _ := json.Marshal(content) // it was decoded from JSON
 	return text.Hash(string(encoded))

@@ -43,6 +43,9 @@ func (p *pass) ensure(ctx context.Context, m *manifest) {
 		if m.fault = p.converge(ctx, m); m.fault == nil {
 			m.fault = m.altered()
 		}
+		if m.fault == nil && m.live != nil && m.runsOnce() {
+			m.fault = p.noteRun(ctx, m)
+		}
 		if m.fault == nil && p.source == guardSource && m.key == probedBinding {
 			m.fault = p.probe(ctx, m)
 		}

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -15,28 +16,56 @@ import (
 
 // healthOf returns nil for a healthy object. The reason InProgress means not yet; any other, degraded.
 func healthOf(live *unstructured.Unstructured) *fault {
+	if isMeantToFinish(live) {
+		switch state, why := runStateOf(live); state {
+		case runSucceeded:
+			return nil
+		case runFailed:
+			return faultf(protocol.ReasonUnhealthy, "it failed: %s", why)
+		}
+	}
 	if live.GetDeletionTimestamp() != nil {
 		return terminating(live)
 	}
-	if live.GroupVersionKind().GroupKind() == crdResource.groupKind() {
-		if f := crdFault(live); f != nil {
-			return f
+	key := protocol.KeyOf(live)
+	switch key.GroupKind() {
+	case crdResource.groupKind():
+		return cmp.Or(crdFault(live), commonHealth(live))
+	case quotaKind:
+		if quotaPending(live) {
+			return faultf(protocol.ReasonInProgress, "the quota controller has yet to enforce it")
 		}
+	case claimKind:
+		return claimHealth(live)
+	case podKind:
+		return podHealth(live)
+	case jobKind:
+		return jobHealth(live)
+	case deploymentKind, replicaSetKind:
+		return replicaHealth(live)
+	case statefulSetKind:
+		return statefulSetHealth(live)
 	}
-	if quotaPending(live) {
-		return faultf(protocol.ReasonInProgress, "the quota controller has yet to enforce it")
+	if isCustom(key) {
+		return customHealth(live)
 	}
-	// Many claims are bound only when a pod first uses them.
-	if phase, _, _ := unstructured.NestedString(live.Object, "status", "phase"); protocol.KeyOf(live).GroupKind() == claimKind && phase == string(corev1.ClaimPending) {
-		return nil
-	}
+	return commonHealth(live)
+}
+
+// commonHealth is the verdict of kstatus, which knows Kubernetes' own kinds and the conventions for conditions.
+func commonHealth(live *unstructured.Unstructured) *fault {
 	result, err := status.Compute(live)
-	switch {
-	case err != nil:
+	if err != nil {
 		return faultf(protocol.ReasonUnhealthy, "its status cannot be read: %v", err)
-	case result.Status == status.CurrentStatus:
+	}
+	return faultOfResult(result)
+}
+
+func faultOfResult(result *status.Result) *fault {
+	switch result.Status {
+	case status.CurrentStatus:
 		return nil
-	case result.Status == status.FailedStatus:
+	case status.FailedStatus:
 		return faultf(protocol.ReasonUnhealthy, "%s", result.Message)
 	}
 	return faultf(protocol.ReasonInProgress, "%s", result.Message)

@@ -41,6 +41,8 @@ type manifest struct {
 	missingRole *fault
 	// unrevoked says who keeps access that the manifest no longer grants.
 	unrevoked string
+	// pastFailure is set if the object ran, failed and is gone.
+	pastFailure *fault
 	// live is the object on the cluster, if it is there and is ours or only read.
 	live  *unstructured.Unstructured
 	owned bool
@@ -103,6 +105,12 @@ func (p *pass) parse(work *workv1.ManifestWork, ordinal int) *manifest {
 	if p.tenant != "" {
 		m.madeFor, m.joinedUID = m.object.GetAnnotations()[protocol.MadeForAnnotation], m.object.GetUID()
 		protocol.SetAnnotation(m.object, protocol.MadeInAnnotation, m.key.Namespace)
+	}
+	if m.madeFor != "" && m.key.GroupKind() == secretKind {
+		encodeStringData(m.object)
+	}
+	if m.hasPullSecrets() {
+		protocol.SetAnnotation(m.object, pullSecretsAnnotation, encodeNames(pullSecretsOf(m.object)))
 	}
 	dropServerFields(m.object)
 	ownWholeFields(m.key, m.object)

@@ -26,6 +26,9 @@ func (p *pass) markedResources() []resource {
 
 // loadMarked adds to the holdings what carries the source's marks.
 func (p *pass) loadMarked(ctx context.Context) {
+	if p.tenant != "" {
+		p.loadInterimQuotas()
+	}
 	for _, r := range p.markedResources() {
 		for _, live := range p.subscription.owned(r).Group(p.source) {
 			key := r.keyOf(live)

@@ -72,6 +72,8 @@ type pass struct {
 	unconfirmable error
 	// lingering says why each withdrawn object is still there.
 	lingering map[protocol.Key]string
+	// aboutToGo holds those of them that wait only for a replacement which is on its way.
+	aboutToGo sets.Set[protocol.Key]
 
 	// unreported is set when the hub still shows a status that is no longer true.
 	unreported bool
@@ -115,7 +117,7 @@ func (p *pass) run(ctx context.Context) {
 	}
 	p.tendReleased(ctx)
 	p.holdSyncs(ctx, withdrawn)
-	p.noteKinds(ctx)
+	p.tidyNamespaces(ctx)
 	p.saveRecords(ctx)
 	p.findMissingRoles()
 }

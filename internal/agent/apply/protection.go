@@ -33,27 +33,35 @@ func (p *pass) isPrunedLast(key protocol.Key) bool {
 	return key.IsProtection() || slices.ContainsFunc(p.desiredIn(key.Namespace), func(m *manifest) bool { return m.mayReplace(key) })
 }
 
-// awaitedReplacement says why an object that is pruned last has to stay for now, or returns "".
-func (p *pass) awaitedReplacement(key protocol.Key) string {
+// awaitedReplacement says why an object that is pruned last has to stay for now, or returns "". OnItsWay
+// means that it waits only for a replacement that has met no fault.
+func (p *pass) awaitedReplacement(key protocol.Key) (why string, onItsWay bool) {
 	for _, m := range p.desiredIn(key.Namespace) {
 		inForce := m.fault == nil && m.live != nil && !quotaPending(m.live)
 		mayReplace := m.mayReplace(key) || p.source == guardSource && !m.key.IsRBAC()
-		if mayReplace && !inForce {
-			return fmt.Sprintf("it stays until %s, which may replace it, is in force", m.key)
+		if !mayReplace || inForce {
+			continue
 		}
+		why = fmt.Sprintf("it stays until %s, which may replace it, is in force", m.key)
+		if m.fault != nil && m.fault.reason != protocol.ReasonInProgress {
+			return why, false
+		}
+	}
+	if why != "" {
+		return why, true
 	}
 	if !key.IsProtection() {
-		return ""
+		return "", false
 	}
 	if !p.complete() {
-		return "it stays until the source's other works arrive"
+		return "it stays until the source's other works arrive", false
 	}
 	for _, part := range p.termsFor(p.holdings[key]).Keep {
-		if isLimit(key) == (part == protocol.MadeForQuota) {
-			return "it stays while a Quota or Template that may replace it cannot be used"
+		if isLimit(key) == (part == protocol.MadeForQuota) && !isInterimQuota(key) {
+			return "it stays while a Quota or Template that may replace it cannot be used", false
 		}
 	}
-	return ""
+	return "", false
 }
 
 // mayReplace reports whether a manifest could be meant to take a withdrawn object's place. One of a
@@ -63,6 +71,8 @@ func (m *manifest) mayReplace(key protocol.Key) bool {
 	switch {
 	case m.key.IsRBAC():
 		return false
+	case isInterimQuota(key):
+		return m.key.GroupKind() == quotaKind
 	case !key.IsProtection():
 		return unknownKind && m.key.Name == key.Name
 	}

@@ -128,6 +128,7 @@ func (p *pass) prune(ctx context.Context, key protocol.Key) {
 		delete(p.memory.repairs, key)
 		p.mu.Lock()
 		p.shared.Delete(key)
+		delete(p.seenRuns, key)
 		p.mu.Unlock()
 	}
 }
@@ -158,7 +159,11 @@ func (p *pass) letGo(ctx context.Context, r resource, key protocol.Key) (remaini
 		return nil, err
 	}
 	if p.isPrunedLast(key) {
-		if why := p.awaitedReplacement(key); why != "" {
+		why, onItsWay := p.awaitedReplacement(key)
+		if onItsWay {
+			p.aboutToGo.Insert(key)
+		}
+		if why != "" {
 			return nil, waiting(why)
 		}
 	}

@@ -94,6 +94,28 @@ func (h handle) apply(ctx context.Context, object *unstructured.Unstructured) (*
 	return applied, managers, err
 }
 
+// tryCreate returns what the API server would store if an object were created under a name. It stores nothing.
+func (h handle) tryCreate(ctx context.Context, object *unstructured.Unstructured, name string) (*unstructured.Unstructured, error) {
+	object = object.DeepCopy()
+	object.SetName(name)
+	options := metav1.CreateOptions{FieldManager: protocol.FieldManager, DryRun: []string{metav1.DryRunAll}, FieldValidation: metav1.FieldValidationStrict}
+	return h.client.Create(ctx, object, options)
+}
+
+// tryUpdate returns what the API server would store if a live object were changed. It stores nothing.
+func (h handle) tryUpdate(ctx context.Context, live, changed *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	body, err := client.MergeFrom(live).Data(changed)
+	if err != nil {
+		return nil, err
+	}
+	return h.client.Patch(ctx, h.key.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: protocol.FieldManager, DryRun: []string{metav1.DryRunAll}})
+}
+
+// annotateAnyVersion changes annotations that only we write, so that no other edit of the object can get in the way.
+func (h handle) annotateAnyVersion(ctx context.Context, live *unstructured.Unstructured, annotations map[string]any) (*unstructured.Unstructured, error) {
+	return h.merge(ctx, map[string]any{"metadata": map[string]any{"uid": live.GetUID(), "annotations": annotations}})
+}
+
 // annotate changes one annotation and nothing else. An empty value removes it.
 func (h handle) annotate(ctx context.Context, live *unstructured.Unstructured, name, value string) (*unstructured.Unstructured, error) {
 	if live.GetAnnotations()[name] == value {
@@ -120,6 +142,10 @@ func (h handle) patch(ctx context.Context, live *unstructured.Unstructured, fiel
 	}
 	metadata["uid"], metadata["resourceVersion"] = live.GetUID(), live.GetResourceVersion()
 	fields["metadata"] = metadata
+	return h.merge(ctx, fields)
+}
+
+func (h handle) merge(ctx context.Context, fields map[string]any) (*unstructured.Unstructured, error) {
 	body, err := json.Marshal(fields)
 	if err != nil {
 		return nil, err

@@ -60,6 +60,8 @@ func (m *manifest) faults() (applied, available, degraded *fault) {
 		}
 	case m.fault != nil:
 		available = &fault{reason: m.fault.reason}
+	default:
+		available, degraded = m.pastFailure, m.pastFailure
 	}
 	return m.fault.shortened(), available.shortened(), degraded.shortened()
 }
@@ -163,7 +165,7 @@ func fitEntries(entries []workv1.ManifestCondition) []workv1.ManifestCondition {
 	return kept
 }
 
-// unpruned says what is left of the withdrawn objects, or nil if nothing is.
+// unpruned says what is left of the withdrawn objects, or nil if nothing is. The reason InProgress means that nothing blocks their removal.
 func (p *pass) unpruned() *fault {
 	if err := p.records.Err(); err != nil {
 		return faultf("RecordsUnavailable", "the agent cannot read its OwnershipRecords: %v", err).shortened()
@@ -172,8 +174,12 @@ func (p *pass) unpruned() *fault {
 		return faultf("RecordsUnavailable", "a restart could undo the change, since the agent cannot write its OwnershipRecords: %v", p.unconfirmable).shortened()
 	}
 	var left tally
+	reason := protocol.ReasonInProgress
 	for _, key := range slices.SortedFunc(maps.Keys(p.lingering), protocol.Key.Compare) {
+		if !p.aboutToGo.Has(key) {
+			reason = "ObjectsRemain"
+		}
 		left = append(left, text.Shorten(key.String()+": "+p.lingering[key], maxMessageBytes))
 	}
-	return left.fault("ObjectsRemain")
+	return left.fault(reason)
 }

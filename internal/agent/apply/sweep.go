@@ -134,8 +134,8 @@ func (p *pass) desiredKeysIn(namespace string) (keys []protocol.Key) {
 	return keys
 }
 
-// noteKinds keeps kindsAnnotation current. Until a namespace is swept, its old value is still needed.
-func (p *pass) noteKinds(ctx context.Context) {
+// tidyNamespaces keeps kindsAnnotation and the notes of runs current. Until a namespace is swept, the old ones are still needed.
+func (p *pass) tidyNamespaces(ctx context.Context) {
 	if p.tenant == "" || p.offline {
 		return
 	}
@@ -147,6 +147,7 @@ func (p *pass) noteKinds(ctx context.Context) {
 		if !m.key.IsNamespace() || m.live == nil || m.fault != nil || !p.holdings[m.key].swept || p.interrupted(ctx) {
 			continue
 		}
+		p.forgetRuns(ctx, m, held[m.key.Name])
 		if _, err := p.handle(namespaceResource, m.key).annotate(ctx, m.live, kindsAnnotation, kindsOf(held[m.key.Name])); err != nil {
 			p.fail(err)
 		}

@@ -95,6 +95,8 @@ func (p *pass) letGoOfTenants(ctx context.Context, h handle, live *unstructured.
 		return p.letGoOfProject(ctx, h, live, terms)
 	case h.key.GroupKind() == claimKind, !slices.Contains(terms.Namespaces, h.key.Namespace), p.observed.Has(h.key):
 		return nil, p.leaveBehind(ctx, h, live)
+	case p.isMadeByCluster(h.key):
+		return nil, takeOutOurFields(ctx, h, live)
 	}
 	p.log.V(1).Info("Deleting", "object", h.key.String())
 	return h.remove(ctx, live)

@@ -1,0 +1,69 @@
+package apply
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// A cluster makes a few objects in every namespace. A Template that names one of them adds to it. What
+// others have set there stays, and when the manifest is withdrawn the object loses only what it added.
+
+var (
+	madeByKubernetes = []protocol.Key{{Kind: "ServiceAccount", Name: "default"}, {Kind: "ConfigMap", Name: "kube-root-ca.crt"}}
+	madeByOpenShift  = []protocol.Key{
+		{Kind: "ServiceAccount", Name: "builder"}, {Kind: "ServiceAccount", Name: "deployer"}, {Kind: "ConfigMap", Name: "openshift-service-ca.crt"},
+	}
+)
+
+// openShiftAnnotation is on every namespace of an OpenShift cluster.
+const openShiftAnnotation = "openshift.io/sa.scc.uid-range"
+
+// isMadeByCluster reports whether a tenant's key is that of an object which the cluster makes in every namespace.
+func (p *pass) isMadeByCluster(key protocol.Key) bool {
+	if p.tenant == "" {
+		return false
+	}
+	anywhere := key
+	anywhere.Namespace = ""
+	if !slices.Contains(madeByOpenShift, anywhere) {
+		return slices.Contains(madeByKubernetes, anywhere)
+	}
+	namespace := p.liveNamespace(key.Namespace)
+	return namespace != nil && namespace.GetAnnotations()[openShiftAnnotation] != ""
+}
+
+// liveNamespace returns the latest known state of one of the tenant's namespaces, or nil.
+func (p *pass) liveNamespace(name string) *unstructured.Unstructured {
+	key := protocol.NamespaceKey(name)
+	if m := p.desired[key]; m != nil && m.live != nil {
+		return m.live
+	}
+	return p.handle(namespaceResource, key).cached()
+}
+
+// takeOutOurFields leaves an object that the cluster made as it would be had no manifest named it.
+func takeOutOurFields(ctx context.Context, h handle, live *unstructured.Unstructured) error {
+	nothing := &unstructured.Unstructured{}
+	nothing.SetGroupVersionKind(live.GroupVersionKind())
+	nothing.SetNamespace(live.GetNamespace())
+	nothing.SetName(live.GetName())
+	var err error
+	if h.key.GroupKind() == serviceAccountKind {
+		live, err = mergePullSecrets(ctx, h, nothing, live, true)
+		if err != nil {
+			return err
+		}
+	}
+	live, _, err = h.update(ctx, nothing, live)
+	if err != nil {
+		return err
+	}
+	// A mark that was patched in outlasts the apply.
+	return h.release(ctx, live, map[string]any{
+		protocol.MadeForAnnotation: nil, protocol.MadeInAnnotation: nil, protocol.RevisionAnnotation: nil, pullSecretsAnnotation: nil,
+	})
+}

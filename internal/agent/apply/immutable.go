@@ -1,0 +1,142 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	validation "k8s.io/apimachinery/pkg/util/validation/field"
+	workv1 "open-cluster-management.io/api/work/v1"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/text"
+)
+
+// An edit is one to an immutable field if the API server finds it invalid as an update, and valid as
+// a new object. A tenant's object is then replaced, provided that this loses no data and opens no gap.
+
+var (
+	configMapKind   = schema.GroupKind{Kind: "ConfigMap"}
+	secretKind      = schema.GroupKind{Kind: "Secret"}
+	podKind         = schema.GroupKind{Kind: "Pod"}
+	jobKind         = schema.GroupKind{Group: "batch", Kind: "Job"}
+	deploymentKind  = schema.GroupKind{Group: "apps", Kind: "Deployment"}
+	daemonSetKind   = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
+	replicaSetKind  = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
+	statefulSetKind = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
+)
+
+// invalidFields returns the fields that the API server's validation has refused. An admission
+// policy also answers Invalid, but names no field, and must not be got round by a replacement.
+func invalidFields(err error) []string {
+	status, isStatus := errors.AsType[*apierrors.StatusError](err)
+	if !isStatus || !apierrors.IsInvalid(err) || status.ErrStatus.Details == nil {
+		return nil
+	}
+	var fields []string
+	for _, cause := range status.ErrStatus.Details.Causes {
+		if cause.Field != "" && !slices.Contains(fields, cause.Field) {
+			fields = append(fields, cause.Field)
+		}
+	}
+	return fields
+}
+
+// unnoticedRefusal returns the error that the API server ought to give for an edit that it would accept and ignore.
+func (m *manifest) unnoticedRefusal(live *unstructured.Unstructured) error {
+	if !m.stopsBeingHeadless(live) {
+		return nil
+	}
+	return apierrors.NewInvalid(serviceKind, m.key.Name, validation.ErrorList{validation.Forbidden(validation.NewPath("spec", "clusterIP"), "may not change once set")})
+}
+
+// replaceIfSafe answers an update that the API server has found invalid.
+func (p *pass) replaceIfSafe(ctx context.Context, h handle, m *manifest, live *unstructured.Unstructured, drifted bool, refusal error) (*fault, error) {
+	// The API server looks for an object of the same name last, after validation and admission.
+	_, err := h.tryCreate(ctx, withoutAddressesOf(live, m.object), m.key.Name)
+	switch {
+	case apierrors.IsAlreadyExists(err):
+	case err == nil:
+		return nil, refusal // the object has gone meanwhile
+	case len(invalidFields(err)) > 0, !isRefusal(err):
+		return nil, err
+	default:
+		return invalidEdit("%v; it is not replaced while the cluster would refuse a new one: %v", refusal, err), nil
+	}
+
+	if harm := p.harmOfReplacing(m, live); harm != "" {
+		return invalidEdit("%s cannot be changed, and %s; undo the edit, or delete the object to have it made again",
+			text.List(invalidFields(refusal), ", ", namedInSummary), harm), nil
+	}
+	if m.key.GroupKind() == quotaKind {
+		if f, err := p.ensureInterimQuota(ctx, m); f != nil || err != nil {
+			return f, err
+		}
+	}
+	p.log.Info("Replacing an object, since the edit cannot be made in place", "object", m.key.String(), "fields", invalidFields(refusal))
+	return p.replace(ctx, h, m, live, drifted)
+}
+
+func invalidEdit(format string, args ...any) *fault {
+	f := faultf(protocol.ReasonInvalid, format, args...)
+	f.retry = true
+	return f
+}
+
+// harmOfReplacing says what would be lost if an object were deleted and made again, or returns "".
+func (p *pass) harmOfReplacing(m *manifest, live *unstructured.Unstructured) string {
+	const stopsPods = "replacing it would stop its running pods"
+	kind := m.key.GroupKind()
+	edited := live.GetAnnotations()[hashAnnotation] != m.hash()
+	switch {
+	case p.isMadeByCluster(m.key):
+		return "the object is the cluster's own"
+	case (kind == jobKind || kind == podKind) && !edited:
+		return "replacing it would run it again"
+	}
+	switch kind {
+	case quotaKind, jobKind:
+		return ""
+	case configMapKind, secretKind:
+		return harmIf(asksForData(live), "replacing it would lose the data that the cluster has put into it")
+	case serviceKind:
+		serviceType := corev1.ServiceType(stringAt(live, "spec", "type"))
+		isExposed := serviceType == corev1.ServiceTypeNodePort || serviceType == corev1.ServiceTypeLoadBalancer
+		return harmIf(isExposed, "replacing it would lose its node ports or its external address")
+	case podKind:
+		return harmIf(!m.runsOnce() && stringAt(live, "status", "phase") == string(corev1.PodRunning), "replacing it would stop it")
+	case deploymentKind:
+		// With this strategy, every edit stops all pods before it starts new ones.
+		stopsAnyway := stringAt(live, "spec", "strategy", "type") == string(appsv1.RecreateDeploymentStrategyType)
+		return harmIf(!stopsAnyway && numberAt(live, "status", "readyReplicas") > 0, stopsPods)
+	case replicaSetKind:
+		return harmIf(numberAt(live, "status", "readyReplicas") > 0, stopsPods)
+	case daemonSetKind:
+		return harmIf(numberAt(live, "status", "numberReady") > 0, stopsPods)
+	}
+	if m.key.IsProtection() {
+		return "replacing it would leave the namespace without it for a moment"
+	}
+	return "replacing it could lose data"
+}
+
+func harmIf(harmful bool, harm string) string {
+	if harmful {
+		return harm
+	}
+	return ""
+}
+
+// frozenByOthers reports whether somebody has made a synced ConfigMap or Secret immutable. No edit can
+// undo that, and the manifest holds all of the object's data.
+func (p *pass) frozenByOthers(m *manifest, live *unstructured.Unstructured) bool {
+	isSynced := strings.HasPrefix(m.madeFor, protocol.MadeForTemplate) && m.strategy != workv1.UpdateStrategyTypeCreateOnly
+	holdsData := m.key.GroupKind() == configMapKind || m.key.GroupKind() == secretKind
+	return isSynced && holdsData && live.Object["immutable"] == true && m.object.Object["immutable"] != true && !p.isMadeByCluster(m.key)
+}

@@ -1,0 +1,67 @@
+package apply
+
+import (
+	"context"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/text"
+)
+
+// A ResourceQuota's scopes cannot be edited, and a namespace must never be without its quota. So the
+// new limits are first put in force under another name. No manifest asks for that interim quota, and
+// it is pruned like any withdrawn one: once the namespace's other quotas are in force.
+
+// interimPrefix cannot begin the name of a tenant's own quota, since no tenant's name begins with a dash.
+var interimPrefix = protocol.QuotaName("-interim-")
+
+var quotaResource = resource{corev1.SchemeGroupVersion.WithResource("resourcequotas"), quotaKind.Kind, true}
+
+func isInterimQuota(key protocol.Key) bool {
+	return key.GroupKind() == quotaKind && strings.HasPrefix(key.Name, interimPrefix)
+}
+
+// ensureInterimQuota returns a fault until a copy of a manifest's quota is in force.
+func (p *pass) ensureInterimQuota(ctx context.Context, m *manifest) (*fault, error) {
+	key := m.key
+	key.Name = interimPrefix + text.Hash(p.source, m.hash())
+	h := p.handle(quotaResource, key)
+	live, err := h.find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	interim := &unstructured.Unstructured{Object: map[string]any{"spec": m.object.Object["spec"]}}
+	interim.SetGroupVersionKind(m.object.GroupVersionKind())
+	interim.SetNamespace(key.Namespace)
+	interim.SetName(key.Name)
+	protocol.Mark(interim, key, p.source)
+	switch {
+	case live == nil:
+		live, err = h.create(ctx, interim)
+	case p.mayTakeBack(key, live):
+		live, err = h.remark(ctx, interim, live)
+	case !p.owns(key, live):
+		return invalidEdit("it cannot be replaced while somebody else's %s exists", key), nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.holdings[key] = &holding{workName: m.work.Name, workUID: m.work.UID, uid: live.GetUID()}
+	if quotaPending(live) {
+		return faultf(protocol.ReasonInProgress, "it is replaced once the interim %s is enforced", key), nil
+	}
+	return nil, nil
+}
+
+// loadInterimQuotas finds them by their marks, since a pass can end before it has recorded one.
+func (p *pass) loadInterimQuotas() {
+	for _, live := range p.subscription.owned(quotaResource).Group(p.source) {
+		key := quotaResource.keyOf(live)
+		if isInterimQuota(key) && p.holdings[key] == nil {
+			p.holdings[key] = &holding{uid: live.GetUID()}
+		}
+	}
+}

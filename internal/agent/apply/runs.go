@@ -1,0 +1,155 @@
+package apply
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/internal/text"
+)
+
+// A Template's Job, or the like, is meant to finish, and is often deleted then. It must not be made
+// again, so each run is noted in an annotation on its namespace. The note outlasts a restart and a loss
+// of records, members cannot write it, and it goes with the namespace, whose successor gets a run of its own.
+
+const runAnnotationPrefix = "fleetward.io/run-"
+
+func runAnnotation(key protocol.Key) string {
+	return runAnnotationPrefix + text.Hash(key.Group, key.Kind, key.Name)
+}
+
+// run is one execution of a manifest.
+type run struct {
+	// Object is the kind and name, for whoever reads the annotation.
+	Object string    `json:"object"`
+	UID    types.UID `json:"uid"`
+	// Spec is a digest of what was run.
+	Spec  string   `json:"spec"`
+	State runState `json:"state"`
+}
+
+func (m *manifest) runsOnce() bool {
+	return strings.HasPrefix(m.madeFor, protocol.MadeForTemplate) && isMeantToFinish(m.object)
+}
+
+// specDigest leaves out how long the finished object is kept, which is no reason to run it again.
+func (m *manifest) specDigest() string {
+	spec, _ := m.object.Object["spec"].(map[string]any)
+	spec = maps.Clone(spec)
+	delete(spec, "ttlSecondsAfterFinished")
+	encoded, _ := json.Marshal(spec) // it was decoded from JSON
+	return text.Hash(string(encoded))
+}
+
+// watchRun remembers the last state in which an object was seen, since it may go before the next pass.
+func (c *Controller) watchRun(key protocol.Key, live *unstructured.Unstructured) {
+	if !isMeantToFinish(live) || protocol.TenantOf(protocol.MarkedOwner(live, key)) == "" {
+		return
+	}
+	state, _ := runStateOf(live)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	last := c.seenRuns[key]
+	if last.UID != live.GetUID() || last.State == runStarted {
+		c.seenRuns[key] = run{UID: live.GetUID(), State: state}
+	}
+}
+
+// noteRun writes down how far a manifest's live object has come.
+func (p *pass) noteRun(ctx context.Context, m *manifest) *fault {
+	p.watchRun(m.key, m.live)
+	state, _ := runStateOf(m.live)
+	noted := p.notedRun(m.key)
+	if noted.UID == m.live.GetUID() && state == runStarted {
+		state = noted.State
+	}
+	return p.saveRun(ctx, m, run{UID: m.live.GetUID(), State: state})
+}
+
+func (p *pass) notedRun(key protocol.Key) run {
+	var noted run
+	namespace := p.liveNamespace(key.Namespace)
+	if namespace == nil || json.Unmarshal([]byte(namespace.GetAnnotations()[runAnnotation(key)]), &noted) != nil {
+		return run{}
+	}
+	return noted
+}
+
+func (p *pass) saveRun(ctx context.Context, m *manifest, current run) *fault {
+	current.Object, current.Spec = m.key.Kind+"/"+m.key.Name, m.specDigest()
+	if current == p.notedRun(m.key) {
+		return nil
+	}
+	encoded, _ := json.Marshal(current) // strings always encode
+	if err := p.annotateNamespace(ctx, m.key.Namespace, map[string]any{runAnnotation(m.key): string(encoded)}); err != nil {
+		return &fault{protocol.ReasonApplyFailed, "its run cannot be noted on its namespace: " + err.Error(), true}
+	}
+	return nil
+}
+
+// annotateNamespace writes to one of the tenant's namespaces that this pass has found in force.
+func (p *pass) annotateNamespace(ctx context.Context, name string, annotations map[string]any) error {
+	namespace := p.desired[protocol.NamespaceKey(name)]
+	live, err := p.handle(namespaceResource, namespace.key).annotateAnyVersion(ctx, namespace.live, annotations)
+	if err == nil {
+		namespace.live = live
+	}
+	return err
+}
+
+// hasRun reports whether a manifest whose object is gone is not to be made again, and any fault in finding that out.
+func (p *pass) hasRun(ctx context.Context, h handle, m *manifest) (bool, *fault) {
+	last := p.notedRun(m.key)
+	if last.Spec != m.specDigest() {
+		return false, nil
+	}
+	if h.cached() != nil {
+		return true, faultf(protocol.ReasonInProgress, "it has just been deleted") // the watch has yet to tell how it ended
+	}
+	p.mu.Lock()
+	seen := p.seenRuns[m.key]
+	p.mu.Unlock()
+	if last.State == runStarted {
+		// What ended while the agent was not watching may well have finished, and must not run twice.
+		last.State = runEndedUnseen
+		if seen.UID == last.UID && h.owned.Err() == nil {
+			last.State = seen.State
+		}
+	}
+	// Somebody has deleted it before it finished, or in order to try again.
+	if last.State == runStarted || last.State == runFailed && !removesItself(m.object) {
+		return false, nil
+	}
+	p.holdings[m.key].uid = ""
+	if last.State == runFailed {
+		m.pastFailure = faultf(protocol.ReasonUnhealthy, "it failed, and has been removed; to run it again: kubectl annotate namespace %s %s-",
+			m.key.Namespace, runAnnotation(m.key))
+	}
+	return true, p.saveRun(ctx, m, last)
+}
+
+// forgetRuns removes the notes of withdrawn manifests, so that one which comes back runs again.
+func (p *pass) forgetRuns(ctx context.Context, namespace *manifest, held []protocol.Key) {
+	obsolete := map[string]any{}
+	for name := range namespace.live.GetAnnotations() {
+		if strings.HasPrefix(name, runAnnotationPrefix) {
+			obsolete[name] = nil
+		}
+	}
+	if len(obsolete) > 0 {
+		for _, key := range held {
+			delete(obsolete, runAnnotation(key))
+		}
+	}
+	if len(obsolete) == 0 {
+		return
+	}
+	if err := p.annotateNamespace(ctx, namespace.key.Name, obsolete); err != nil {
+		p.fail(err)
+	}
+}

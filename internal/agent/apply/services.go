@@ -1,0 +1,55 @@
+package apply
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/fleetward/fleetward/internal/protocol"
+)
+
+// A Service holds addresses and ports that the cluster allocates, and that clients rely on.
+
+var serviceKind = schema.GroupKind{Kind: "Service"}
+
+// keepsNodePorts reports whether a manifest is that of a Service whose allocated node ports are to stay.
+func keepsNodePorts(m *manifest) bool {
+	return m.key.GroupKind() == serviceKind && valueAt(m.object.Object, field("spec", "allocateLoadBalancerNodePorts")) != false
+}
+
+// stopsBeingHeadless reports whether a manifest asks for a cluster IP that its live Service lacks.
+// The API server accepts that edit, and leaves the Service headless.
+func (m *manifest) stopsBeingHeadless(live *unstructured.Unstructured) bool {
+	if m.key.GroupKind() != serviceKind || stringAt(m.object, "spec", "type") == string(corev1.ServiceTypeExternalName) {
+		return false
+	}
+	addresses, _, _ := unstructured.NestedStringSlice(m.object.Object, "spec", "clusterIPs")
+	wantsHeadless := stringAt(m.object, "spec", "clusterIP") == corev1.ClusterIPNone || slices.Contains(addresses, corev1.ClusterIPNone)
+	return stringAt(live, "spec", "clusterIP") == corev1.ClusterIPNone && !wantsHeadless
+}
+
+// withoutAddressesOf returns a manifest's object without the addresses and ports that its live
+// Service holds. The dry run of a creation would find them taken.
+func withoutAddressesOf(live, object *unstructured.Unstructured) *unstructured.Unstructured {
+	if protocol.KeyOf(live).GroupKind() != serviceKind {
+		return object
+	}
+	object = object.DeepCopy()
+	spec, _ := object.Object["spec"].(map[string]any)
+	held, _ := live.Object["spec"].(map[string]any)
+	address := stringAt(live, "spec", "clusterIP")
+	if address != corev1.ClusterIPNone && stringAt(object, "spec", "clusterIP") == address {
+		delete(spec, "clusterIP")
+		delete(spec, "clusterIPs")
+	}
+	delete(spec, "healthCheckNodePort")
+	for _, port := range mapsIn(spec["ports"]) {
+		number, _ := port["nodePort"].(int64)
+		if slices.ContainsFunc(mapsIn(held["ports"]), func(other map[string]any) bool { return other["nodePort"] == number }) {
+			delete(port, "nodePort")
+		}
+	}
+	return object
+}

@@ -1,0 +1,98 @@
+package integration
+
+import (
+	"fmt"
+	"regexp"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+func jobManifest(name, image, fields string) string {
+	return fmt.Sprintf(`{apiVersion: batch/v1, kind: Job, metadata: {name: %s},
+		spec: {template: {spec: {restartPolicy: Never, containers: [{name: job, image: %s}]}}, %s}}`, name, image, fields)
+}
+
+const (
+	jobSucceeded = `"succeeded": 1, "completionTime": "2030-01-01T00:01:00Z",
+		"conditions": [{"type": "SuccessCriteriaMet", "status": "True"}, {"type": "Complete", "status": "True"}]`
+	jobFailed = `"failed": 1, "conditions": [{"type": "FailureTarget", "status": "True"}, {"type": "Failed", "status": "True", "message": "too many tries"}]`
+)
+
+// endJob gives a Job its last status, if there is one, and deletes it at once, as a short time to live would.
+func (e *env) endJob(job *batchv1.Job, status string) {
+	e.t.Helper()
+	e.Eventually(exists(job)).Should(BeTrue())
+	if status != "" {
+		e.Expect(admin.Status().Patch(ctx, job.DeepCopy(), mergePatch(`{"status": {"startTime": "2030-01-01T00:00:00Z", `+status+`}}`))).To(Succeed())
+	}
+	e.Expect(admin.Delete(ctx, job, client.PropagationPolicy(metav1.DeletePropagationBackground))).To(Succeed())
+}
+
+func TestAJobRunsOnceInEachNamespace(t *testing.T) {
+	e := start(t)
+	const spec = `viewers: {users: [%s]}, namespaces: {withTenantPrefix: [dev, prod]}, templateInstances: [%s]`
+	const instance = `{spec: {template: $name}}`
+	tenant := tenantNamed(e.name)
+	inDev, inProd := &batchv1.Job{ObjectMeta: named(e.name+"-dev", "seed")}, &batchv1.Job{ObjectMeta: named(e.name+"-prod", "seed")}
+	e.letAgentWrite("batch", "jobs")
+	e.applyTemplate(e.name, jobManifest("seed", "seed", "ttlSecondsAfterFinished: 0"))
+	e.applyTenant(spec, "ann", instance)
+	e.expectStatus(tenant, "False Progressing", "dev/seed: it has not finished yet", "prod/seed: it has not finished yet")
+
+	// One that is deleted before it has finished has not run.
+	e.endJob(inDev, "")
+	e.endJob(inDev, jobSucceeded)
+	e.Eventually(readiness(tenant)).Should(And(ContainSubstring("prod/seed"), Not(ContainSubstring("dev/seed"))))
+
+	e.agent.stop()
+	e.endJob(inProd, jobSucceeded)
+	e.Expect(removeAll(recordKind)).To(Succeed())
+	e.applyTenant(spec, "bob", instance)
+	e.agent.start()
+	e.expectReady(tenant)
+	e.Expect(exists(inDev)()).To(BeFalse())
+	e.Expect(exists(inProd)()).To(BeFalse())
+
+	e.applyTenant(spec, "bob", "")
+	e.expectReady(tenant)
+	e.applyTenant(spec, "bob", instance)
+	e.Eventually(exists(inDev)).Should(BeTrue())
+}
+
+func TestAJobRunsAgainOnlyWhenItIsEditedOrRetried(t *testing.T) {
+	e := start(t)
+	tenant, job := tenantNamed(e.name), &batchv1.Job{ObjectMeta: named(e.name+"-dev", "seed")}
+	hasImage := func(image string) OmegaMatcher {
+		return HaveField("Spec.Template.Spec.Containers", ConsistOf(HaveField("Image", image)))
+	}
+	e.letAgentWrite("batch", "jobs")
+	e.applyTemplate(e.name, jobManifest("seed", "mistyped", "ttlSecondsAfterFinished: 0"))
+	e.applyTenant(`namespaces: {withTenantPrefix: [dev]}, ` + syncedKit)
+	e.Eventually(fetch(job)).Should(hasImage("mistyped"))
+	e.applyTemplate(e.name, jobManifest("seed", "first", "ttlSecondsAfterFinished: 0"))
+	e.Eventually(fetch(job)).Should(hasImage("first"))
+
+	e.endJob(job, jobFailed)
+	e.expectStatus(tenant, "False Unhealthy", "it failed, and has been removed")
+	e.Expect(exists(job)()).To(BeFalse())
+	status, err := readiness(tenant)()
+	e.Expect(err).NotTo(HaveOccurred())
+	command := regexp.MustCompile(`kubectl annotate namespace (\S+) (\S+)-`).FindStringSubmatch(status)
+	e.patch(namespaceNamed(command[1]), `{"metadata": {"annotations": {"`+command[2]+`": null}}}`)
+	e.endJob(job, jobSucceeded)
+	e.expectReady(tenant)
+
+	e.applyTemplate(e.name, jobManifest("seed", "first", ""), plainConfigMap("later"))
+	e.Eventually(exists(configMapAt(job.Namespace, "later"))).Should(BeTrue())
+	e.expectReady(tenant)
+	e.Expect(exists(job)()).To(BeFalse())
+
+	// Nothing but a person deletes a Job that has no time to live.
+	e.applyTemplate(e.name, jobManifest("seed", "second", ""))
+	e.endJob(job, jobFailed)
+	e.Eventually(fetch(job)).Should(hasImage("second"))
+}
