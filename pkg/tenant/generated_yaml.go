@@ -38,7 +38,9 @@ func (n *notes) tidyManifest(field string, manifest *unstructured.Unstructured) 
 	dropNulls(manifest.Object)
 	delete(manifest.Object, "status")
 	if manifest.GetUID() != "" || manifest.GetResourceVersion() != "" {
-		dropAllocations(manifest)
+		if chosen := dropAllocations(manifest); chosen != "" {
+			n.warn("%s was saved from a cluster, so its %s is left out; to keep that, remove metadata.uid and metadata.resourceVersion", field, chosen)
+		}
 	}
 	metadata, _ := manifest.Object["metadata"].(map[string]any)
 	for _, name := range serverMetadata {
@@ -85,7 +87,14 @@ func blankNulls(entries map[string]any) {
 }
 
 // dropAllocations takes out of a manifest that was saved from a cluster what only the original can hold.
-func dropAllocations(manifest *unstructured.Unstructured) {
+// If that includes a field which people also choose on purpose, it returns the field's name.
+func dropAllocations(manifest *unstructured.Unstructured) (chosen string) {
+	dropChosen := func(fields map[string]any, name string) {
+		if fields[name] != nil {
+			chosen = name
+		}
+		delete(fields, name)
+	}
 	spec, _ := manifest.Object["spec"].(map[string]any)
 	switch manifest.GroupVersionKind().GroupKind() {
 	case schema.GroupKind{Kind: "Service"}:
@@ -97,15 +106,15 @@ func dropAllocations(manifest *unstructured.Unstructured) {
 		ports, _ := spec["ports"].([]any)
 		for _, item := range ports {
 			port, _ := item.(map[string]any)
-			delete(port, "nodePort")
+			dropChosen(port, "nodePort")
 		}
 	case schema.GroupKind{Kind: "PersistentVolumeClaim"}:
-		delete(spec, "volumeName")
+		dropChosen(spec, "volumeName")
 	case schema.GroupKind{Kind: "Pod"}:
-		delete(spec, "nodeName")
+		dropChosen(spec, "nodeName")
 	case schema.GroupKind{Group: batchv1.GroupName, Kind: "Job"}:
 		if spec["manualSelector"] == true {
-			return
+			break
 		}
 		delete(spec, "selector")
 		for _, label := range jobLabels {
@@ -113,6 +122,7 @@ func dropAllocations(manifest *unstructured.Unstructured) {
 			unstructured.RemoveNestedField(spec, "template", "metadata", "labels", label)
 		}
 	}
+	return chosen
 }
 
 // metadataProblem names a field of a tidied manifest's metadata that the hub's API server would drop or refuse.

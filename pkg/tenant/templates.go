@@ -11,6 +11,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
+	"github.com/fleetward/fleetward/internal/protocol"
 )
 
 const (
@@ -96,8 +97,8 @@ func manifestProblem(manifest *unstructured.Unstructured) string {
 		return "it is a list; give each item as a manifest"
 	case slices.Contains(clusterScoped[version.Group], kind):
 		return fmt.Sprintf("a %s is cluster-scoped, and a template cannot make one", kind)
-	case setsClustersData(manifest):
-		return "the cluster writes the data of this ConfigMap, so a template can add only labels and annotations to it"
+	case manifest.GetName() == protocol.RootCertificates && protocol.SetsConfigMapData(manifest):
+		return protocol.ClustersDataRefusal
 	}
 	for _, field := range []string{"labels", "annotations"} {
 		value, _, _ := unstructured.NestedFieldNoCopy(manifest.Object, "metadata", field)
@@ -112,12 +113,6 @@ func manifestProblem(manifest *unstructured.Unstructured) string {
 		}
 	}
 	return metadataProblem(manifest)
-}
-
-// setsClustersData reports whether a manifest would fight the controller that publishes the cluster's certificates.
-func setsClustersData(manifest *unstructured.Unstructured) bool {
-	isPublished := manifest.GetKind() == "ConfigMap" && slices.Contains([]string{"kube-root-ca.crt", "openshift-service-ca.crt"}, manifest.GetName())
-	return isPublished && (manifest.Object["data"] != nil || manifest.Object["binaryData"] != nil || manifest.Object["immutable"] != nil)
 }
 
 // quoteMetadata lets labels and annotations be unquoted, as they may be in a Tenant.

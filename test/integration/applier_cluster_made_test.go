@@ -72,4 +72,8 @@ func TestTheAccountBuilderIsTheClustersOnlyOnOpenShift(t *testing.T) {
 
 	e.applyTemplate(e.name, `{apiVersion: v1, kind: ServiceAccount, metadata: {name: builder}}`)
 	e.Eventually(fetch(builder)).Should(havePullSecrets("dockercfg"))
+
+	e.applyTemplate(e.name, plainConfigMap("openshift-service-ca.crt"))
+	e.expectStatus(tenant, "False Invalid", "the cluster writes the data of this ConfigMap")
+	e.Expect(get(e, builder)).To(And(havePullSecrets("dockercfg"), HaveField("Labels", BeEmpty())))
 }

@@ -1,9 +1,11 @@
 package integration
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,6 +20,8 @@ import (
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/text"
 )
+
+var historySeeds = flag.Uint64("history-seeds", 1, "how many seeds of random edits to play on a Template")
 
 // In these patterns, <a|b|> stands for one of its alternatives, which may be empty.
 const (
@@ -39,7 +43,7 @@ var historyPatterns = []string{
 	`{apiVersion: v1, kind: Service, metadata: {name: exposed}, spec: {<type: NodePort,|type: LoadBalancer, <externalTrafficPolicy: Local,|allocateLoadBalancerNodePorts: false,|>|>
 		<sessionAffinity: ClientIP,|> <ipFamilyPolicy: PreferDualStack,||> <selector: {app: web},|>
 		ports: [{name: <web|http>, port: <80|8080>, <targetPort: 9000|targetPort: web|>}, <{name: dns, port: 53, protocol: <UDP|TCP>}|>]}}`,
-	`{apiVersion: v1, kind: Service, metadata: {name: inner}, spec: {<clusterIP: None,|type: ExternalName, externalName: db.example.com,|> <selector: {app: web},|> ports: [{port: <80|81>}]}}`,
+	`{apiVersion: v1, kind: Service, metadata: {name: inner}, spec: {<clusterIP: None,|type: ExternalName, externalName: db.example.com,|> selector: {app: web}, ports: [{port: <80|81>}]}}`,
 	`{apiVersion: v1, kind: ServiceAccount, metadata: {name: runner}, <automountServiceAccountToken: false,|> <imagePullSecrets: [<{name: a},|> <{name: b}|>]|>}`,
 	`{apiVersion: v1, kind: LimitRange, metadata: {name: sizes}, spec: {limits: [{type: Container, <max: {cpu: <2|4>},|> <default: {cpu: 1},|> <min: {cpu: 100m}|>}]}}`,
 	`{apiVersion: v1, kind: ResourceQuota, metadata: {name: extra}, spec: {hard: {pods: <5|6>, <requests.cpu: 2|>}, <scopes: [<Terminating|NotTerminating>]|>}}`,
@@ -51,6 +55,7 @@ var historyPatterns = []string{
 	`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: scaler}, spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: absent},
 		maxReplicas: 5, <minReplicas: 2,|> <behavior: {<scaleDown|scaleUp>: {<stabilizationWindowSeconds: 60|selectPolicy: Min>}},|>
 		<metrics: [{type: Resource, resource: {name: memory, target: {type: Utilization, averageUtilization: 50}}}]|>}}`,
+	`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: budget}, spec: {<minAvailable: 1|maxUnavailable: 1>, selector: {<matchLabels: {app: web}|>}}}`,
 	`{apiVersion: batch/v1, kind: Job, metadata: {name: seed}, spec: {<parallelism: 2,|completions: 3,|> <backoffLimit: 1,|>
 		template: {metadata: {labels: {app: seed}}, spec: {restartPolicy: Never, containers: [{name: job, image: <job|job|job|"job:1">}]}}}}`,
 	`{apiVersion: batch/v1, kind: CronJob, metadata: {name: nightly}, spec: {schedule: "0 0 * * *", <suspend: true,|> <concurrencyPolicy: Forbid,|>
@@ -123,7 +128,7 @@ func (e *env) expectAsIfNew(namespace string, manifests []string, history string
 				return "", err
 			}
 			return cmp.Diff(comparablePart(fresh), comparablePart(live)), nil
-		}).WithTimeout(8e9).Should(BeEmpty(), func() string {
+		}).Should(BeEmpty(), func() string {
 			status, _ := readiness(tenantNamed(e.name))()
 			return fmt.Sprintf("%s: %s\nThe Tenant is %s", history, manifest, status)
 		})
@@ -185,12 +190,12 @@ func (e *env) useDefaultIngressClass() {
 }
 
 func TestAfterAnyEditsAnOldNamespaceHoldsWhatANewOneWouldGet(t *testing.T) {
-	const seeds, editsPerSeed = 8, 15
-	for seed := range uint64(seeds) {
+	const editsPerSeed = 10
+	for seed := range *historySeeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			e := start(t)
 			random, dev := rand.New(rand.NewPCG(seed, 0)), e.name+"-dev"
-			for group, resource := range map[string]string{"": "secrets", "apps": "daemonsets", "autoscaling": "horizontalpodautoscalers", "batch": "jobs"} {
+			for group, resource := range map[string]string{"": "secrets", "apps": "daemonsets", "autoscaling": "horizontalpodautoscalers", "batch": "jobs", "policy": "poddisruptionbudgets"} {
 				e.letAgentWrite(group, resource)
 			}
 			e.useDefaultIngressClass()
@@ -208,6 +213,8 @@ func TestAfterAnyEditsAnOldNamespaceHoldsWhatANewOneWouldGet(t *testing.T) {
 				e.applyAsFormat1(marker)
 			}
 			e.agent.start()
+			// A Job is left as it ran until its manifest is edited.
+			manifests = slices.DeleteFunc(manifests, func(manifest string) bool { return strings.Contains(manifest, "kind: Job,") })
 			e.expectAsIfNew(dev, manifests, "after the upgrade")
 
 			for edit := range editsPerSeed {

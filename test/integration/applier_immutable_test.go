@@ -32,6 +32,14 @@ func (e *env) watchFrom(list client.ObjectList, namespace string) <-chan watch.E
 	return watcher.ResultChan()
 }
 
+// firstQuota makes a tenant with one namespace, and returns the quota there.
+func (e *env) firstQuota() *corev1.ResourceQuota {
+	e.t.Helper()
+	e.applyTenant(`namespaces: {withTenantPrefix: [dev]}`)
+	e.expectReady(tenantNamed(e.name))
+	return get(e, &corev1.ResourceQuota{ObjectMeta: named(e.name+"-dev", protocol.QuotaName(e.name))})
+}
+
 func (e *env) editQuota(resourceQuota string) {
 	e.t.Helper()
 	e.patch(&v1beta1.Quota{ObjectMeta: named("", e.name)}, `{"spec": {"resourcequota": `+resourceQuota+`}}`)
@@ -39,10 +47,7 @@ func (e *env) editQuota(resourceQuota string) {
 
 func TestAQuotaWithNewScopesIsReplacedAndNeverAbsent(t *testing.T) {
 	e := start(t)
-	tenant, dev := tenantNamed(e.name), e.name+"-dev"
-	quota := &corev1.ResourceQuota{ObjectMeta: named(dev, protocol.QuotaName(e.name))}
-	e.applyTenant(`namespaces: {withTenantPrefix: [dev]}`)
-	e.expectReady(tenant)
+	tenant, dev, quota := tenantNamed(e.name), e.name+"-dev", e.firstQuota()
 	quotaEvents, tenantEvents := e.watchFrom(&corev1.ResourceQuotaList{}, dev), e.watchFrom(&v1beta2.TenantList{}, "")
 
 	e.editQuota(`{"hard": {"pods": 1}, "scopes": ["NotTerminating"]}`)
@@ -74,15 +79,11 @@ func TestAQuotaWithNewScopesIsReplacedAndNeverAbsent(t *testing.T) {
 
 func TestAQuotasReplacementSurvivesARefusalAndARestart(t *testing.T) {
 	e := start(t)
-	tenant, dev := tenantNamed(e.name), e.name+"-dev"
-	quota := &corev1.ResourceQuota{ObjectMeta: named(dev, protocol.QuotaName(e.name))}
-	e.applyTenant(`namespaces: {withTenantPrefix: [dev]}`)
-	e.expectReady(tenant)
-	first := get(e, quota)
+	tenant, dev, quota := tenantNamed(e.name), e.name+"-dev", e.firstQuota()
 
 	e.editQuota(`{"hard": {"services": 1}, "scopes": ["BestEffort"]}`)
 	e.expectStatus(tenant, "False Invalid", "unsupported scope")
-	e.Expect(get(e, quota).UID).To(Equal(first.UID))
+	e.Expect(get(e, quota).UID).To(Equal(quota.UID))
 
 	e.agent.intercept(refusing(func(r *http.Request) bool {
 		return r.Method == http.MethodDelete && strings.HasSuffix(r.URL.Path, "/"+quota.Name)

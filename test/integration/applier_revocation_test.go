@@ -43,6 +43,25 @@ func TestADemotionDoesNotWaitForOtherObjects(t *testing.T) {
 	e.Expect(e.can("kim", "get", "pods", dev)()).To(BeTrue())
 }
 
+func TestARevocationDoesNotWaitForADryRun(t *testing.T) {
+	e := start(t)
+	const spec = `editors: {users: [%s]}, namespaces: {withTenantPrefix: [dev]}, ` + syncedKit
+	e.applyTemplate(e.name, defaultDeny)
+	e.applyTenant(spec, "kim, lee")
+	e.expectReady(tenantNamed(e.name))
+
+	var asked atomic.Bool
+	e.agent.intercept(hanging(func(r *http.Request) bool {
+		isTrial := r.URL.Query().Has("dryRun") && writesTo("networkpolicies")(r)
+		asked.CompareAndSwap(false, isTrial)
+		return isTrial
+	}))
+	e.applyTemplate(e.name, strings.Replace(defaultDeny, "podSelector: {}", "podSelector: {}, egress: [{}]", 1))
+	e.Eventually(asked.Load).Should(BeTrue())
+	e.applyTenant(spec, "kim")
+	e.Eventually(boundIn(e.name + "-dev")).Should(ConsistOf("kim"))
+}
+
 func TestARevocationDoesNotWaitForTheHubsRecordOfTheLastOne(t *testing.T) {
 	e := start(t)
 	e.grantView("ana", "ben", "cy")

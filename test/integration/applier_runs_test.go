@@ -95,4 +95,13 @@ func TestAJobRunsAgainOnlyWhenItIsEditedOrRetried(t *testing.T) {
 	e.applyTemplate(e.name, jobManifest("seed", "second", ""))
 	e.endJob(job, jobFailed)
 	e.Eventually(fetch(job)).Should(hasImage("second"))
+
+	// An edit does not cut a run short.
+	e.Expect(admin.Status().Patch(ctx, job.DeepCopy(), mergePatch(`{"status": {"startTime": "2030-01-01T00:00:00Z", "active": 1, "ready": 1}}`))).To(Succeed())
+	e.agent.restart()
+	e.applyTemplate(e.name, jobManifest("seed", "third", ""))
+	e.expectStatus(tenant, "False WaitingForDependency", "it is replaced once its run has ended")
+	e.Expect(get(e, job)).To(hasImage("second"))
+	e.Expect(admin.Status().Patch(ctx, job.DeepCopy(), mergePatch(`{"status": {"active": 0, "ready": 0, `+jobSucceeded+`}}`))).To(Succeed())
+	e.Eventually(fetch(job)).Should(hasImage("third"))
 }

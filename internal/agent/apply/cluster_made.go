@@ -13,7 +13,7 @@ import (
 // others have set there stays, and when the manifest is withdrawn the object loses only what it added.
 
 var (
-	madeByKubernetes = []protocol.Key{{Kind: "ServiceAccount", Name: "default"}, {Kind: "ConfigMap", Name: "kube-root-ca.crt"}}
+	madeByKubernetes = []protocol.Key{{Kind: "ServiceAccount", Name: "default"}, {Kind: "ConfigMap", Name: protocol.RootCertificates}}
 	madeByOpenShift  = []protocol.Key{
 		{Kind: "ServiceAccount", Name: "builder"}, {Kind: "ServiceAccount", Name: "deployer"}, {Kind: "ConfigMap", Name: "openshift-service-ca.crt"},
 	}
@@ -33,7 +33,16 @@ func (p *pass) isMadeByCluster(key protocol.Key) bool {
 		return slices.Contains(madeByKubernetes, anywhere)
 	}
 	namespace := p.liveNamespace(key.Namespace)
-	return namespace != nil && namespace.GetAnnotations()[openShiftAnnotation] != ""
+	// While the namespace cannot be read, it is safer to leave the object than to delete it.
+	return namespace == nil || namespace.GetAnnotations()[openShiftAnnotation] != ""
+}
+
+// overwritesClustersData returns a fault for a manifest that would fight the controller which publishes the cluster's certificates.
+func (p *pass) overwritesClustersData(m *manifest) *fault {
+	if !protocol.SetsConfigMapData(m.object) || !p.isMadeByCluster(m.key) {
+		return nil
+	}
+	return faultf(protocol.ReasonInvalid, "%s", protocol.ClustersDataRefusal)
 }
 
 // liveNamespace returns the latest known state of one of the tenant's namespaces, or nil.

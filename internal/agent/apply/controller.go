@@ -93,7 +93,7 @@ type Controller struct {
 	memories map[string]*memory
 	// changed holds the sources whose works changed since their last pass began.
 	changed sets.Set[string]
-	// recording holds, for each source, the function that cancels its writes of records.
+	// recording holds, for each source, the function that cancels the requests that a newer work must not wait for.
 	recording map[string]context.CancelFunc
 	// backlog holds the sources whose status on the hub may be out of date. It is nil until the hub is first in reach.
 	backlog sets.Set[string]
@@ -147,9 +147,9 @@ func New(options Options) (*Controller, error) {
 			}
 		},
 	})
-	c.watches.onOwnedChange = func(key protocol.Key, live *unstructured.Unstructured) {
+	c.watches.onOwnedChange = func(key protocol.Key, live *unstructured.Unstructured, watchIsAlive bool) {
 		c.noteKlusterlet(key, live)
-		c.watchRun(key, live)
+		c.watchRun(key, live, watchIsAlive)
 	}
 	c.watches.onAPIsChanged = func() {
 		c.records.Wake()

@@ -51,6 +51,9 @@ func (p *pass) write(ctx context.Context, h handle, m *manifest, live *unstructu
 			return f, nil
 		}
 	}
+	if f := p.overwritesClustersData(m); f != nil {
+		return f, nil
+	}
 	if live == nil {
 		if m.runsOnce() {
 			if hasRun, f := p.hasRun(ctx, h, m); hasRun {

@@ -100,7 +100,8 @@ func customHealth(live *unstructured.Unstructured) *fault {
 		return faultf(protocol.ReasonInProgress, "its controller has yet to see the latest change")
 	}
 	switch kind := live.GroupVersionKind().GroupKind(); {
-	case kind == rolloutKind:
+	// A Rollout whose controller is too old to write a phase is judged by its conditions.
+	case kind == rolloutKind && (stringAt(live, "status", "phase") != "" || live.Object["status"] == nil):
 		return rolloutHealth(live)
 	case kind == virtualMachineKind && stringAt(live, "status", "printableStatus") == "Stopped":
 		return nil // it is not Ready, and is not meant to be

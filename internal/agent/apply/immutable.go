@@ -59,27 +59,34 @@ func (m *manifest) unnoticedRefusal(live *unstructured.Unstructured) error {
 // replaceIfSafe answers an update that the API server has found invalid.
 func (p *pass) replaceIfSafe(ctx context.Context, h handle, m *manifest, live *unstructured.Unstructured, drifted bool, refusal error) (*fault, error) {
 	// The API server looks for an object of the same name last, after validation and admission.
-	_, err := h.tryCreate(ctx, withoutAddressesOf(live, m.object), m.key.Name)
+	trial, cancel := p.untilSuperseded(ctx)
+	_, trialErr := h.tryCreate(trial, withoutAddressesOf(live, m.object), m.key.Name)
+	cancel()
+	canBeMade := apierrors.IsAlreadyExists(trialErr)
 	switch {
-	case apierrors.IsAlreadyExists(err):
-	case err == nil:
+	case canBeMade:
+	case trialErr == nil:
 		return nil, refusal // the object has gone meanwhile
-	case len(invalidFields(err)) > 0, !isRefusal(err):
-		return nil, err
-	default:
-		return invalidEdit("%v; it is not replaced while the cluster would refuse a new one: %v", refusal, err), nil
+	case len(invalidFields(trialErr)) > 0, !isRefusal(trialErr):
+		return nil, trialErr
 	}
 
+	fields := text.List(invalidFields(refusal), ", ", namedInSummary)
 	if harm := p.harmOfReplacing(m, live); harm != "" {
-		return invalidEdit("%s cannot be changed, and %s; undo the edit, or delete the object to have it made again",
-			text.List(invalidFields(refusal), ", ", namedInSummary), harm), nil
+		return invalidEdit("%s cannot be changed, and %s; undo the edit, or delete the object to have it made again", fields, harm), nil
+	}
+	if m.runsOnce() && hasRunningPods(live) {
+		return faultf(protocol.ReasonWaitingForDependency, "%s cannot be changed, so it is replaced once its run has ended", fields), nil
+	}
+	if !canBeMade {
+		return invalidEdit("%s cannot be changed, and the cluster would refuse a replacement; undo the edit, or lift this refusal: %v", fields, trialErr), nil
 	}
 	if m.key.GroupKind() == quotaKind {
 		if f, err := p.ensureInterimQuota(ctx, m); f != nil || err != nil {
 			return f, err
 		}
 	}
-	p.log.Info("Replacing an object, since the edit cannot be made in place", "object", m.key.String(), "fields", invalidFields(refusal))
+	p.log.Info("Replacing an object, since the edit cannot be made in place", "object", m.key.String(), "fields", fields)
 	return p.replace(ctx, h, m, live, drifted)
 }
 
@@ -91,39 +98,45 @@ func invalidEdit(format string, args ...any) *fault {
 
 // harmOfReplacing says what would be lost if an object were deleted and made again, or returns "".
 func (p *pass) harmOfReplacing(m *manifest, live *unstructured.Unstructured) string {
-	const stopsPods = "replacing it would stop its running pods"
-	kind := m.key.GroupKind()
-	edited := live.GetAnnotations()[hashAnnotation] != m.hash()
-	switch {
-	case p.isMadeByCluster(m.key):
+	if p.isMadeByCluster(m.key) {
 		return "the object is the cluster's own"
-	case (kind == jobKind || kind == podKind) && !edited:
-		return "replacing it would run it again"
 	}
-	switch kind {
-	case quotaKind, jobKind:
+	switch m.key.GroupKind() {
+	case quotaKind:
 		return ""
 	case configMapKind, secretKind:
 		return harmIf(asksForData(live), "replacing it would lose the data that the cluster has put into it")
 	case serviceKind:
-		serviceType := corev1.ServiceType(stringAt(live, "spec", "type"))
-		isExposed := serviceType == corev1.ServiceTypeNodePort || serviceType == corev1.ServiceTypeLoadBalancer
-		return harmIf(isExposed, "replacing it would lose its node ports or its external address")
-	case podKind:
-		return harmIf(!m.runsOnce() && stringAt(live, "status", "phase") == string(corev1.PodRunning), "replacing it would stop it")
-	case deploymentKind:
-		// With this strategy, every edit stops all pods before it starts new ones.
-		stopsAnyway := stringAt(live, "spec", "strategy", "type") == string(appsv1.RecreateDeploymentStrategyType)
-		return harmIf(!stopsAnyway && numberAt(live, "status", "readyReplicas") > 0, stopsPods)
-	case replicaSetKind:
-		return harmIf(numberAt(live, "status", "readyReplicas") > 0, stopsPods)
-	case daemonSetKind:
-		return harmIf(numberAt(live, "status", "numberReady") > 0, stopsPods)
+		return harmOfReplacingService(live)
+	case jobKind, podKind:
+		if m.runsOnce() {
+			return harmIf(m.wasAppliedTo(live), "replacing it would run it again")
+		}
+		return harmIf(hasRunningPods(live), "replacing it would stop it")
+	case deploymentKind, replicaSetKind, daemonSetKind:
+		return harmIf(hasRunningPods(live), "replacing it would stop its running pods")
 	}
 	if m.key.IsProtection() {
 		return "replacing it would leave the namespace without it for a moment"
 	}
 	return "replacing it could lose data"
+}
+
+// hasRunningPods reports whether a workload is at work. One whose pods cannot start loses nothing when it is replaced.
+func hasRunningPods(live *unstructured.Unstructured) bool {
+	switch live.GroupVersionKind().GroupKind() {
+	case podKind:
+		return stringAt(live, "status", "phase") == string(corev1.PodRunning)
+	case jobKind:
+		return numberAt(live, "status", "ready") > 0
+	case daemonSetKind:
+		return numberAt(live, "status", "numberReady") > 0
+	}
+	// This strategy promises that old and new pods never run together, which a replacement would break.
+	if stringAt(live, "spec", "strategy", "type") == string(appsv1.RecreateDeploymentStrategyType) {
+		return numberAt(live, "status", "replicas") > 0
+	}
+	return numberAt(live, "status", "readyReplicas") > 0
 }
 
 func harmIf(harmful bool, harm string) string {

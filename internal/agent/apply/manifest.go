@@ -52,6 +52,11 @@ func (m *manifest) readOnly() bool { return m.strategy == workv1.UpdateStrategyT
 
 func (m *manifest) hash() string { return m.object.GetAnnotations()[hashAnnotation] }
 
+// wasAppliedTo reports whether the manifest is the one that a live object was last written from.
+func (m *manifest) wasAppliedTo(live *unstructured.Unstructured) bool {
+	return live.GetAnnotations()[hashAnnotation] == m.hash()
+}
+
 const handWritten = "ManifestWork/"
 
 // sourceOf returns who owns a work's objects. A hand-written work is its own source.

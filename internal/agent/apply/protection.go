@@ -57,7 +57,7 @@ func (p *pass) awaitedReplacement(key protocol.Key) (why string, onItsWay bool) 
 		return "it stays until the source's other works arrive", false
 	}
 	for _, part := range p.termsFor(p.holdings[key]).Keep {
-		if isLimit(key) == (part == protocol.MadeForQuota) && !isInterimQuota(key) {
+		if isLimit(key) == (part == protocol.MadeForQuota) {
 			return "it stays while a Quota or Template that may replace it cannot be used", false
 		}
 	}

@@ -47,22 +47,27 @@ func (m *manifest) specDigest() string {
 }
 
 // watchRun remembers the last state in which an object was seen, since it may go before the next pass.
-func (c *Controller) watchRun(key protocol.Key, live *unstructured.Unstructured) {
+// If its watch is not alive, it may yet finish and go unseen.
+func (c *Controller) watchRun(key protocol.Key, live *unstructured.Unstructured, watchIsAlive bool) {
 	if !isMeantToFinish(live) || protocol.TenantOf(protocol.MarkedOwner(live, key)) == "" {
 		return
 	}
 	state, _ := runStateOf(live)
+	if state == runStarted && !watchIsAlive {
+		state = runEndedUnseen
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	last := c.seenRuns[key]
-	if last.UID != live.GetUID() || last.State == runStarted {
+	hasEnded := last.State == runSucceeded || last.State == runFailed
+	if last.UID != live.GetUID() || !hasEnded {
 		c.seenRuns[key] = run{UID: live.GetUID(), State: state}
 	}
 }
 
 // noteRun writes down how far a manifest's live object has come.
 func (p *pass) noteRun(ctx context.Context, m *manifest) *fault {
-	p.watchRun(m.key, m.live)
+	p.watchRun(m.key, m.live, p.handle(m.resource, m.key).owned.Err() == nil)
 	state, _ := runStateOf(m.live)
 	noted := p.notedRun(m.key)
 	if noted.UID == m.live.GetUID() && state == runStarted {

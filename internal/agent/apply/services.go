@@ -30,6 +30,16 @@ func (m *manifest) stopsBeingHeadless(live *unstructured.Unstructured) bool {
 	return stringAt(live, "spec", "clusterIP") == corev1.ClusterIPNone && !wantsHeadless
 }
 
+// harmOfReplacingService says what a Service would lose if it were deleted and made again, or returns "".
+func harmOfReplacingService(live *unstructured.Unstructured) string {
+	serviceType := corev1.ServiceType(stringAt(live, "spec", "type"))
+	if serviceType == corev1.ServiceTypeNodePort || serviceType == corev1.ServiceTypeLoadBalancer {
+		return "replacing it would lose its node ports or its external address"
+	}
+	// Kubernetes deletes a Service's Endpoints with it, and without a selector somebody has written those.
+	return harmIf(valueAt(live.Object, field("spec", "selector")) == nil, "replacing it would delete the endpoints that were written for it")
+}
+
 // withoutAddressesOf returns a manifest's object without the addresses and ports that its live
 // Service holds. The dry run of a creation would find them taken.
 func withoutAddressesOf(live, object *unstructured.Unstructured) *unstructured.Unstructured {

@@ -42,6 +42,10 @@ func (p *pass) toApply(m *manifest, live *unstructured.Unstructured) *unstructur
 
 // updateWhole makes an object what a new one would be, apart from the fields that others rightly set.
 func (p *pass) updateWhole(ctx context.Context, h handle, m *manifest, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	// Any of these requests may wait for a slow webhook, and a newer work may hold a revocation.
+	ctx, cancel := p.untilSuperseded(ctx)
+	defer cancel()
+
 	u := &wholeUpdate{pass: p, handle: h, manifest: m, live: live}
 	err := u.apply(ctx)
 	if len(invalidFields(err)) > 0 {
@@ -55,8 +59,9 @@ func (p *pass) updateWhole(ctx context.Context, h handle, m *manifest, live *uns
 	if err := u.removeClaimed(ctx); err != nil {
 		return nil, err
 	}
-	// No default of the guard's kinds depends on another field.
-	if p.isNamespaceContent(m) {
+	// No default of the guard's kinds depends on another field. New defaults could take a new run, which only an edit starts.
+	isSameRun := m.runsOnce() && m.wasAppliedTo(live)
+	if p.isNamespaceContent(m) && !isSameRun {
 		err = u.renewDefaults(ctx)
 	}
 	return u.live, err

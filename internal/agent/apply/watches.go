@@ -53,7 +53,7 @@ type watches struct {
 	kinds         *kinds
 	wake          func(source string, rank int)
 	onAPIsChanged func()
-	onOwnedChange func(protocol.Key, *unstructured.Unstructured)
+	onOwnedChange func(key protocol.Key, live *unstructured.Unstructured, watchIsAlive bool)
 
 	mu          sync.Mutex
 	subscribers map[any]sets.Set[string]
@@ -148,7 +148,8 @@ func (w *watches) newOwnedMirror(r resource) *ownedMirror {
 	if r.namespaced && !isRBAC {
 		pageSize = copyablePageSize
 	}
-	return mirror.New(w.dynamic.Resource(r.GroupVersionResource), mirror.Config[*unstructured.Unstructured]{
+	var owned *ownedMirror
+	owned = mirror.New(w.dynamic.Resource(r.GroupVersionResource), mirror.Config[*unstructured.Unstructured]{
 		// Members can copy our label onto any number of objects, which must cost the agent no memory.
 		Keep:          func(object *unstructured.Unstructured) bool { return isRBAC || owner(object) != "" },
 		PageSize:      pageSize,
@@ -160,7 +161,7 @@ func (w *watches) newOwnedMirror(r resource) *ownedMirror {
 		Ignore:        onlyCounted,
 		OnState:       w.stateChanged(ownedTopic(r)),
 		OnChange: func(object *unstructured.Unstructured) {
-			w.onOwnedChange(r.keyOf(object), object)
+			w.onOwnedChange(r.keyOf(object), object, owned.Err() == nil)
 			w.publish(r.keyOf(object))
 			if source := owner(object); source != "" {
 				w.wake(source, urgency.Routine)
@@ -173,6 +174,7 @@ func (w *watches) newOwnedMirror(r resource) *ownedMirror {
 			}
 		},
 	})
+	return owned
 }
 
 func (w *watches) newPresenceMirror(r resource) *presenceMirror {

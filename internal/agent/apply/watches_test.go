@@ -29,7 +29,7 @@ func TestMembersCopiesOfAnObjectAreNotHeldInMemory(t *testing.T) {
 	w := &watches{
 		dynamic:       dynamicfake.NewSimpleDynamicClient(scheme.Scheme, objects...),
 		wake:          func(string, int) {},
-		onOwnedChange: func(protocol.Key, *unstructured.Unstructured) {},
+		onOwnedChange: func(protocol.Key, *unstructured.Unstructured, bool) {},
 	}
 	owned := w.newOwnedMirror(configMaps)
 	ctx, cancel := context.WithCancel(t.Context())
