@@ -207,14 +207,13 @@ func TestAfterAnyEditsAnOldNamespaceHoldsWhatANewOneWouldGet(t *testing.T) {
 			e.agent.stop()
 			var manifests []string
 			for edit := range 3 {
-				manifests = drawManifests(random)
+				// A Job is left out, since an upgrade leaves it as it ran.
+				manifests = slices.DeleteFunc(drawManifests(random), func(manifest string) bool { return strings.Contains(manifest, "kind: Job,") })
 				marker := fmt.Sprint("edit-", edit)
 				e.applyTemplate(e.name, append(manifests, plainConfigMap(marker))...)
 				e.applyAsFormat1(marker)
 			}
 			e.agent.start()
-			// A Job is left as it ran until its manifest is edited.
-			manifests = slices.DeleteFunc(manifests, func(manifest string) bool { return strings.Contains(manifest, "kind: Job,") })
 			e.expectAsIfNew(dev, manifests, "after the upgrade")
 
 			for edit := range editsPerSeed {
