@@ -107,17 +107,11 @@ func terminating(live *unstructured.Unstructured) *fault {
 	return faultf(protocol.ReasonTerminating, "%s", strings.Join(append([]string{"it is still being deleted"}, namespaceObstacles(live)...), "; "))
 }
 
-// namespaceObstacles returns what the namespace controller says is keeping a namespace.
+// namespaceObstacles returns what keeps an object that is being deleted, if it is a namespace.
 func namespaceObstacles(live *unstructured.Unstructured) []string {
 	var namespace corev1.Namespace
 	if !protocol.KeyOf(live).IsNamespace() || runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &namespace) != nil {
 		return nil
 	}
-	var obstacles []string
-	for _, condition := range namespace.Status.Conditions {
-		if condition.Status == corev1.ConditionTrue {
-			obstacles = append(obstacles, condition.Message)
-		}
-	}
-	return obstacles
+	return protocol.DeletionObstacles(&namespace)
 }
