@@ -15,8 +15,7 @@ GO_TEST = env $(ROOMY) go test -count 1 -vet off -exec 'env -u GOGC -u GOMEMLIMI
 .PHONY: test
 test: ## Run every tier of tests, the cheapest first
 	@$(MAKE) --no-print-directory test-unit
-	@$(MAKE) --no-print-directory test-integration
-	@$(MAKE) --no-print-directory --jobs=3 --output-sync=target test-soak test-upgrade test-sandbox
+	@$(MAKE) --no-print-directory --jobs=2 --output-sync=target test-integration test-soak test-upgrade test-sandbox
 	@$(MAKE) --no-print-directory test-e2e
 
 # These packages start servers, and each belongs to a tier below.
