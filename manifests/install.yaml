@@ -36,6 +36,103 @@ metadata:
   annotations:
     helm.sh/resource-policy: keep
     controller-gen.kubebuilder.io/version: v0.20.1
+  name: pricetables.fleetward.io
+spec:
+  group: fleetward.io
+  names:
+    kind: PriceTable
+    listKind: PriceTableList
+    plural: pricetables
+    singular: pricetable
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.CPU
+      name: CPU
+      type: string
+    - jsonPath: .spec.RAM
+      name: RAM
+      type: string
+    - jsonPath: .spec.GPU
+      name: GPU
+      type: string
+    - jsonPath: .spec.storage
+      name: Storage
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          PriceTable holds showback's prices from the UTC day that is its name until the next table. The first table
+          also prices all earlier days. The hub writes one on each day on which the IntegrationConfig's prices change.
+          It has no owner, so it lasts as long as the UsageRecords that it prices.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is the prices.
+            properties:
+              CPU:
+                description: CPU is the price of a core-hour.
+                pattern: ^[0-9]{1,10}(\.[0-9]+)?$
+                type: string
+              GPU:
+                description: GPU is the price of a GPU-hour.
+                pattern: ^[0-9]{1,10}(\.[0-9]+)?$
+                type: string
+              RAM:
+                description: RAM is the price of a GiB-hour of memory.
+                pattern: ^[0-9]{1,10}(\.[0-9]+)?$
+                type: string
+              devices:
+                additionalProperties:
+                  description: Price is a decimal number.
+                  pattern: ^[0-9]{1,10}(\.[0-9]+)?$
+                  type: string
+                description: Devices holds the price of an hour of each other device,
+                  by its name.
+                type: object
+              storage:
+                description: Storage is the price of a GiB-hour of volumes.
+                pattern: ^[0-9]{1,10}(\.[0-9]+)?$
+                type: string
+            required:
+            - CPU
+            - GPU
+            - RAM
+            - storage
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name must be a day such as 2026-03-14
+          rule: self.metadata.name.matches('^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])$')
+    served: true
+    storage: true
+    subresources: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+    controller-gen.kubebuilder.io/version: v0.20.1
   name: tenantreports.fleetward.io
 spec:
   group: fleetward.io
@@ -385,6 +482,30 @@ spec:
                 description: Cluster is the ManagedCluster's name.
                 maxLength: 63
                 type: string
+              coverage:
+                description: Coverage is the part of the day that the sheet accounts
+                  for. Agents of the first release leave it out.
+                properties:
+                  from:
+                    description: From is midnight, unless the agent started later
+                      and found no checkpoint.
+                    format: date-time
+                    type: string
+                  intervalSeconds:
+                    description: IntervalSeconds is how soon the next upload follows,
+                      if a tenant is holding something.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  through:
+                    description: Through is the time up to which usage is counted.
+                    format: date-time
+                    type: string
+                required:
+                - from
+                - intervalSeconds
+                - through
+                type: object
               day:
                 description: Day is the date in UTC.
                 pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}$
@@ -410,6 +531,10 @@ spec:
                 items:
                   description: TenantUsage is a tenant's part of a sheet.
                   properties:
+                    holding:
+                      description: Holding says that the tenant held something, or
+                        may have, when the sheet's coverage ended.
+                      type: boolean
                     name:
                       description: Name is the Tenant's name, or (other).
                       maxLength: 63
@@ -424,6 +549,15 @@ spec:
                             format: int64
                             minimum: 0
                             type: integer
+                          devices:
+                            additionalProperties:
+                              format: int64
+                              type: integer
+                            description: Devices holds the other extended resources,
+                              and claimed devices, by name. Each is in thousandths
+                              of a unit, times seconds.
+                            maxProperties: 33
+                            type: object
                           gpu:
                             description: GPU is in GPU-seconds.
                             format: int64
@@ -529,6 +663,30 @@ spec:
                 description: Cluster is the ManagedCluster's name.
                 maxLength: 63
                 type: string
+              coverage:
+                description: Coverage is the part of the day that the sheet accounts
+                  for. Agents of the first release leave it out.
+                properties:
+                  from:
+                    description: From is midnight, unless the agent started later
+                      and found no checkpoint.
+                    format: date-time
+                    type: string
+                  intervalSeconds:
+                    description: IntervalSeconds is how soon the next upload follows,
+                      if a tenant is holding something.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  through:
+                    description: Through is the time up to which usage is counted.
+                    format: date-time
+                    type: string
+                required:
+                - from
+                - intervalSeconds
+                - through
+                type: object
               day:
                 description: Day is the date in UTC.
                 pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}$
@@ -554,6 +712,10 @@ spec:
                 items:
                   description: TenantUsage is a tenant's part of a sheet.
                   properties:
+                    holding:
+                      description: Holding says that the tenant held something, or
+                        may have, when the sheet's coverage ended.
+                      type: boolean
                     name:
                       description: Name is the Tenant's name, or (other).
                       maxLength: 63
@@ -568,6 +730,15 @@ spec:
                             format: int64
                             minimum: 0
                             type: integer
+                          devices:
+                            additionalProperties:
+                              format: int64
+                              type: integer
+                            description: Devices holds the other extended resources,
+                              and claimed devices, by name. Each is in thousandths
+                              of a unit, times seconds.
+                            maxProperties: 33
+                            type: object
                           gpu:
                             description: GPU is in GPU-seconds.
                             format: int64
@@ -2131,6 +2302,14 @@ spec:
                           RAM:
                             description: RAM is the price of a GiB-hour of memory.
                             x-kubernetes-preserve-unknown-fields: true
+                          devices:
+                            additionalProperties:
+                              description: Scalar is text that may also be written
+                                as an unquoted number or boolean.
+                              x-kubernetes-preserve-unknown-fields: true
+                            description: Devices holds the price of an hour of each
+                              other device, by its name, such as nvidia.com/mig-1g.5gb.
+                            type: object
                           storage:
                             description: Storage is the price of a GiB-hour of volumes.
                             x-kubernetes-preserve-unknown-fields: true
@@ -2395,6 +2574,14 @@ spec:
                           RAM:
                             description: RAM is the price of a GiB-hour of memory.
                             x-kubernetes-preserve-unknown-fields: true
+                          devices:
+                            additionalProperties:
+                              description: Scalar is text that may also be written
+                                as an unquoted number or boolean.
+                              x-kubernetes-preserve-unknown-fields: true
+                            description: Devices holds the price of an hour of each
+                              other device, by its name, such as nvidia.com/mig-1g.5gb.
+                            type: object
                           storage:
                             description: Storage is the price of a GiB-hour of volumes.
                             x-kubernetes-preserve-unknown-fields: true
@@ -3072,6 +3259,14 @@ spec:
                           RAM:
                             description: RAM is the price of a GiB-hour of memory.
                             x-kubernetes-preserve-unknown-fields: true
+                          devices:
+                            additionalProperties:
+                              description: Scalar is text that may also be written
+                                as an unquoted number or boolean.
+                              x-kubernetes-preserve-unknown-fields: true
+                            description: Devices holds the price of an hour of each
+                              other device, by its name, such as nvidia.com/mig-1g.5gb.
+                            type: object
                           storage:
                             description: Storage is the price of a GiB-hour of volumes.
                             x-kubernetes-preserve-unknown-fields: true
@@ -3336,6 +3531,14 @@ spec:
                           RAM:
                             description: RAM is the price of a GiB-hour of memory.
                             x-kubernetes-preserve-unknown-fields: true
+                          devices:
+                            additionalProperties:
+                              description: Scalar is text that may also be written
+                                as an unquoted number or boolean.
+                              x-kubernetes-preserve-unknown-fields: true
+                            description: Devices holds the price of an hour of each
+                              other device, by its name, such as nvidia.com/mig-1g.5gb.
+                            type: object
                           storage:
                             description: Storage is the price of a GiB-hour of volumes.
                             x-kubernetes-preserve-unknown-fields: true
@@ -4671,8 +4874,9 @@ spec:
                   is on.
                 properties:
                   cost:
-                    description: Cost is the month's so far at today's prices, with
-                      two decimals. It is absent while the prices are unknown.
+                    description: Cost is the month's so far, with two decimals. Each
+                      day has the prices that were in force on it. It is absent while
+                      today's are unknown.
                     type: string
                   message:
                     description: Message says why there is no cost.
@@ -4682,8 +4886,15 @@ spec:
                     type: string
                   unmetered:
                     description: Unmetered is the time, summed over clusters, that
-                      the cost leaves out because an agent was down.
+                      the cost leaves out because an agent was down, removed or silent.
                     type: string
+                  unpriced:
+                    description: Unpriced names up to ten devices that the tenant
+                      used, and that the cost leaves out for lack of a price.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                 required:
                 - month
                 type: object
@@ -4758,6 +4969,9 @@ rules:
   - apiGroups: [fleetward.io]
     resources: [usagerecords]
     verbs: [list, watch, create, patch, delete]
+  - apiGroups: [fleetward.io]
+    resources: [pricetables]
+    verbs: [list, watch, create, patch]
   - apiGroups: [cluster.open-cluster-management.io]
     resources: [managedclusters, managedclustersets, managedclustersetbindings, placements, placementdecisions]
     verbs: [get, list, watch]

@@ -14,3 +14,5 @@ spec:
         RAM: "0.005" # a GiB-hour
         GPU: "1.20" # a GPU-hour
         storage: 0.0001 # a GiB-hour
+        devices:
+          nvidia.com/mig-1g.5gb: "0.15" # an hour of one slice

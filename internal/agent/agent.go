@@ -46,7 +46,7 @@ type Options struct {
 	ShowbackInterval              time.Duration
 	MetricsAddress, ProbeAddress  string
 	WebhookAddress, PprofAddress  string
-	// Clock times the grace period and hibernation.
+	// Clock times the grace period, hibernation and usage.
 	Clock clock.WithDelayedExecution
 }
 
@@ -84,7 +84,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	if a.budgets, err = quota.New(cluster, a.usageChanged, a.reachChanged); err != nil {
 		return err
 	}
-	if a.meter, err = showback.New(cluster, showback.Options{ClusterName: a.ClusterName, Namespace: a.Namespace, Interval: a.ShowbackInterval}); err != nil {
+	if a.meter, err = showback.New(cluster, showback.Options{ClusterName: a.ClusterName, Namespace: a.Namespace, Interval: a.ShowbackInterval, Clock: a.Clock}); err != nil {
 		return err
 	}
 	log := logr.FromContextOrDiscard(ctx)

@@ -2,8 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,34 +13,38 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/fleetward/fleetward/internal/cli/display"
 	"github.com/fleetward/fleetward/internal/cli/fleet"
 )
 
+// costFlags are the flags that only cost has.
+type costFlags struct {
+	since, until string
+	by           []string
+	reprice      bool
+}
+
 func (a *app) costCommand() *cobra.Command {
-	var since, until string
-	query := fleet.CostQuery{}
+	var flags costFlags
 	command := &cobra.Command{
-		Use:     "cost [TENANT]",
-		Short:   "Show what tenants cost",
-		Long:    "Shows showback's history at today's prices. Days are in UTC, and both the first and the last count.",
-		Example: "  kubectl fleetward cost\n  kubectl fleetward cost atlas --since 7d --by day\n  kubectl fleetward cost --since 2026-03 --until 2026-03 -o csv",
-		Args:    cobra.MaximumNArgs(1),
+		Use:   "cost [TENANT]",
+		Short: "Show what tenants cost",
+		Long: "Shows showback's history, each day at the prices that were in force on it. Days are in UTC, and both the first and the last count.\n" +
+			"--namespace counts only the tenants' namespaces of that name.",
+		Example: "  kubectl fleetward cost\n  kubectl fleetward cost atlas --since 7d --by day\n" +
+			"  kubectl fleetward cost --since 2026-03 --until 2026-03 --by label:cost-centre,tenant -o csv",
+		Args: cobra.MaximumNArgs(1),
 		ValidArgsFunction: func(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 			if len(args) > 0 {
 				return nil, cobra.ShellCompDirectiveNoFileComp
 			}
 			return a.completeNames(fleet.Resources[fleet.KindTenant])(command, args, typed)
 		},
-		RunE: func(command *cobra.Command, args []string) (err error) {
-			if len(args) > 0 {
-				query.Tenant, query.By = strings.TrimPrefix(args[0], "tenant/"), cmp.Or(query.By, "namespace")
+		RunE: func(command *cobra.Command, args []string) error {
+			if err := refuseEmptyCostFlags(command); err != nil {
+				return err
 			}
-			query.Cluster, query.By = a.cluster, cmp.Or(query.By, "tenant")
-			if len(validation.IsValidLabelValue(a.cluster)) > 0 {
-				return fmt.Errorf("%q cannot be a cluster's name", a.cluster)
-			}
-			if query.Since, query.Until, err = periodOf(since, until, time.Now()); err != nil {
+			query, err := a.costQuery(flags, args, time.Now())
+			if err != nil {
 				return err
 			}
 			hub, err := a.hub()
@@ -48,18 +52,59 @@ func (a *app) costCommand() *cobra.Command {
 				return err
 			}
 			report, err := hub.Cost(command.Context(), query)
-			if err == nil && !a.printData(report) {
-				a.printCost(report)
+			if err != nil {
+				return err
 			}
-			return err
+			a.printCost(query, report)
+			return nil
 		},
 	}
 	a.addOutput(command, formatCSV)
 	a.addCluster(command, "Count one managed cluster only")
-	command.Flags().StringVar(&since, "since", "", "The first day: 2026-03-14, a month such as 2026-03, or a span such as 7d or 4w that ends with the last day (default: the first of that month)")
-	command.Flags().StringVar(&until, "until", "", "The last day: 2026-03-14, or a month such as 2026-03 (default: today)")
-	addChoice(command, &query.By, "by", "", "What a row is (default: tenant, or for one tenant namespace)", slices.Sorted(maps.Keys(fleet.Groupings))...)
+	command.Flags().Var(single{&flags.since}, "since", "The first day: 2026-03-14, a month such as 2026-03, or a span such as 7d or 4w that ends with the last day (default: the first of that month)")
+	command.Flags().Var(single{&flags.until}, "until", "The last day: 2026-03-14, or a month such as 2026-03 (default: today)")
+	command.Flags().StringSliceVar(&flags.by, "by", nil,
+		"What a row is: any of "+strings.Join(fleet.Groupings, ", ")+", and "+fleet.ByLabel+"KEY for a Tenant's label (default: tenant, or for one tenant namespace)")
+	command.Flags().BoolVar(&flags.reprice, "reprice", false, "Use today's prices for every day")
+	_ = command.RegisterFlagCompletionFunc("by", cobra.FixedCompletions(append(slices.Clone(fleet.Groupings), fleet.ByLabel), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return command
+}
+
+// refuseEmptyCostFlags keeps a script's unset variable from giving another report than the one that was meant.
+func refuseEmptyCostFlags(command *cobra.Command) error {
+	flags := command.Flags()
+	for _, name := range []string{"since", "until", "by"} {
+		if flags.Changed(name) && slices.Contains([]string{"", "[]"}, flags.Lookup(name).Value.String()) {
+			return fmt.Errorf("--%s needs a value", name)
+		}
+	}
+	return nil
+}
+
+func (a *app) costQuery(flags costFlags, args []string, now time.Time) (fleet.CostQuery, error) {
+	query := fleet.CostQuery{Cluster: a.cluster, Namespace: *a.kubeconfig.Namespace, By: flags.by, Reprice: flags.reprice, Now: now}
+	defaultKey := fleet.ByTenant
+	if len(args) > 0 {
+		query.Tenant, defaultKey = strings.TrimPrefix(args[0], "tenant/"), fleet.ByNamespace
+		if query.Tenant == "" {
+			return query, errors.New("the tenant's name is empty; leave it out to see all tenants")
+		}
+	}
+	if len(query.By) == 0 {
+		query.By = []string{defaultKey}
+	}
+	if err := fleet.CheckGrouping(query.By); err != nil {
+		return query, fmt.Errorf("--by: %w", err)
+	}
+	if len(validation.IsValidLabelValue(query.Cluster)) > 0 {
+		return query, fmt.Errorf("%q cannot be a cluster's name", query.Cluster)
+	}
+	if query.Namespace != "" && len(validation.IsDNS1123Label(query.Namespace)) > 0 {
+		return query, fmt.Errorf("%q cannot be a namespace's name", query.Namespace)
+	}
+	var err error
+	query.Since, query.Until, err = periodOf(flags.since, flags.until, now)
+	return query, err
 }
 
 var span = regexp.MustCompile(`^([1-9][0-9]{0,4})([dwh])$`)
@@ -88,41 +133,4 @@ func periodOf(since, until string, now time.Time) (first, last time.Time, err er
 		return first, last, fmt.Errorf("the first day, %s, is after the last, %s", first.Format(time.DateOnly), last.Format(time.DateOnly))
 	}
 	return first, last, nil
-}
-
-func figuresOf(row fleet.CostRow, decimals int) []string {
-	var figures []string
-	for _, figure := range []float64{row.CPUCoreHours, row.MemoryGiBHours, row.GPUHours, row.StorageGiBHours, row.Cost} {
-		figures = append(figures, strconv.FormatFloat(figure, 'f', decimals, 64))
-	}
-	return figures
-}
-
-func (a *app) printCost(report fleet.CostReport) {
-	for _, warning := range report.Warnings {
-		a.warn("%s", warning)
-	}
-	switch {
-	case a.format == formatCSV:
-		records := [][]string{{report.By, "cpuCoreHours", "memoryGiBHours", "gpuHours", "storageGiBHours", "cost", "unmeteredSeconds"}}
-		for _, row := range report.Rows {
-			records = append(records, slices.Concat([]string{row.Name}, figuresOf(row, 6), []string{strconv.FormatFloat(row.UnmeteredSeconds, 'f', 0, 64)}))
-		}
-		a.out.CSV(records)
-	case len(report.Rows) == 0:
-		a.errOut.Linef("No usage from %s to %s.", report.Since, report.Until)
-	default:
-		table := display.Table{Header: []string{report.By, "core-h", "memory GiB-h", "GPU-h", "storage GiB-h", "cost", ""}, Numeric: []int{1, 2, 3, 4, 5}}
-		most := slices.MaxFunc(report.Rows, func(a, b fleet.CostRow) int { return cmp.Compare(a.Cost, b.Cost) }).Cost
-		for _, row := range report.Rows {
-			cells := display.Cells(append([]string{row.Name}, figuresOf(row, 2)...)...)
-			table.Rows = append(table.Rows, append(cells, display.Text{Style: display.Blue, Value: display.Bar(row.Cost, most)}))
-		}
-		total := display.Cells(slices.Concat([]string{"(total)"}, figuresOf(report.Total, 2), []string{report.Since + " to " + report.Until})...)
-		table.Rows = append(table.Rows, total)
-		a.out.Table(table)
-	}
-	if seconds := report.Total.UnmeteredSeconds; seconds > 0 {
-		a.warn("%s, summed over tenants and clusters, was not metered and is left out", time.Duration(min(seconds, 1<<32))*time.Second)
-	}
 }

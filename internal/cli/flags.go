@@ -43,6 +43,8 @@ func idleFlags(command *cobra.Command) (names []string, why string) {
 		return allBut(flagKubeconfig, flagContext, flagNamespace, flagConfigNamespace), "it reads only files"
 	case "status":
 		return []string{flagConfigNamespace, flagHubNamespace}, "it shows the status of every object, wherever that is"
+	case "cost":
+		return []string{flagHubNamespace}, "usage is in no namespace of the hub"
 	case "version", "completion":
 		return allBut(), "it reads no hub and no files"
 	}

@@ -1,10 +1,13 @@
 // Package history keeps showback's UsageRecords on the hub: it copies agents' uploads into them, sums them and prunes them.
+// It also keeps the prices of each day.
 package history
 
 import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -20,21 +23,36 @@ import (
 
 const monthLayout = "2006-01"
 
-// Keeper keeps the history. Its user runs both mirrors.
+// Keeper keeps the history. Its user runs its three mirrors.
 type Keeper struct {
-	Records *mirror.Mirror[*Digest]
-	Reports *mirror.Mirror[*fleetwardv1alpha1.UsageReport]
+	Records     *mirror.Mirror[*Digest]
+	Reports     *mirror.Mirror[*fleetwardv1alpha1.UsageReport]
+	PriceTables *mirror.Mirror[*fleetwardv1alpha1.PriceTable]
 
-	client  client.Client
-	clock   clock.PassiveClock
-	onUsage func(tenant string)
+	client     client.Client
+	clock      clock.PassiveClock
+	events     Events
+	unreported atomic.Pointer[unreported]
+}
+
+// Events are how a Keeper tells its user of changes.
+type Events struct {
+	// Report is called for a UsageReport that needs Receive.
+	Report func(types.NamespacedName)
+	// Usage is called for a tenant whose usage in the current month has changed.
+	Usage func(tenant string)
+	// Record is called when any UsageRecord has changed, which may open or close a gap.
+	Record func()
+	// Prices is called when somebody else has changed a PriceTable.
+	Prices func()
 }
 
 // Digest is what the hub holds in memory of a UsageRecord. It leaves namespaces out.
 type Digest struct {
 	metav1.ObjectMeta
-	// sheet has no tenants.
+	// sheet has no tenants and no coverage.
 	sheet fleetwardv1alpha1.UsageSheet
+	span  showback.Span
 	// tenants is sorted by name. A map would be most of the hub's memory on a large fleet.
 	tenants []tenantTotal
 	// expired is the value of expiredAnnotation.
@@ -61,10 +79,11 @@ func digestOf(item runtime.Object) (*Digest, error) {
 	}
 	d := &Digest{
 		ObjectMeta: metav1.ObjectMeta{Name: record.Name, UID: record.UID, ResourceVersion: record.ResourceVersion},
-		sheet:      record.Spec, expired: record.Annotations[expiredAnnotation],
+		sheet:      record.Spec, span: showback.SpanOf(&record.Spec), expired: record.Annotations[expiredAnnotation],
 	}
 	totals := showback.Sum([]*fleetwardv1alpha1.UsageSheet{&record.Spec}, func(key showback.Key) string { return key.Tenant })
-	d.sheet.Tenants, d.tenants = nil, make([]tenantTotal, 0, len(totals))
+	d.sheet.Tenants, d.sheet.Coverage = nil, nil
+	d.tenants = make([]tenantTotal, 0, len(totals))
 	for _, name := range slices.Sorted(maps.Keys(totals)) {
 		d.tenants = append(d.tenants, tenantTotal{name, totals[name]})
 	}
@@ -73,9 +92,9 @@ func digestOf(item runtime.Object) (*Digest, error) {
 
 func monthOf(day string) string { return day[:min(len(day), len(monthLayout))] }
 
-// New returns a Keeper. It calls onReport for a UsageReport that needs Receive, and onUsage for a tenant whose history changed.
-func New(hub client.WithWatch, clock clock.PassiveClock, onReport func(types.NamespacedName), onUsage func(tenant string)) *Keeper {
-	k := &Keeper{client: client.WithFieldOwner(hub, protocol.FieldManager), clock: clock, onUsage: onUsage}
+// New returns a Keeper.
+func New(hub client.WithWatch, clock clock.PassiveClock, events Events) *Keeper {
+	k := &Keeper{client: client.WithFieldOwner(hub, protocol.FieldManager), clock: clock, events: events}
 	k.Records = mirror.New(mirror.Typed[fleetwardv1alpha1.UsageRecordList, *fleetwardv1alpha1.UsageRecordList]{Client: hub}, mirror.Config[*Digest]{
 		Name: "usagerecords", Optional: true, Convert: digestOf,
 		GroupBy:  func(d *Digest) string { return monthOf(d.sheet.Day) },
@@ -90,15 +109,20 @@ func New(hub client.WithWatch, clock clock.PassiveClock, onReport func(types.Nam
 			}
 			return report, err
 		},
-		OnChange: func(report *fleetwardv1alpha1.UsageReport) { onReport(client.ObjectKeyFromObject(report)) },
+		OnChange: func(report *fleetwardv1alpha1.UsageReport) { events.Report(client.ObjectKeyFromObject(report)) },
+	})
+	k.PriceTables = mirror.New(mirror.Typed[fleetwardv1alpha1.PriceTableList, *fleetwardv1alpha1.PriceTableList]{Client: hub}, mirror.Config[*fleetwardv1alpha1.PriceTable]{
+		Name: "pricetables", Optional: true, Convert: mirror.Whole[*fleetwardv1alpha1.PriceTable],
+		OnChange: func(*fleetwardv1alpha1.PriceTable) { events.Prices() },
 	})
 	return k
 }
 
 func (k *Keeper) announce(d *Digest) {
+	k.events.Record()
 	if monthOf(d.sheet.Day) == k.Month() {
 		for _, tenant := range d.tenants {
-			k.onUsage(tenant.name)
+			k.events.Usage(tenant.name)
 		}
 	}
 }
@@ -106,30 +130,50 @@ func (k *Keeper) announce(d *Digest) {
 // Month returns the current month in UTC.
 func (k *Keeper) Month() string { return k.clock.Now().UTC().Format(monthLayout) }
 
+func (k *Keeper) today() string { return k.clock.Now().UTC().Format(time.DateOnly) }
+
 // sorted makes sums round alike on every hub.
 func sorted(digests []*Digest) []*Digest {
 	slices.SortFunc(digests, func(a, b *Digest) int { return cmp.Compare(a.Name, b.Name) })
 	return digests
 }
 
-// Total returns a tenant's usage in a month, on all clusters.
-func (k *Keeper) Total(month, tenant string) (total showback.Total) {
-	without := func(d *Digest) bool { _, found := d.totalOf(tenant); return !found }
+// Charge returns a tenant's usage and cost in a month, on all clusters.
+func (k *Keeper) Charge(month, tenant string, pricing showback.Pricing) showback.Charge {
+	without := func(d *Digest) bool {
+		_, found := d.totalOf(tenant)
+		return !found
+	}
+	var charge showback.Charge
 	for _, d := range sorted(slices.DeleteFunc(k.Records.Group(month), without)) {
 		part, _ := d.totalOf(tenant)
-		total = total.Plus(part)
+		charge.Add(pricing(d.sheet.Day).Charge(part))
 	}
-	return total
+	for _, seconds := range k.unreported.Load().in(month)[tenant] {
+		charge.UnmeteredSeconds += seconds
+	}
+	return charge
 }
 
-// Totals returns a month's usage by tenant and cluster.
-func (k *Keeper) Totals(month string) map[showback.Key]showback.Total {
-	totals := map[showback.Key]showback.Total{}
+// Charges returns a month's usage and cost by tenant and cluster.
+func (k *Keeper) Charges(month string, pricing showback.Pricing) map[showback.Key]showback.Charge {
+	charges := map[showback.Key]showback.Charge{}
+	add := func(tenant, cluster string, part showback.Charge) {
+		key := showback.Key{Tenant: tenant, Cluster: cluster}
+		charge := charges[key]
+		charge.Add(part)
+		charges[key] = charge
+	}
 	for _, d := range sorted(k.Records.Group(month)) {
+		prices := pricing(d.sheet.Day)
 		for _, tenant := range d.tenants {
-			key := showback.Key{Tenant: tenant.name, Cluster: d.sheet.Cluster}
-			totals[key] = totals[key].Plus(tenant.Total)
+			add(tenant.name, d.sheet.Cluster, prices.Charge(tenant.Total))
 		}
 	}
-	return totals
+	for tenant, clusters := range k.unreported.Load().in(month) {
+		for cluster, seconds := range clusters {
+			add(tenant, cluster, showback.Charge{Total: showback.Total{UnmeteredSeconds: seconds}})
+		}
+	}
+	return charges
 }

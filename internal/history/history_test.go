@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/pkg/showback"
 )
 
 type sheet = fleetwardv1alpha1.UsageSheet
@@ -28,13 +29,17 @@ type rig struct {
 	*Keeper
 	time    *clocktesting.FakeClock
 	uploads int
+	woken   []string
 }
 
 func newRig(t *testing.T) *rig {
 	r, scheme := &rig{Gomega: NewWithT(t), time: clocktesting.NewFakeClock(time.Date(2026, 3, 10, 12, 0, 0, 0, time.UTC))}, runtime.NewScheme()
 	r.Expect(fleetwardv1alpha1.AddToScheme(scheme)).To(Succeed())
 	hub := fake.NewClientBuilder().WithScheme(scheme).WithStatusSubresource(&fleetwardv1alpha1.UsageReport{}).Build()
-	r.Keeper = New(hub, r.time, func(types.NamespacedName) {}, func(string) {})
+	r.Keeper = New(hub, r.time, Events{
+		Report: func(types.NamespacedName) {}, Record: func() {}, Prices: func() {},
+		Usage: func(tenant string) { r.woken = append(r.woken, tenant) },
+	})
 	return r
 }
 
@@ -57,6 +62,27 @@ func (r *rig) upload(s sheet) fleetwardv1alpha1.UsageReportStatus {
 	return report.Status
 }
 
+// charge prices today at the given price of a core.
+func (r *rig) charge(month, tenant string, today float64) showback.Charge {
+	pricing, err := r.Pricing(showback.Prices{CPU: today})
+	r.Expect(err).NotTo(HaveOccurred())
+	return r.Charge(month, tenant, pricing)
+}
+
+func (r *rig) setPrice(cpu float64) {
+	r.Expect(r.RecordPrices(ctx, showback.Prices{CPU: cpu})).To(Succeed())
+}
+
+func (r *rig) priceTables() map[string]fleetwardv1alpha1.PriceTable {
+	var stored fleetwardv1alpha1.PriceTableList
+	r.Expect(r.client.List(ctx, &stored)).To(Succeed())
+	tables := map[string]fleetwardv1alpha1.PriceTable{}
+	for _, table := range stored.Items {
+		tables[table.Name] = table
+	}
+	return tables
+}
+
 func (r *rig) daysAfterPruning(wait time.Duration, period int) (days []string) {
 	r.time.Step(wait)
 	r.Expect(r.Prune(ctx, period)).To(Succeed())
@@ -76,22 +102,22 @@ func TestUploadsReplaceWithinAnEpochAndAddAcrossThem(t *testing.T) {
 	} {
 		r.Expect(r.upload(s)).To(Equal(fleetwardv1alpha1.UsageReportStatus{Received: s.Revision()}))
 	}
-	r.Expect(r.Total(r.Month(), "atlas").Hours.CPU).To(Equal(12.0))
-	r.Expect(r.Totals("2026-02")).To(ConsistOf(HaveField("Hours.CPU", 100.0)))
+	r.Expect(r.charge(r.Month(), "atlas", 0).Hours.CPU).To(Equal(12.0))
+	r.Expect(r.Charges("2026-02", func(string) showback.Prices { return showback.Prices{} })).To(ConsistOf(HaveField("Hours.CPU", 100.0)))
 }
 
 func TestANewMonthStartsFromNothing(t *testing.T) {
 	r := newRig(t)
 	r.time.SetTime(time.Date(2026, 3, 31, 23, 59, 59, 0, time.UTC))
 	r.upload(coreHours("2026-03-31", "a", 1, 20))
-	r.Expect(r.Total(r.Month(), "atlas").Hours.CPU).To(Equal(20.0))
+	r.Expect(r.charge(r.Month(), "atlas", 0).Hours.CPU).To(Equal(20.0))
 	r.time.Step(time.Second)
 	r.upload(coreHours("2026-03-31", "a", 2, 24))
-	r.Expect(r.Total(r.Month(), "atlas")).To(BeZero())
+	r.Expect(r.charge(r.Month(), "atlas", 0)).To(BeZero())
 	r.upload(coreHours("2026-04-01", "b", 1, 3))
-	r.Expect(r.Total(r.Month(), "atlas").Hours.CPU).To(Equal(3.0))
-	r.Expect(r.Total("2026-03", "atlas").Hours.CPU).To(Equal(24.0))
-	r.Expect(r.Total(r.Month(), "borealis")).To(BeZero())
+	r.Expect(r.charge(r.Month(), "atlas", 0).Hours.CPU).To(Equal(3.0))
+	r.Expect(r.charge("2026-03", "atlas", 0).Hours.CPU).To(Equal(24.0))
+	r.Expect(r.charge(r.Month(), "borealis", 0)).To(BeZero())
 }
 
 func TestWhatAnAgentCanStoreIsBounded(t *testing.T) {
@@ -103,6 +129,8 @@ func TestWhatAnAgentCanStoreIsBounded(t *testing.T) {
 		"future":       func(s *sheet) { s.Day = "2026-03-12" },
 		"format 2":     func(s *sheet) { s.Format = 2 },
 		"invalid name": func(s *sheet) { s.Tenants[0].Name = "<b>" },
+		"a device":     func(s *sheet) { s.Tenants[0].Namespaces[0].Devices = map[string]int64{"=cmd()": 1} },
+		"or amount":    func(s *sheet) { s.Tenants[0].Namespaces[0].Devices = map[string]int64{"a/b": -1} },
 		"more than": func(s *sheet) {
 			for range 3001 {
 				s.Tenants[0].Namespaces = append(s.Tenants[0].Namespaces, fleetwardv1alpha1.NamespaceUsage{Name: "n"})
@@ -136,4 +164,87 @@ func TestRetentionCanBeUndoneAndSparesTheMonth(t *testing.T) {
 	r.Expect(r.daysAfterPruning(7*day, 37)).To(Equal(all[1:]))
 	r.Expect(r.daysAfterPruning(0, 1)).To(Equal(all[1:]))
 	r.Expect(r.daysAfterPruning(7*day, 1)).To(Equal(all[2:]))
+}
+
+func TestEachDayKeepsItsPricesAlsoForUsageThatArrivesLate(t *testing.T) {
+	r := newRig(t)
+	r.setPrice(5)
+	r.setPrice(1)
+	r.upload(coreHours("2026-03-10", "a", 1, 1))
+	r.time.Step(2 * day)
+	r.setPrice(1)
+	r.time.Step(day)
+	r.setPrice(1000)
+	r.setPrice(10)
+	r.upload(coreHours("2026-03-13", "a", 1, 3))
+	r.Expect(r.priceTables()).To(And(HaveLen(2), HaveKey("2026-03-10"), HaveKey("2026-03-13")))
+
+	r.time.Step(30 * day)
+	r.setPrice(100)
+	r.upload(coreHours("2026-03-12", "a", 1, 4))
+	r.Expect(r.charge("2026-03", "atlas", 100).Cost.Sum()).To(Equal(1*1 + 4*1 + 3*10.0))
+}
+
+func TestRecordsFromBeforeAnyPriceTableKeepTheFirstPrices(t *testing.T) {
+	r := newRig(t)
+	r.upload(coreHours("2026-02-27", "a", 1, 1))
+	r.upload(coreHours("2026-03-09", "a", 1, 2))
+	r.upload(coreHours("2026-03-10", "a", 1, 4))
+	r.setPrice(3)
+	r.Expect(r.charge("2026-02", "atlas", 50).Cost.Sum()).To(Equal(3.0), "an edit that is not recorded yet")
+	r.setPrice(50)
+	r.setPrice(10)
+	r.Expect(r.charge("2026-02", "atlas", 10).Cost.Sum()).To(Equal(3.0))
+	r.Expect(r.charge("2026-03", "atlas", 10).Cost.Sum()).To(Equal(2*3 + 4*10.0))
+}
+
+func TestPruningIsNotedOnThePriceTable(t *testing.T) {
+	r := newRig(t)
+	r.setPrice(1)
+	for _, date := range []string{"2026-02-07", "2026-02-08", "2026-03-01"} {
+		r.upload(coreHours(date, "a", 1, 1))
+	}
+	r.daysAfterPruning(0, 1)
+	r.Expect(r.priceTables()["2026-03-10"].Annotations).To(BeEmpty(), "nothing is deleted yet")
+	r.daysAfterPruning(7*day, 1)
+	r.Expect(r.priceTables()["2026-03-10"].Annotations).To(HaveKeyWithValue("fleetward.io/pruned-through", "2026-02-08"))
+}
+
+func TestTheTimeAfterASilentClustersLastRecordIsUnmetered(t *testing.T) {
+	r := newRig(t)
+	midnight := r.time.Now().Truncate(day)
+	uploadNow := func(sequence int64) {
+		s := coreHours("2026-03-10", "a", sequence, 1)
+		s.Coverage = &fleetwardv1alpha1.UsageCoverage{From: metav1.NewTime(midnight), Through: metav1.NewTime(r.time.Now()), IntervalSeconds: 600}
+		s.Tenants[0].Holding = true
+		r.upload(s)
+	}
+	attached := true
+	unmeteredAfter := func(wait time.Duration) time.Duration {
+		r.time.Step(wait)
+		r.woken = nil
+		r.FindGaps(func(string) bool { return attached })
+		return time.Duration(r.charge("2026-03", "atlas", 1).UnmeteredSeconds) * time.Second
+	}
+	uploadNow(1)
+	r.Expect(r.FindGaps(nil)).To(Equal(r.time.Now().Add(30*time.Minute)), "when to look again")
+	r.Expect(unmeteredAfter(29 * time.Minute)).To(BeZero())
+	r.Expect(unmeteredAfter(2 * time.Minute)).To(Equal(30 * time.Minute))
+	r.Expect(r.woken).To(ConsistOf("atlas"))
+	r.Expect(unmeteredAfter(20 * time.Minute)).To(Equal(30 * time.Minute))
+	r.Expect(r.woken).To(BeEmpty(), "it grows by the hour")
+	r.Expect(unmeteredAfter(3 * time.Hour)).To(Equal(3 * time.Hour))
+	attached = false
+	r.Expect(unmeteredAfter(0)).To(BeZero())
+	attached = true
+	r.Expect(unmeteredAfter(0)).To(Equal(3 * time.Hour))
+
+	uploadNow(2)
+	r.Expect(unmeteredAfter(0)).To(BeZero(), "the usage has arrived after all")
+	r.Expect(r.woken).To(ConsistOf("atlas"))
+
+	r.upload(coreHours("2026-03-09", "a", 1, 1))
+	r.time.SetTime(time.Date(2026, 4, 1, 2, 0, 0, 0, time.UTC))
+	r.FindGaps(func(string) bool { return true })
+	r.Expect(r.charge("2026-04", "atlas", 1).UnmeteredSeconds).To(Equal(2*3600.0), "the silence goes on in the next month")
 }

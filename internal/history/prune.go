@@ -24,7 +24,7 @@ const (
 // month is always kept. With zero days everything is.
 func (k *Keeper) Prune(ctx context.Context, days int) error {
 	now := k.clock.Now().UTC()
-	firstKept := min(now.AddDate(0, 0, -days).Format(time.DateOnly), k.Month()+"-01")
+	firstKept := showback.FirstKeptDay(now, days)
 	for _, d := range k.Records.All() {
 		if !showback.Readable(&d.sheet) {
 			continue
@@ -36,7 +36,7 @@ func (k *Keeper) Prune(ctx context.Context, days int) error {
 		case expired && unmarked != nil:
 			err = k.mark(ctx, d, new(now.Format(time.RFC3339)))
 		case expired && now.Sub(since) >= reprieve:
-			err = k.client.Delete(ctx, recordNamed(d.Name), client.Preconditions{ResourceVersion: &d.ResourceVersion})
+			err = k.delete(ctx, d)
 		case !expired && unmarked == nil:
 			err = k.mark(ctx, d, nil)
 		}
@@ -45,6 +45,13 @@ func (k *Keeper) Prune(ctx context.Context, days int) error {
 		}
 	}
 	return nil
+}
+
+func (k *Keeper) delete(ctx context.Context, d *Digest) error {
+	if err := k.notePruned(ctx, d.sheet.Day); err != nil {
+		return err
+	}
+	return k.client.Delete(ctx, recordNamed(d.Name), client.Preconditions{ResourceVersion: &d.ResourceVersion})
 }
 
 func recordNamed(name string) *fleetwardv1alpha1.UsageRecord {

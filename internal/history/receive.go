@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -88,6 +89,9 @@ func (k *Keeper) never(namespace string, sheet *fleetwardv1alpha1.UsageSheet) st
 		if invalid(tenant.Name) || slices.ContainsFunc(tenant.Namespaces, func(n fleetwardv1alpha1.NamespaceUsage) bool { return invalid(n.Name) }) {
 			return "a tenant or namespace has an invalid name"
 		}
+		if !hasValidDevices(tenant) {
+			return fmt.Sprintf("a device has an invalid name or amount, or a tenant has more than %d", fleetwardv1alpha1.MaxUsageDevices)
+		}
 		rows += len(tenant.Namespaces)
 	}
 	if rows > fleetwardv1alpha1.MaxUsageNamespaces+len(sheet.Tenants) {
@@ -103,6 +107,20 @@ func (k *Keeper) never(namespace string, sheet *fleetwardv1alpha1.UsageSheet) st
 		return fmt.Sprintf("the cluster has already started this day %d times", maxEpochs)
 	}
 	return ""
+}
+
+func hasValidDevices(tenant fleetwardv1alpha1.TenantUsage) bool {
+	names := sets.New[string]()
+	for _, namespace := range tenant.Namespaces {
+		for name, amount := range namespace.Devices {
+			isStandIn := name == fleetwardv1alpha1.UsageOther || name == fleetwardv1alpha1.UsageUnreadClaim
+			if amount < 0 || !isStandIn && !protocol.IsDeviceName(name) {
+				return false
+			}
+			names.Insert(name)
+		}
+	}
+	return names.Delete(fleetwardv1alpha1.UsageOther).Len() <= fleetwardv1alpha1.MaxUsageDevices
 }
 
 func (k *Keeper) store(ctx context.Context, sheet *fleetwardv1alpha1.UsageSheet) error {

@@ -13,16 +13,20 @@ import (
 	"github.com/fleetward/fleetward/pkg/showback"
 )
 
-// maxQuotaResources bounds the series that one cluster's report can cause.
-const maxQuotaResources = 32
+// These bound the series that one cluster's report can cause.
+const (
+	maxQuotaResources  = 32
+	maxUnpricedDevices = 10
+)
 
 var (
 	byResource = []string{"tenant", "cluster", "resource"}
 
 	tenantReady     = prometheus.NewDesc("fleetward_tenant_ready", "1 if the tenant's Ready condition is True, else 0.", byResource[:1], nil)
-	tenantCost      = prometheus.NewDesc("fleetward_tenant_month_cost", "Cost so far this UTC month, at today's prices.", byResource, nil)
+	tenantCost      = prometheus.NewDesc("fleetward_tenant_month_cost", "Cost so far this UTC month, each day at its own prices.", byResource, nil)
 	tenantUsage     = prometheus.NewDesc("fleetward_tenant_month_usage", "Requests so far this UTC month, in core-, GiB- or GPU-hours.", byResource, nil)
 	tenantUnmetered = prometheus.NewDesc("fleetward_tenant_month_unmetered_seconds", "Time this UTC month that was not metered.", byResource[:2], nil)
+	tenantUnpriced  = prometheus.NewDesc("fleetward_tenant_month_unpriced_hours", "Hours this UTC month of a device that had no price.", byResource, nil)
 	quotaUsed       = prometheus.NewDesc("fleetward_tenant_quota_used", "Use of the tenant's quota, in cores, bytes or objects.", byResource, nil)
 	quotaLimit      = prometheus.NewDesc("fleetward_tenant_quota_limit", "The tenant's quota, in cores, bytes or objects.", byResource, nil)
 
@@ -33,10 +37,10 @@ var (
 // TenantFacts is what the hub knows of tenants at one moment. Its keys hold a tenant and a cluster.
 type TenantFacts struct {
 	// Ready has every Tenant that exists. No other gets a series.
-	Ready map[string]bool
-	Usage map[showback.Key]showback.Total
-	// Prices is nil while they are unknown.
-	Prices *showback.Prices
+	Ready   map[string]bool
+	Charges map[showback.Key]showback.Charge
+	// Priced is false while the prices are unknown.
+	Priced bool
 	Quotas map[showback.Key]*fleetwardv1alpha1.QuotaUsage
 }
 
@@ -45,7 +49,7 @@ type Tenants func() TenantFacts
 
 // Describe implements prometheus.Collector.
 func (Tenants) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{tenantReady, tenantCost, tenantUsage, tenantUnmetered, quotaUsed, quotaLimit} {
+	for _, desc := range []*prometheus.Desc{tenantReady, tenantCost, tenantUsage, tenantUnmetered, tenantUnpriced, quotaUsed, quotaLimit} {
 		out <- desc
 	}
 }
@@ -70,11 +74,19 @@ func (t Tenants) Collect(out chan<- prometheus.Metric) {
 		}
 		gauge(tenantReady, value, tenant)
 	}
-	for key, total := range facts.Usage {
-		amounts(tenantUsage, key, total.Hours)
-		gauge(tenantUnmetered, total.UnmeteredSeconds, key.Tenant, key.Cluster)
-		if facts.Prices != nil {
-			amounts(tenantCost, key, facts.Prices.Cost(total.Hours))
+	for key, charge := range facts.Charges {
+		amounts(tenantUsage, key, charge.Hours)
+		gauge(tenantUnmetered, charge.UnmeteredSeconds, key.Tenant, key.Cluster)
+		if !facts.Priced {
+			continue
+		}
+		amounts(tenantCost, key, charge.Cost)
+		if len(charge.Cost.Devices) > 0 {
+			gauge(tenantCost, charge.Cost.DeviceSum(), key.Tenant, key.Cluster, "devices")
+		}
+		unpriced := slices.Sorted(maps.Keys(charge.UnpricedHours))
+		for _, name := range unpriced[:min(len(unpriced), maxUnpricedDevices)] {
+			gauge(tenantUnpriced, charge.UnpricedHours[name], key.Tenant, key.Cluster, name)
 		}
 	}
 	for key, quota := range facts.Quotas {

@@ -1,8 +1,12 @@
 package protocol
 
 import (
+	"regexp"
 	"strconv"
+	"strings"
 	"time"
+
+	resourcev1 "k8s.io/api/resource/v1"
 )
 
 const (
@@ -11,6 +15,18 @@ const (
 	// UsageBacklogDays is how long an agent keeps a day that the hub has not received.
 	UsageBacklogDays = 90
 )
+
+// deviceName has room for a resource's name, which is a domain, a slash and 63 characters.
+var deviceName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9./_-]{0,316}$`)
+
+// IsDeviceName reports whether usage can be recorded, and priced, under a name.
+func IsDeviceName(name string) bool { return deviceName.MatchString(name) }
+
+// IsWholeGPU reports whether a resource counts as a GPU, and so not as one of the other devices.
+// A DeviceClass may be called gpu whatever it holds, so it is always one of the others.
+func IsWholeGPU(resource string) bool {
+	return strings.HasSuffix(resource, "/gpu") && !strings.HasPrefix(resource, resourcev1.ResourceDeviceClassPrefix)
+}
 
 // UsageReportNames are the only UsageReports that an agent may write: one for each day of the week.
 func UsageReportNames() []string {

@@ -120,6 +120,8 @@ type Terms struct {
 	Leaving bool `json:"leaving,omitempty"`
 	// Deleted means that it leaves because the Tenant was deleted. Its joined namespaces are then released.
 	Deleted bool `json:"deleted,omitempty"`
+	// WithAgent means that it leaves only because the agent does. Its namespaces then stay marked as metered.
+	WithAgent bool `json:"withAgent,omitempty"`
 	// TenantID tells the Tenant from others that had, or will have, its name.
 	TenantID string `json:"tenantID,omitempty"`
 	// KeepProject leaves the AppProject behind then.
@@ -132,7 +134,7 @@ const termsAnnotation = "fleetward.io/terms"
 
 // OnLeaving returns the terms for when the tenant leaves the cluster.
 func (t Terms) OnLeaving() Terms {
-	return Terms{Leaving: true, Deleted: t.Deleted, TenantID: t.TenantID, KeepProject: t.KeepProject, Purge: t.Purge}
+	return Terms{Leaving: true, Deleted: t.Deleted, WithAgent: t.WithAgent, TenantID: t.TenantID, KeepProject: t.KeepProject, Purge: t.Purge}
 }
 
 // SetTerms writes terms on a placeholder.

@@ -484,6 +484,14 @@ spec:
                           RAM:
                             description: RAM is the price of a GiB-hour of memory.
                             x-kubernetes-preserve-unknown-fields: true
+                          devices:
+                            additionalProperties:
+                              description: Scalar is text that may also be written
+                                as an unquoted number or boolean.
+                              x-kubernetes-preserve-unknown-fields: true
+                            description: Devices holds the price of an hour of each
+                              other device, by its name, such as nvidia.com/mig-1g.5gb.
+                            type: object
                           storage:
                             description: Storage is the price of a GiB-hour of volumes.
                             x-kubernetes-preserve-unknown-fields: true
@@ -748,6 +756,14 @@ spec:
                           RAM:
                             description: RAM is the price of a GiB-hour of memory.
                             x-kubernetes-preserve-unknown-fields: true
+                          devices:
+                            additionalProperties:
+                              description: Scalar is text that may also be written
+                                as an unquoted number or boolean.
+                              x-kubernetes-preserve-unknown-fields: true
+                            description: Devices holds the price of an hour of each
+                              other device, by its name, such as nvidia.com/mig-1g.5gb.
+                            type: object
                           storage:
                             description: Storage is the price of a GiB-hour of volumes.
                             x-kubernetes-preserve-unknown-fields: true
@@ -1425,6 +1441,14 @@ spec:
                           RAM:
                             description: RAM is the price of a GiB-hour of memory.
                             x-kubernetes-preserve-unknown-fields: true
+                          devices:
+                            additionalProperties:
+                              description: Scalar is text that may also be written
+                                as an unquoted number or boolean.
+                              x-kubernetes-preserve-unknown-fields: true
+                            description: Devices holds the price of an hour of each
+                              other device, by its name, such as nvidia.com/mig-1g.5gb.
+                            type: object
                           storage:
                             description: Storage is the price of a GiB-hour of volumes.
                             x-kubernetes-preserve-unknown-fields: true
@@ -1689,6 +1713,14 @@ spec:
                           RAM:
                             description: RAM is the price of a GiB-hour of memory.
                             x-kubernetes-preserve-unknown-fields: true
+                          devices:
+                            additionalProperties:
+                              description: Scalar is text that may also be written
+                                as an unquoted number or boolean.
+                              x-kubernetes-preserve-unknown-fields: true
+                            description: Devices holds the price of an hour of each
+                              other device, by its name, such as nvidia.com/mig-1g.5gb.
+                            type: object
                           storage:
                             description: Storage is the price of a GiB-hour of volumes.
                             x-kubernetes-preserve-unknown-fields: true

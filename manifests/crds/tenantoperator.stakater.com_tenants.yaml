@@ -720,8 +720,9 @@ spec:
                   is on.
                 properties:
                   cost:
-                    description: Cost is the month's so far at today's prices, with
-                      two decimals. It is absent while the prices are unknown.
+                    description: Cost is the month's so far, with two decimals. Each
+                      day has the prices that were in force on it. It is absent while
+                      today's are unknown.
                     type: string
                   message:
                     description: Message says why there is no cost.
@@ -731,8 +732,15 @@ spec:
                     type: string
                   unmetered:
                     description: Unmetered is the time, summed over clusters, that
-                      the cost leaves out because an agent was down.
+                      the cost leaves out because an agent was down, removed or silent.
                     type: string
+                  unpriced:
+                    description: Unpriced names up to ten devices that the tenant
+                      used, and that the cost leaves out for lack of a price.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                 required:
                 - month
                 type: object

@@ -3,16 +3,31 @@ package showback
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
+	"github.com/fleetward/fleetward/internal/protocol"
 )
 
 const (
 	defaultRetentionDays = 90
 	maxRetentionDays     = 3650
 	maxPrice             = 1e9
+	maxDevicePrices      = 200
+)
+
+// Devices that a pod asks for by an annotation of the same name, as the KAI and Run:ai schedulers have it.
+const (
+	// GPUFraction is in GPUs.
+	GPUFraction = "gpu-fraction"
+	// GPUMemory is in MiB.
+	GPUMemory = "gpu-memory"
 )
 
 // Settings is what an IntegrationConfig says about showback.
@@ -48,20 +63,31 @@ func SettingsOf(spec *v1beta1.IntegrationConfigSpec) Settings {
 	}
 	price := func(into *float64, name string, value, olderValue v1beta1.Scalar) {
 		field, text := pick("custom."+name, value, olderValue)
-		if text == "" {
-			return
+		if text != "" {
+			*into = s.parsePrice(field, text)
 		}
-		if number, err := strconv.ParseFloat(text, 64); err == nil && number >= 0 && number <= maxPrice {
-			*into = number
-			return
-		}
-		s.Prices, s.Faults = nil, append(s.Faults, Fault{field, fmt.Sprintf("%.40q is not a price: give a number from 0 to 1e9, such as 0.03", text)})
 	}
 	custom, olderCustom := newer.ShowbackOpts.Custom, older.ShowbackOpts.Custom
 	price(&prices.CPU, "CPU", custom.CPU, olderCustom.CPU)
 	price(&prices.Memory, "RAM", custom.RAM, olderCustom.RAM)
 	price(&prices.GPU, "GPU", custom.GPU, olderCustom.GPU)
 	price(&prices.Storage, "storage", custom.Storage, olderCustom.Storage)
+	for _, name := range sets.List(sets.KeySet(custom.Devices).Union(sets.KeySet(olderCustom.Devices))) {
+		field := "spec.components.showbackOpts.custom.devices"
+		value, found := custom.Devices[name]
+		if !found {
+			field, value = "spec.provision.showbackOpts.custom.devices", olderCustom.Devices[name]
+		}
+		if len(prices.Devices) == maxDevicePrices {
+			s.refusePrices(field, fmt.Sprintf("at most %d devices can have a price", maxDevicePrices))
+			break
+		}
+		field = fmt.Sprintf("%s[%.320s]", field, name)
+		if why := whyNeverMetered(name); why != "" {
+			s.refusePrices(field, why)
+		}
+		addTo(&prices.Devices, name, s.parsePrice(field, string(value)))
+	}
 
 	if field, text := pick("retentionPeriod", newer.ShowbackOpts.RetentionPeriod, older.ShowbackOpts.RetentionPeriod); text != "" {
 		if s.RetentionDays = daysIn(text); s.RetentionDays == 0 {
@@ -69,6 +95,40 @@ func SettingsOf(spec *v1beta1.IntegrationConfigSpec) Settings {
 		}
 	}
 	return s
+}
+
+func (s *Settings) refusePrices(field, message string) {
+	s.Prices = nil
+	s.Faults = append(s.Faults, Fault{field, message})
+}
+
+func (s *Settings) parsePrice(field, text string) float64 {
+	number, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(number) || number < 0 || number > maxPrice {
+		s.refusePrices(field, fmt.Sprintf("%.40q is not a price: give a number from 0 to 1e9, such as 0.03", text))
+	}
+	return math.Abs(number) // -0 would keep its sign in a PriceTable.
+}
+
+// whyNeverMetered says why a price for a device could have no effect, or "".
+func whyNeverMetered(name string) string {
+	switch {
+	case name == GPUFraction || name == GPUMemory:
+		return ""
+	case !protocol.IsDeviceName(name) || !strings.Contains(name, "/"):
+		return "this is not a device's name: give one such as nvidia.com/mig-1g.5gb or deviceclass.resource.kubernetes.io/gpu.nvidia.com"
+	case strings.HasPrefix(name, "requests."):
+		return `only a quota puts "requests." before a device's name: leave it out`
+	case protocol.IsWholeGPU(name):
+		return "every resource named */gpu has the price custom.GPU"
+	}
+	return ""
+}
+
+// FirstKeptDay returns the oldest day that a retention period keeps. The current month is always kept.
+func FirstKeptDay(now time.Time, retentionDays int) string {
+	now = now.UTC()
+	return min(now.AddDate(0, 0, -retentionDays).Format(time.DateOnly), now.Format("2006-01")+"-01")
 }
 
 // daysIn returns zero for what is not a period.

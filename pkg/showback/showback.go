@@ -3,23 +3,47 @@ package showback
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 )
 
 // Amounts has a number for each resource: hours or money.
-type Amounts struct{ CPU, Memory, GPU, Storage float64 }
+type Amounts struct {
+	CPU, Memory, GPU, Storage float64
+	// Devices holds the other devices, by name.
+	Devices map[string]float64
+}
 
 // Sum adds the resources up, which makes sense for money.
-func (a Amounts) Sum() float64 { return a.CPU + a.Memory + a.GPU + a.Storage }
+func (a Amounts) Sum() float64 { return a.CPU + a.Memory + a.GPU + a.Storage + a.DeviceSum() }
 
-// Prices are for a core-hour, a GiB-hour of memory, a GPU-hour and a GiB-hour of storage.
-type Prices Amounts
+// DeviceSum adds the devices up, in an order that makes it round alike each time.
+func (a Amounts) DeviceSum() float64 {
+	sum := 0.0
+	for _, name := range slices.Sorted(maps.Keys(a.Devices)) {
+		sum += a.Devices[name]
+	}
+	return sum
+}
 
-// Cost prices some hours.
-func (p Prices) Cost(hours Amounts) Amounts {
-	return Amounts{CPU: p.CPU * hours.CPU, Memory: p.Memory * hours.Memory, GPU: p.GPU * hours.GPU, Storage: p.Storage * hours.Storage}
+func (a *Amounts) add(other Amounts) {
+	a.CPU += other.CPU
+	a.Memory += other.Memory
+	a.GPU += other.GPU
+	a.Storage += other.Storage
+	for name, amount := range other.Devices {
+		addTo(&a.Devices, name, amount)
+	}
+}
+
+// addTo makes the map at its first use, since most usage has no devices.
+func addTo(amounts *map[string]float64, name string, amount float64) {
+	if *amounts == nil {
+		*amounts = map[string]float64{}
+	}
+	(*amounts)[name] += amount
 }
 
 // Total is some usage.
@@ -30,10 +54,10 @@ type Total struct {
 	UnmeteredSeconds float64
 }
 
-// Plus returns the sum of two totals.
-func (t Total) Plus(other Total) Total {
-	a, b := t.Hours, other.Hours
-	return Total{Amounts{a.CPU + b.CPU, a.Memory + b.Memory, a.GPU + b.GPU, a.Storage + b.Storage}, t.UnmeteredSeconds + other.UnmeteredSeconds}
+// Add adds another total to this one.
+func (t *Total) Add(other Total) {
+	t.Hours.add(other.Hours)
+	t.UnmeteredSeconds += other.UnmeteredSeconds
 }
 
 // Key says where some usage belongs. Unmetered time belongs to no namespace.
@@ -47,11 +71,12 @@ func Readable(sheet *fleetwardv1alpha1.UsageSheet) bool {
 // Sum totals the readable sheets by what group makes of each key: a part of it, say, or the whole.
 // The order of the sheets does not affect the rounding.
 func Sum[G comparable](sheets []*fleetwardv1alpha1.UsageSheet, group func(Key) G) map[G]Total {
-	const hour, kibPerGiB = 3600, 1 << 20
 	totals := map[G]Total{}
 	add := func(key Key, total Total) {
 		g := group(key)
-		totals[g] = totals[g].Plus(total)
+		sum := totals[g]
+		sum.Add(total)
+		totals[g] = sum
 	}
 	for _, sheet := range slices.SortedFunc(slices.Values(sheets), func(a, b *fleetwardv1alpha1.UsageSheet) int {
 		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Epoch, b.Epoch))
@@ -66,12 +91,21 @@ func Sum[G comparable](sheets []*fleetwardv1alpha1.UsageSheet, group func(Key) G
 			}
 			for _, used := range tenant.Namespaces {
 				key.Namespace = used.Name
-				add(key, Total{Hours: Amounts{
-					CPU: float64(used.CPU) / (1000 * hour), Memory: float64(used.Memory) / (kibPerGiB * hour),
-					GPU: float64(used.GPU) / hour, Storage: float64(used.Storage) / (kibPerGiB * hour),
-				}})
+				add(key, Total{Hours: hoursOf(used.Usage)})
 			}
 		}
 	}
 	return totals
+}
+
+func hoursOf(used fleetwardv1alpha1.Usage) Amounts {
+	const hour, kibPerGiB = 3600, 1 << 20
+	hours := Amounts{
+		CPU: float64(used.CPU) / (1000 * hour), Memory: float64(used.Memory) / (kibPerGiB * hour),
+		GPU: float64(used.GPU) / hour, Storage: float64(used.Storage) / (kibPerGiB * hour),
+	}
+	for name, amount := range used.Devices {
+		addTo(&hours.Devices, name, float64(amount)/(1000*hour))
+	}
+	return hours
 }

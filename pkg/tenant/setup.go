@@ -228,7 +228,7 @@ func (c *controllers) runStores(ctx context.Context) {
 	stores := []interface {
 		Run(context.Context)
 		Wake()
-	}{c.tenants, c.quotas, c.templates, c.configs, c.placements, c.decisions, c.bindings, c.clusterSets, &c.reports, c.history.Records, c.history.Reports}
+	}{c.tenants, c.quotas, c.templates, c.configs, c.placements, c.decisions, c.bindings, c.clusterSets, &c.reports, c.history.Records, c.history.Reports, c.history.PriceTables}
 	var group sync.WaitGroup
 	defer group.Wait()
 	for _, s := range stores {

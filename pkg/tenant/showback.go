@@ -3,12 +3,17 @@ package tenant
 import (
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -25,31 +30,41 @@ import (
 	"github.com/fleetward/fleetward/pkg/showback"
 )
 
+const maxUnpricedInStatus = 10
+
 // accounts is the controllers' part in showback.
 type accounts struct {
 	history                *history.Keeper
 	records                watched[*history.Digest]
+	priceTables            watched[*fleetwardv1alpha1.PriceTable]
 	usageQueue, pruneQueue queue
 	// month is the one that Tenants were last woken for.
 	month string
 }
 
 func (c *controllers) openHistory(hub client.WithWatch) {
-	c.history = history.New(hub, c.options.Clock,
-		func(report types.NamespacedName) { c.usageQueue.Add(reconcile.Request{NamespacedName: report}) },
-		func(tenant string) {
-			// The wait folds many clusters' uploads into one status.
+	// The wait folds many clusters' uploads into one status.
+	fold := c.options.ShowbackInterval / 4
+	c.history = history.New(hub, c.options.Clock, history.Events{
+		Report: func(report types.NamespacedName) { c.usageQueue.Add(reconcile.Request{NamespacedName: report}) },
+		Usage: func(tenant string) {
 			if c.tenants.find("", tenant) != nil {
-				c.tenantQueue.AddAfter(named("", tenant), c.options.ShowbackInterval/4)
+				c.tenantQueue.AddAfter(named("", tenant), fold)
 			}
-		})
-	c.records.Mirror, c.month = c.history.Records, c.history.Month()
+		},
+		Record: func() { c.pruneQueue.AddAfter(c.configName(), fold) },
+		Prices: func() {
+			c.pruneQueue.Add(c.configName())
+			c.wake(everyTenant, urgency.Routine)
+		},
+	})
+	c.records.Mirror, c.priceTables.Mirror, c.month = c.history.Records, c.history.PriceTables, c.history.Month()
 }
 
 func (c *controllers) addShowback(mgr manager.Manager) error {
 	return errors.Join(
 		c.addController(mgr, "usage", 1, &c.usageQueue, c.reconcileUsage),
-		c.addController(mgr, "usage-retention", 1, &c.pruneQueue, c.reconcileRetention),
+		c.addController(mgr, "usage-retention", 1, &c.pruneQueue, c.reconcileHistory),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 			c.pruneQueue.Add(c.configName())
 			collector := metrics.Tenants(c.tenantFacts)
@@ -70,22 +85,68 @@ func (c *controllers) reconcileUsage(ctx context.Context, request reconcile.Requ
 	return retry.Result(c.history.Receive(ctx, request.NamespacedName))
 }
 
-// reconcileRetention runs just after each full hour, so it also starts each month.
-func (c *controllers) reconcileRetention(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-	if err := errors.Join(c.configs.ready(ctx), c.records.ready(ctx)); err != nil {
+// reconcileHistory records the prices, finds the time that no cluster has reported, and prunes. It runs
+// just after each full hour at the latest, so it also starts each month.
+func (c *controllers) reconcileHistory(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	if err := errors.Join(c.configs.ready(ctx), c.records.ready(ctx), c.priceTables.ready(ctx)); err != nil {
 		return reconcile.Result{}, err
 	}
-	if month := c.history.Month(); month != c.month {
+	month := c.history.Month()
+	mustWake := month != c.month || !c.history.KnowsGaps()
+	nextOverdue := c.history.FindGaps(func(cluster string) bool {
+		err := c.client.Get(ctx, types.NamespacedName{Name: cluster}, &clusterv1.ManagedCluster{}, client.UnsafeDisableDeepCopy)
+		return !apierrors.IsNotFound(err)
+	})
+	if mustWake {
 		c.month = month
 		c.wake(everyTenant, urgency.Routine)
 	}
-	days := 0
-	if settings := c.showbackSettings(); settings.Enabled && c.configs.Err() == nil {
+
+	settings, days := c.showbackSettings(), 0
+	if settings.Enabled && c.configs.Err() == nil {
 		days = settings.RetentionDays
 	}
-	err := c.history.Prune(ctx, days)
+	err := errors.Join(c.recordPrices(ctx, settings), c.history.Prune(ctx, days))
+
 	now := c.options.Clock.Now()
-	return retry.Result(now.Truncate(time.Hour).Add(time.Hour).Sub(now)+time.Second, err)
+	next := now.Truncate(time.Hour).Add(time.Hour)
+	if !nextOverdue.IsZero() && nextOverdue.Before(next) {
+		next = nextOverdue
+	}
+	return retry.Result(max(next.Sub(now), 0)+time.Second, err)
+}
+
+// recordPrices leaves the last good prices in force while there are no others. It writes nothing on a hub
+// that has never used showback.
+func (c *controllers) recordPrices(ctx context.Context, settings showback.Settings) error {
+	if settings.Prices == nil || !settings.Enabled && len(c.records.Groups()) == 0 {
+		return nil
+	}
+	if err := errors.Join(c.records.Err(), c.priceTables.Err()); err != nil {
+		return fmt.Errorf("cannot record today's prices: %w", err)
+	}
+	return c.history.RecordPrices(ctx, *settings.Prices)
+}
+
+// pricing returns the prices of each day. If they are not known, it says why, and all are zero.
+func (c *controllers) pricing() (pricing showback.Pricing, whyUnknown string) {
+	free := func(string) showback.Prices { return showback.Prices{} }
+	settings := c.showbackSettings()
+	if settings.Prices == nil {
+		return free, whyNoPrices(settings)
+	}
+	pricing, err := c.history.Pricing(*settings.Prices)
+	if err != nil {
+		return free, err.Error()
+	}
+	return pricing, ""
+}
+
+func whyNoPrices(settings showback.Settings) string {
+	if len(settings.Faults) > 0 {
+		return "IntegrationConfig " + settings.Faults[0].Field + ": " + settings.Faults[0].Message
+	}
+	return "the prices are unknown while the IntegrationConfig is missing or unreadable"
 }
 
 // showbackSettings has no prices and no retention unless the IntegrationConfig can be read.
@@ -142,36 +203,35 @@ func (c *controllers) monthToDate(tenant *storedTenant, b *blueprint) *v1beta2.S
 	switch {
 	case b.policy != nil && !b.policy.Showback:
 		return nil
-	case b.policy == nil || c.records.Err() != nil:
+	case b.policy == nil || c.records.Err() != nil || !c.history.KnowsGaps():
 		if b.policy != nil {
 			c.tenantQueue.AddAfter(named("", tenant.Name), max(c.options.ShowbackInterval/4, time.Second))
 		}
 		return tenant.value.Status.Showback
 	}
 	month := c.history.Month()
-	return showbackStatus(month, c.history.Total(month, tenant.Name), c.showbackSettings())
+	pricing, whyUnknown := c.pricing()
+	return showbackStatus(month, c.history.Charge(month, tenant.Name, pricing), whyUnknown)
 }
 
-func showbackStatus(month string, total showback.Total, settings showback.Settings) *v1beta2.ShowbackStatus {
-	status := &v1beta2.ShowbackStatus{Month: month}
-	switch {
-	case settings.Prices != nil:
-		status.Cost = strconv.FormatFloat(settings.Prices.Cost(total.Hours).Sum(), 'f', 2, 64)
-	case len(settings.Faults) > 0:
-		status.Message = "IntegrationConfig " + settings.Faults[0].Field + ": " + settings.Faults[0].Message
-	default:
-		status.Message = "the prices are unknown while the IntegrationConfig is missing or unreadable"
+func showbackStatus(month string, charge showback.Charge, whyNoCost string) *v1beta2.ShowbackStatus {
+	status := &v1beta2.ShowbackStatus{Month: month, Message: whyNoCost}
+	if whyNoCost == "" {
+		status.Cost = strconv.FormatFloat(charge.Cost.Sum(), 'f', 2, 64)
+		unpriced := slices.Sorted(maps.Keys(charge.UnpricedHours))
+		status.Unpriced = unpriced[:min(len(unpriced), maxUnpricedInStatus)]
 	}
-	if total.UnmeteredSeconds > 0 {
-		status.Unmetered = (time.Duration(min(total.UnmeteredSeconds, math.MaxUint32)) * time.Second).String()
+	if charge.UnmeteredSeconds > 0 {
+		status.Unmetered = (time.Duration(min(charge.UnmeteredSeconds, math.MaxUint32)) * time.Second).String()
 	}
 	return status
 }
 
 func (c *controllers) tenantFacts() metrics.TenantFacts {
+	pricing, whyUnknown := c.pricing()
 	facts := metrics.TenantFacts{
 		Ready: map[string]bool{}, Quotas: map[showback.Key]*fleetwardv1alpha1.QuotaUsage{},
-		Usage: c.history.Totals(c.history.Month()), Prices: c.showbackSettings().Prices,
+		Charges: c.history.Charges(c.history.Month(), pricing), Priced: whyUnknown == "" && c.history.KnowsGaps(),
 	}
 	for _, tenant := range c.tenants.All() {
 		status := &tenant.value.Status

@@ -15,7 +15,7 @@ func TestPricesReachNoCluster(t *testing.T) {
 	storedWith := func(components string) *storedConfig {
 		return &storedConfig{value: flow[v1beta1.IntegrationConfig](t, "spec: {components: {"+components+"}}")}
 	}
-	plain, priced := storedWith("showback: true"), storedWith("showback: true, showbackOpts: {retentionPeriod: 1y, custom: {CPU: dear}}")
+	plain, priced := storedWith("showback: true"), storedWith("showback: true, showbackOpts: {retentionPeriod: 1y, custom: {CPU: dear, devices: {google.com/tpu: 1}}}")
 	g.Expect(renderedVersion(priced)).To(And(Equal(renderedVersion(plain)), Not(Equal(renderedVersion(storedWith(""))))))
 	g.Expect(configOf(priced).encode()).To(Equal(`{"showback":true}`))
 	g.Expect(configOf(priced).faults).To(BeEmpty())
@@ -31,8 +31,11 @@ func TestOtherComponentsAreNamedAndKept(t *testing.T) {
 }
 
 func TestCostIsShownOnlyWhenPricesAreKnown(t *testing.T) {
-	g, total := NewWithT(t), showback.Total{Hours: showback.Amounts{CPU: 100, GPU: 2}, UnmeteredSeconds: 3700}
-	g.Expect(showbackStatus("2026-03", total, showback.Settings{Prices: new(showback.DefaultPrices())})).
-		To(Equal(&v1beta2.ShowbackStatus{Month: "2026-03", Cost: "5.06", Unmetered: "1h1m40s"}))
-	g.Expect(showbackStatus("2026-03", total, showback.Settings{})).To(And(HaveField("Cost", ""), HaveField("Message", ContainSubstring("missing"))))
+	g := NewWithT(t)
+	hours := showback.Amounts{CPU: 100, GPU: 2, Devices: map[string]float64{"google.com/tpu": 1}}
+	charge := showback.DefaultPrices().Charge(showback.Total{Hours: hours, UnmeteredSeconds: 3700})
+	g.Expect(showbackStatus("2026-03", charge, "")).
+		To(Equal(&v1beta2.ShowbackStatus{Month: "2026-03", Cost: "5.06", Unmetered: "1h1m40s", Unpriced: []string{"google.com/tpu"}}))
+	g.Expect(showbackStatus("2026-03", charge, whyNoPrices(showback.Settings{}))).
+		To(And(HaveField("Cost", ""), HaveField("Unpriced", BeEmpty()), HaveField("Message", ContainSubstring("missing"))))
 }

@@ -63,7 +63,7 @@ func CacheOptions() cache.Options {
 			&rbacv1.RoleBinding{}:  {Field: fields.OneTermEqualSelector("metadata.name", agentRoleName)},
 			&coordinationv1.Lease{}: {
 				Field:     fields.OneTermEqualSelector("metadata.name", protocol.AddonName),
-				Transform: func(lease any) (any, error) { return lease, nil }, // heardUntil reads managed fields
+				Transform: func(lease any) (any, error) { return lease, nil }, // HeardUntil reads managed fields
 			},
 		},
 	}

@@ -172,7 +172,7 @@ func (h *Holding) Silence(cluster *clusterv1.ManagedCluster, lease *coordination
 	if cluster == nil {
 		return &Problem{ReasonClusterNotFound, "there is no ManagedCluster " + h.Cluster}
 	}
-	return silenceOf(h.Cluster, whyUnreachable(cluster), len(h.agent) > 0 && !heardUntil(lease).After(now))
+	return silenceOf(h.Cluster, whyUnreachable(cluster), len(h.agent) > 0 && !HeardUntil(lease).After(now))
 }
 
 // Since returns when the oldest work was created.

@@ -74,7 +74,7 @@ func TestAnAgentsClockDoesNotKeepItAlive(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{ManagedFields: []metav1.ManagedFieldsEntry{{Manager: "fleetward", Time: &metav1.Time{Time: written}}}},
 		Spec:       coordinationv1.LeaseSpec{RenewTime: &metav1.MicroTime{Time: written.Add(24 * time.Hour)}, LeaseDurationSeconds: new(int32(60))},
 	}
-	if got := heardUntil(lease).Sub(written); got != 61*time.Second {
+	if got := HeardUntil(lease).Sub(written); got != 61*time.Second {
 		t.Errorf("heard for %s after the write, want 61s", got)
 	}
 }

@@ -111,7 +111,7 @@ func (d *Deliverer) observe(ctx context.Context, cluster string) (view, error) {
 		v.unreachable = whyUnreachable(v.managedCluster)
 	}
 
-	v.changesIn = state.applyHistory(&v.standing, heardUntil(lease), d.options, d.options.Clock.Now())
+	v.changesIn = state.applyHistory(&v.standing, HeardUntil(lease), d.options, d.options.Clock.Now())
 
 	if v.standing != state.last {
 		metrics.SilentAgents.Add(v.silentAgents() - state.last.silentAgents())
@@ -185,9 +185,9 @@ func whyUnreachable(cluster *clusterv1.ManagedCluster) string {
 	return ""
 }
 
-// heardUntil goes by the time that the hub's API server gave the last renewal, where it can: the
-// agent's clock may be anywhere.
-func heardUntil(lease *coordinationv1.Lease) time.Time {
+// HeardUntil returns when an agent counts as silent, unless it renews its Lease first. With no Lease it is zero.
+// It goes by the time that the hub's API server gave the last renewal, where it can: the agent's clock may be anywhere.
+func HeardUntil(lease *coordinationv1.Lease) time.Time {
 	if lease == nil || lease.Spec.RenewTime == nil {
 		return time.Time{}
 	}

@@ -41,6 +41,7 @@ func (p *plan) stateTerms() {
 	terms := *p.request.Terms
 	if p.leaving() || p.route.evict {
 		terms = terms.OnLeaving()
+		terms.WithAgent = !p.request.Deleting && !p.route.revoke
 	}
 	placeholder := rbacStub(protocol.Placeholder, modeProbe).object
 	protocol.SetTerms(placeholder, terms)

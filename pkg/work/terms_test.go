@@ -33,7 +33,7 @@ func (w *world) expectTerms(want Terms) {
 }
 
 func TestEveryWorkStatesTheTerms(t *testing.T) {
-	leaving := Terms{Leaving: true, KeepProject: true}
+	leaving, withAgent := Terms{Leaving: true, KeepProject: true}, Terms{Leaving: true, KeepProject: true, WithAgent: true}
 	for name, c := range map[string]struct {
 		change func(*world)
 		want   Terms
@@ -41,7 +41,8 @@ func TestEveryWorkStatesTheTerms(t *testing.T) {
 		"edited":   {func(w *world) { w.request.Terms = &Terms{Keep: []string{"quota"}} }, Terms{Keep: []string{"quota"}}},
 		"emptied":  {func(w *world) { w.request.Objects, w.request.Terms = nil, &Terms{} }, Terms{}},
 		"deleted":  {func(w *world) { w.request.Deleting = true }, leaving},
-		"disabled": {func(w *world) { w.standing.addon = deleting }, leaving},
+		"disabled": {func(w *world) { w.standing.addon = deleting }, withAgent},
+		"detached": {func(w *world) { w.standing.cluster = deleting }, leaving},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := tenantWorld(t, present, numbered(roomy.count+1)...)

@@ -1,12 +1,17 @@
 package integration
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/internal/cli/fleet"
 )
 
 const (
@@ -81,7 +86,8 @@ func TestUsageOfADayInTheFutureWaitsForThatDay(t *testing.T) {
 
 func TestOldUsageIsMarkedAndDeletedAWeekLaterUnlessThePeriodIsPutBack(t *testing.T) {
 	e := startWithShowback(t)
-	_, record := e.uploadUsage(e.clock.Now())
+	used := e.clock.Now()
+	_, record := e.uploadUsage(used)
 	e.Eventually(exists(record)).Should(BeTrue())
 	marked := HaveField("Annotations", HaveKey(expiredAnnotation))
 	e.clock.Step(40 * oneDay)
@@ -94,4 +100,131 @@ func TestOldUsageIsMarkedAndDeletedAWeekLaterUnlessThePeriodIsPutBack(t *testing
 
 	e.clock.Step(7 * oneDay)
 	e.Eventually(whileTimePasses(e, time.Minute, exists(record))).Should(BeFalse())
+
+	e.applyConfig(`components: {showback: true, showbackOpts: {retentionPeriod: 1y}}`)
+	e.Expect(e.costSince(used)()).To(HaveField("Warnings", ContainElement(ContainSubstring("has been pruned"))))
+}
+
+// costSince returns a function for Eventually that asks the plugin for the cost by namespace, from a day until the clock's.
+func (e *env) costSince(first time.Time) func() (fleet.CostReport, error) {
+	hub := e.hubAs("auditor", "system:masters")
+	return func() (fleet.CostReport, error) {
+		now := e.clock.Now().UTC()
+		return hub.Cost(ctx, fleet.CostQuery{Since: first.UTC().Truncate(oneDay), Until: now.Truncate(oneDay), By: []string{fleet.ByNamespace}, Now: now})
+	}
+}
+
+func TestRecordsOfAnEarlierReleaseKeepTheirCostWhenAPriceChanges(t *testing.T) {
+	e := prepare(t)
+	e.stepToNextMonth()
+	e.clock.Step(oneDay)
+	today, yesterday := e.clock.Now().UTC(), e.clock.Now().UTC().Add(-oneDay)
+	for _, day := range []time.Time{yesterday, today} {
+		e.apply(`
+apiVersion: fleetward.io/v1alpha1
+kind: UsageRecord
+metadata: {name: %[1]s.%[2]s.abcdefgh, labels: {fleetward.io/cluster: %[1]s, fleetward.io/day: "%[2]s", fleetward.io/month: "%.7[2]s"}}
+spec: {format: 1, cluster: %[1]s, day: "%[2]s", epoch: abcdefgh, sequence: 1, tenants: [{name: $name, namespaces: [{name: dev, cpu: 3600000}]}]}
+`, clusterName, day.Format(time.DateOnly))
+	}
+	setPrice := func(cpu string) {
+		e.applyConfig(`components: {showback: true, showbackOpts: {custom: {CPU: ` + cpu + `}}}`)
+	}
+	expectCost := func(cost string) {
+		t.Helper()
+		e.Eventually(fetch(tenantNamed(e.name))).Should(HaveField("Status.Showback", HaveValue(HaveField("Cost", cost))))
+	}
+	todaysTable := &fleetwardv1alpha1.PriceTable{ObjectMeta: named("", today.Format(time.DateOnly))}
+	setPrice("2")
+	e.applyTenant(`placementRefs: []`)
+	e.hub.start()
+	expectCost("4.00")
+	e.Eventually(exists(todaysTable)).Should(BeTrue())
+
+	setPrice("10")
+	expectCost("12.00")
+	e.Eventually(fetch(todaysTable)).Should(HaveField("Spec.CPU", BeEquivalentTo("10")))
+
+	// An admin corrects a closed day.
+	e.patch(&fleetwardv1alpha1.PriceTable{ObjectMeta: named("", yesterday.Format(time.DateOnly))}, `{"spec": {"CPU": "3"}}`)
+	expectCost("13.00")
+
+	e.hub.stop()
+	e.stepToNextMonth()
+	setPrice("1000")
+	e.hub.start()
+	expectCost("0.00")
+	e.Expect(e.costSince(yesterday)()).To(HaveField("Total.Cost", 13.0))
+}
+
+// runPod creates a pod that requests one core, and some other resources. It stays until the test ends.
+func (e *env) runPod(namespace, limits string) {
+	pod := &corev1.Pod{ObjectMeta: named(namespace, "held")}
+	objects, err := parseObjects(fmt.Appendf(nil, `
+apiVersion: v1
+kind: Pod
+metadata: {namespace: %s, name: %s, finalizers: [example.com/stay]}
+spec: {nodeName: node, containers: [{name: app, image: app, resources: {limits: {cpu: 1, %s}}}]}
+`, namespace, pod.Name, limits))
+	e.Expect(err).NotTo(HaveOccurred())
+	// Pods are refused until Kubernetes has made the namespace's service account and counted its quota.
+	e.Eventually(func() error { return admin.Create(ctx, objects[0]) }).Should(Succeed())
+	e.t.Cleanup(func() {
+		e.patch(pod, `{"metadata": {"finalizers": null}}`)
+		e.Expect(client.IgnoreNotFound(admin.Delete(ctx, pod, client.GracePeriodSeconds(0)))).To(Succeed())
+	})
+}
+
+func TestDevicesAreChargedInANamespaceThatIsBeingDeletedAndTheAddonsEndIsMarked(t *testing.T) {
+	e := prepare(t)
+	e.stepToNextMonth()
+	started := e.clock.Now()
+	e.enableAddon()
+	e.applyConfig(`components: {showback: true, showbackOpts: {custom: {CPU: 0, devices: {deviceclass.resource.kubernetes.io/tpu: 5}}}}`)
+	e.hub.start()
+	e.agent.start()
+	e.applyTenant(`namespaces: {withTenantPrefix: [dev]}`)
+	e.expectReady(tenantNamed(e.name))
+	dev, doomed := e.name+"-dev", e.name+"-doomed"
+	e.apply(`{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {stakater.com/tenant: $name}}}`, doomed)
+	e.Eventually(fetch(namespaceNamed(doomed))).Should(HaveField("Annotations", HaveKey("fleetward.io/metered")))
+	e.runPod(doomed, "nvidia.com/mig-1g.5gb: 1")
+	e.apply(`
+apiVersion: resource.k8s.io/v1
+kind: ResourceClaim
+metadata: {namespace: %s, name: tpu}
+spec: {devices: {requests: [{name: one, exactly: {deviceClassName: tpu}}]}}
+`, dev)
+	e.Expect(admin.Status().Patch(ctx, &resourcev1.ResourceClaim{ObjectMeta: named(dev, "tpu")},
+		mergePatch(`{"status": {"allocation": {"devices": {"results": [{"request": "one", "driver": "example.com", "pool": "p", "device": "d"}]}}}}`))).To(Succeed())
+	e.delete(namespaceNamed(doomed))
+	e.Eventually(fetch(namespaceNamed(doomed))).ShouldNot(HaveField("Labels", HaveKey("fleetward.io/managed")))
+
+	cost := e.costSince(started)
+	e.Eventually(whileTimePasses(e, 10*time.Minute, cost)).Should(HaveField("Rows", ContainElements(
+		And(HaveField("Name", doomed), HaveField("CPUCoreHours", BeNumerically(">", 1)), HaveField("UnpricedHours", HaveKey("nvidia.com/mig-1g.5gb"))),
+		And(HaveField("Name", dev), HaveField("Cost", BeNumerically(">", 5))),
+	)))
+	e.Eventually(whileTimePasses(e, time.Minute, fetch(tenantNamed(e.name)))).
+		Should(HaveField("Status.Showback", HaveValue(HaveField("Unpriced", ConsistOf("nvidia.com/mig-1g.5gb")))))
+
+	e.delete(addonObject())
+	e.Eventually(exists(addonObject())).Should(BeFalse())
+	e.agent.stop()
+	e.clock.Step(5 * time.Hour)
+	e.Expect(cost()).To(And(
+		HaveField("Total.UnmeteredSeconds", BeNumerically(">=", 5*3600)), HaveField("Warnings", ContainElement(ContainSubstring(clusterName+" is silent")))))
+	e.Eventually(whileTimePasses(e, time.Minute, fetch(tenantNamed(e.name)))).
+		Should(HaveField("Status.Showback", HaveValue(HaveField("Unmetered", WithTransform(time.ParseDuration, BeNumerically(">=", 4*time.Hour))))))
+}
+
+func TestANamespaceThatADeletedTenantLeavesBehindIsNoLongerMetered(t *testing.T) {
+	e := start(t)
+	e.applyConfig(`components: {showback: true}`)
+	e.applyTenant(`namespaces: {withTenantPrefix: [dev]}`)
+	dev := namespaceNamed(e.name + "-dev")
+	e.Eventually(fetch(dev)).Should(HaveField("Annotations", HaveKey("fleetward.io/metered")))
+	e.delete(tenantNamed(e.name))
+	e.Eventually(exists(tenantNamed(e.name))).Should(BeFalse())
+	e.Expect(get(e, dev).Annotations).NotTo(HaveKey("fleetward.io/metered"))
 }

@@ -17,8 +17,12 @@ const (
 	MaxUsageTenants = 1000
 	// MaxUsageNamespaces bounds its namespaces.
 	MaxUsageNamespaces = 3000
-	// UsageOther stands for the tenants, or a tenant's namespaces, that a sheet has no room to name.
+	// MaxUsageDevices bounds the devices that it names for one tenant.
+	MaxUsageDevices = 32
+	// UsageOther stands for the tenants, namespaces or devices that a sheet has no room to name.
 	UsageOther = "(other)"
+	// UsageUnreadClaim stands for the devices of a pod's ResourceClaim that the agent could not read.
+	UsageUnreadClaim = "(unread claim)"
 )
 
 // UsageRecord is showback's history: what tenants requested on one cluster on one day. It has no
@@ -109,11 +113,28 @@ type UsageSheet struct {
 	// +kubebuilder:validation:Minimum=0
 	Sequence int64 `json:"sequence"`
 
+	// Coverage is the part of the day that the sheet accounts for. Agents of the first release leave it out.
+	// +optional
+	Coverage *UsageCoverage `json:"coverage,omitempty"`
+
 	// Tenants are those with usage or unmetered time, by name.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=1001
 	Tenants []TenantUsage `json:"tenants,omitempty"`
+}
+
+// UsageCoverage lets a reader find the time that no sheet accounts for, as after an agent was removed.
+type UsageCoverage struct {
+	// From is midnight, unless the agent started later and found no checkpoint.
+	From metav1.Time `json:"from"`
+
+	// Through is the time up to which usage is counted.
+	Through metav1.Time `json:"through"`
+
+	// IntervalSeconds is how soon the next upload follows, if a tenant is holding something.
+	// +kubebuilder:validation:Minimum=0
+	IntervalSeconds int32 `json:"intervalSeconds"`
 }
 
 // Revision identifies a state of a sheet.
@@ -129,6 +150,10 @@ type TenantUsage struct {
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	UnmeteredSeconds int64 `json:"unmeteredSeconds,omitempty"`
+
+	// Holding says that the tenant held something, or may have, when the sheet's coverage ended.
+	// +optional
+	Holding bool `json:"holding,omitempty"`
 
 	// Namespaces are those with usage, by name.
 	// +optional
@@ -167,4 +192,9 @@ type Usage struct {
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	Storage int64 `json:"storage,omitempty"`
+
+	// Devices holds the other extended resources, and claimed devices, by name. Each is in thousandths of a unit, times seconds.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=33
+	Devices map[string]int64 `json:"devices,omitempty"`
 }

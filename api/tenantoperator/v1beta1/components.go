@@ -59,6 +59,10 @@ type CustomPrices struct {
 	// +optional
 	Storage Scalar `json:"storage,omitempty"`
 
+	// Devices holds the price of an hour of each other device, by its name, such as nvidia.com/mig-1g.5gb.
+	// +optional
+	Devices map[string]Scalar `json:"devices,omitempty"`
+
 	// Others holds the other fields.
 	Others OtherFields `json:"-"`
 }
@@ -119,7 +123,7 @@ func (s ShowbackOpts) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON keeps the other fields.
 func (p *CustomPrices) UnmarshalJSON(data []byte) error {
 	type plain CustomPrices
-	return p.Others.decode(data, (*plain)(p), "CPU", "RAM", "GPU", "storage")
+	return p.Others.decode(data, (*plain)(p), "CPU", "RAM", "GPU", "storage", "devices")
 }
 
 // MarshalJSON includes the other fields.

@@ -106,6 +106,16 @@ func (p *pass) stopFollowing(ctx context.Context, h handle, live *unstructured.U
 	if err != nil {
 		return err
 	}
-	_, err = h.patch(ctx, live, nil, map[string]any{"annotations": map[string]any{protocol.FollowsAnnotation: nil, protocol.MeteredAnnotation: nil}})
+	annotations := map[string]any{protocol.FollowsAnnotation: nil}
+	if !p.staysMetered(live, p.termsFor(&holding{})) {
+		annotations[protocol.MeteredAnnotation] = nil
+	}
+	_, err = h.patch(ctx, live, nil, map[string]any{"annotations": annotations})
 	return err
+}
+
+// staysMetered reports whether a namespace that the tenant lets go of is still its to pay for. Pods hold
+// their requests until the namespace is gone, and also when only the agent goes.
+func (p *pass) staysMetered(live *unstructured.Unstructured, terms protocol.Terms) bool {
+	return live.GetLabels()[protocol.TenantLabel] == p.tenant && (live.GetDeletionTimestamp() != nil || terms.WithAgent)
 }

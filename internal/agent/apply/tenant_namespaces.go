@@ -176,6 +176,9 @@ func (p *pass) letGoOfNamespace(ctx context.Context, h handle, live *unstructure
 		if err != nil {
 			return nil, err
 		}
+		if !p.staysMetered(live, terms) {
+			annotations[protocol.MeteredAnnotation] = nil
+		}
 	}
 	if err := p.letGoOfContents(ctx, live); err != nil {
 		return nil, err

@@ -25,6 +25,8 @@ const (
 	checkpointKey    = "checkpoint.json"
 )
 
+var errNotSaved = errors.New("cannot write the checkpoint")
+
 // checkpoint is one day, as it is stored in a ConfigMap. The sheet's format is its version.
 type checkpoint struct {
 	Sheet    fleetwardv1alpha1.UsageSheet `json:"sheet"`
@@ -66,6 +68,7 @@ func (m *Meter) unsaved() map[int64]*checkpoint {
 	defer m.mu.Unlock()
 	now, l := m.now(), m.ledger
 	l.settle(now)
+	l.cover(now)
 	metering := l.metering()
 	metering = metering[:min(len(metering), fleetwardv1alpha1.MaxUsageTenants)]
 	// Also with no usage, the next agent must know from when, and for whom, time is unmetered.
@@ -74,7 +77,8 @@ func (m *Meter) unsaved() map[int64]*checkpoint {
 	}
 	due := map[int64]*checkpoint{}
 	for day, t := range l.days {
-		if t.unsaved = t.unsaved || t.changed; t.unsaved {
+		t.unsaved = t.unsaved || t.changed
+		if t.unsaved {
 			due[day] = &checkpoint{Sheet: l.sheet(day), Received: t.received, Through: min(now, day+daySeconds), Metering: metering}
 		}
 	}
@@ -108,7 +112,7 @@ func (m *Meter) write(ctx context.Context, day int64, saved *checkpoint) error {
 		_, err = configMaps.Create(ctx, object, metav1.CreateOptions{FieldManager: protocol.FieldManager})
 	}
 	if err != nil {
-		return fmt.Errorf("writing the checkpoint of %s: %w", dateOf(day), err)
+		return fmt.Errorf("%w of %s: %w", errNotSaved, dateOf(day), err)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -134,8 +138,11 @@ func (m *Meter) forget(ctx context.Context, today int64) error {
 			logr.FromContextOrDiscard(ctx).Info("Dropped a day's usage that the hub never received", "day", dateOf(day))
 		}
 		m.mu.Lock()
-		delete(m.saved, day)
-		delete(m.ledger.days, day)
+		// Missed time may have been marked on the day since it was saved. The next flush then writes it again.
+		if !m.ledger.days[day].changed {
+			delete(m.saved, day)
+			delete(m.ledger.days, day)
+		}
 		m.mu.Unlock()
 	}
 	return nil

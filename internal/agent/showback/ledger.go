@@ -1,11 +1,10 @@
 package showback
 
 import (
-	"maps"
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/rand"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
@@ -22,14 +21,20 @@ func dateOf(day int64) string { return time.Unix(day, 0).UTC().Format(time.DateO
 // ledger integrates rates over time. It is told the time, and is not safe for concurrent use.
 type ledger struct {
 	cluster string
-	days    map[int64]*tally
-	spaces  map[string]*space
+	// interval is the time between uploads, which each sheet states.
+	interval time.Duration
+	days     map[int64]*tally
+	spaces   map[string]*space
+	// start is when the ledger began to account for time: at the last checkpoint, or else when it was made.
+	start int64
 
 	// While blind, time is unmetered. That has been recorded up to blindSince.
 	blind      bool
 	blindSince int64
 	// inherited are the tenants that were metered when the last agent stopped.
 	inherited []string
+	// missedThrough holds, for each tenant, the time up to which markMissed has marked.
+	missedThrough map[string]int64
 }
 
 // space is a metered namespace, whose usage has been recorded up to since.
@@ -37,66 +42,28 @@ type space struct {
 	tenant string
 	rate   usage
 	since  int64
+	// opened is when this agent began to meter it for the tenant.
+	opened int64
 }
 
-// tally is a sheet in the making.
-type tally struct {
-	epoch    string
-	sequence int64
-	tenants  map[string]*account
-	named    int
-	// changed is true when sequence is behind the content, and unsaved when the checkpoint is.
-	changed, unsaved bool
-	// received is the last revision that the hub confirmed.
-	received string
-}
-
-type account struct {
-	unmetered  int64
-	namespaces map[string]usage
-}
-
-func newLedger(cluster string, now int64) *ledger {
-	return &ledger{cluster: cluster, days: map[int64]*tally{}, spaces: map[string]*space{}, blind: true, blindSince: now}
+func newLedger(cluster string, interval time.Duration, now int64) *ledger {
+	return &ledger{
+		cluster: cluster, interval: interval, days: map[int64]*tally{}, spaces: map[string]*space{},
+		start: now, blind: true, blindSince: now, missedThrough: map[string]int64{},
+	}
 }
 
 func (l *ledger) tallyOf(day int64) *tally {
 	if l.days[day] == nil {
-		l.days[day] = &tally{epoch: rand.String(8), tenants: map[string]*account{}}
+		l.days[day] = newTally(max(day, l.start))
 	}
 	return l.days[day]
 }
 
-func (t *tally) accountOf(tenant string) *account {
-	room := fleetwardv1alpha1.MaxUsageTenants
-	if t.tenants[fleetwardv1alpha1.UsageOther] != nil {
-		room++
-	}
-	if t.tenants[tenant] == nil && len(t.tenants) >= room {
-		tenant = fleetwardv1alpha1.UsageOther
-	}
-	if t.tenants[tenant] == nil {
-		t.tenants[tenant] = &account{namespaces: map[string]usage{}}
-	}
-	t.changed = true
-	return t.tenants[tenant]
-}
-
-func (t *tally) add(tenant, namespace string, rate usage, seconds int64) {
-	a := t.accountOf(tenant)
-	if _, known := a.namespaces[namespace]; !known && namespace != fleetwardv1alpha1.UsageOther {
-		if t.named < fleetwardv1alpha1.MaxUsageNamespaces {
-			t.named++
-		} else {
-			namespace = fleetwardv1alpha1.UsageOther
-		}
-	}
-	a.namespaces[namespace] = plus(a.namespaces[namespace], rate, seconds)
-}
-
 // spread cuts a span at each midnight. A clock that was set back yields nothing.
 func (l *ledger) spread(from, to int64, record func(t *tally, seconds int64)) {
-	for from = max(from, to-protocol.UsageBacklogDays*daySeconds); from < to; {
+	from = max(from, dayOf(to)-protocol.UsageBacklogDays*daySeconds)
+	for from < to {
 		end := min(to, dayOf(from)+daySeconds)
 		record(l.tallyOf(dayOf(from)), end-from)
 		from = end
@@ -104,16 +71,27 @@ func (l *ledger) spread(from, to int64, record func(t *tally, seconds int64)) {
 }
 
 func (l *ledger) settleSpace(now int64, name string, s *space) {
-	if !l.blind && s.rate != (usage{}) {
+	if !l.blind && !isZero(s.rate) {
 		l.spread(s.since, now, func(t *tally, seconds int64) { t.add(s.tenant, name, s.rate, seconds) })
 	}
 	s.since = now
 }
 
+func (l *ledger) markUnmetered(tenant string, from, to int64) {
+	l.spread(from, to, func(t *tally, seconds int64) { t.accountOf(tenant).unmetered += seconds })
+}
+
+// markMissed marks the time before a tenant's namespace was metered. Several namespaces can have
+// missed the same time, and it is marked once.
+func (l *ledger) markMissed(tenant string, from, now int64) {
+	l.markUnmetered(tenant, max(from, l.missedThrough[tenant]), now)
+	l.missedThrough[tenant] = now
+}
+
 func (l *ledger) settleBlindness(now int64) {
 	if l.blind && now > l.blindSince {
 		for _, tenant := range l.metering() {
-			l.spread(l.blindSince, now, func(t *tally, seconds int64) { t.accountOf(tenant).unmetered += seconds })
+			l.markUnmetered(tenant, l.blindSince, now)
 		}
 	}
 	l.blindSince = now
@@ -136,14 +114,44 @@ func (l *ledger) metering() []string {
 	return sets.List(tenants)
 }
 
+// holding returns the tenants that hold something, sorted. While the ledger is blind, any of them may.
+func (l *ledger) holding() []string {
+	if l.blind {
+		return l.metering()
+	}
+	tenants := sets.New[string]()
+	for _, s := range l.spaces {
+		if !isZero(s.rate) {
+			tenants.Insert(s.tenant)
+		}
+	}
+	return sets.List(tenants)
+}
+
+// meteredSince returns when the oldest of a tenant's metered namespaces was opened, or now if it has none.
+func (l *ledger) meteredSince(tenant string, now int64) int64 {
+	since := now
+	for _, s := range l.spaces {
+		if s.tenant == tenant {
+			since = min(since, s.opened)
+		}
+	}
+	return since
+}
+
 // set says what a namespace requests from now on. With no tenant it is no longer metered.
 func (l *ledger) set(now int64, namespace, tenant string, rate usage) {
 	l.settleBlindness(now)
+	opened := now
 	if s := l.spaces[namespace]; s != nil {
 		l.settleSpace(now, namespace, s)
+		if s.tenant == tenant {
+			opened = s.opened
+		}
 	}
-	if delete(l.spaces, namespace); tenant != "" {
-		l.spaces[namespace] = &space{tenant, rate, now}
+	delete(l.spaces, namespace)
+	if tenant != "" {
+		l.spaces[namespace] = &space{tenant: tenant, rate: rate, since: now, opened: opened}
 	}
 }
 
@@ -153,9 +161,42 @@ func (l *ledger) setBlind(now int64, blind bool) {
 		return
 	}
 	l.settle(now)
-	if l.blind = blind; !blind {
+	l.blind = blind
+	if !blind {
 		l.inherited = nil
 	}
+}
+
+// cover has each day say how far it reaches, and whose usage goes on after that. The hub takes the time
+// after a cluster's last sheet to be unmetered for those tenants. The ledger must be settled.
+func (l *ledger) cover(now int64) {
+	holding := l.holding()
+	if len(holding) > 0 {
+		l.tallyOf(dayOf(now))
+	}
+	for day, t := range l.days {
+		end := day + daySeconds
+		if t.through == end || day > now {
+			continue
+		}
+		if now < end {
+			t.setHolding(holding)
+		} else {
+			t.setHolding(l.continuedOn(end, holding))
+		}
+		// A day on which nothing goes on is left as it is, so that an idle agent uploads nothing.
+		through := min(now, end)
+		if t.changed || t.holding.Len() > 0 && through != t.through {
+			t.through = through
+			t.changed = true
+		}
+	}
+}
+
+// continuedOn returns those of some tenants that a day has counted.
+func (l *ledger) continuedOn(day int64, tenants []string) []string {
+	t := l.days[day]
+	return slices.DeleteFunc(slices.Clone(tenants), func(tenant string) bool { return t == nil || t.tenants[tenant] == nil })
 }
 
 // sheet returns a day as it stands, under a new sequence if it has changed.
@@ -165,27 +206,17 @@ func (l *ledger) sheet(day int64) fleetwardv1alpha1.UsageSheet {
 		t.sequence++
 		t.changed = false
 	}
-	sheet := fleetwardv1alpha1.UsageSheet{Format: fleetwardv1alpha1.UsageFormat, Cluster: l.cluster, Day: dateOf(day), Epoch: t.epoch, Sequence: t.sequence}
-	for _, name := range slices.Sorted(maps.Keys(t.tenants)) {
-		a := t.tenants[name]
-		tenant := fleetwardv1alpha1.TenantUsage{Name: name, UnmeteredSeconds: a.unmetered}
-		for _, namespace := range slices.Sorted(maps.Keys(a.namespaces)) {
-			tenant.Namespaces = append(tenant.Namespaces, fleetwardv1alpha1.NamespaceUsage{Name: namespace, Usage: a.namespaces[namespace]})
-		}
-		sheet.Tenants = append(sheet.Tenants, tenant)
+	return fleetwardv1alpha1.UsageSheet{
+		Format: fleetwardv1alpha1.UsageFormat, Cluster: l.cluster, Day: dateOf(day), Epoch: t.epoch, Sequence: t.sequence,
+		Coverage: &fleetwardv1alpha1.UsageCoverage{
+			From: metav1.Unix(t.from, 0), Through: metav1.Unix(t.through, 0), IntervalSeconds: int32(l.interval / time.Second),
+		},
+		Tenants: t.usage(),
 	}
-	return sheet
 }
 
 // restore takes a day up where a checkpoint left it. Days must come oldest first.
 func (l *ledger) restore(day int64, saved *checkpoint) {
-	t := l.tallyOf(day)
-	for _, tenant := range saved.Sheet.Tenants {
-		t.accountOf(tenant.Name).unmetered += tenant.UnmeteredSeconds
-		for _, namespace := range tenant.Namespaces {
-			t.add(tenant.Name, namespace.Name, namespace.Usage, 1)
-		}
-	}
-	t.epoch, t.sequence, t.received, t.changed = saved.Sheet.Epoch, saved.Sheet.Sequence, saved.Received, false
-	l.blindSince, l.inherited = saved.Through, saved.Metering
+	l.days[day] = restoredTally(day, saved)
+	l.start, l.blindSince, l.inherited = saved.Through, saved.Through, saved.Metering
 }

@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"math/rand/v2"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -53,7 +56,7 @@ func (r *rig) emptyCluster() {
 }
 
 func (r *rig) start() {
-	r.Meter = newMeter(r.cluster, r.time, Options{ClusterName: "east", Namespace: "addon"})
+	r.Meter = newMeter(r.cluster, nil, Options{ClusterName: "east", Namespace: "addon", Interval: 10 * time.Minute, Clock: r.time})
 	r.send.Store(new(sender(func(_ context.Context, report *fleetwardv1alpha1.UsageReport) error {
 		if r.uploads++; r.hubDown {
 			return errors.New("no route to the hub")
@@ -125,11 +128,12 @@ func TestAReinstalledAgentAddsToTheDay(t *testing.T) {
 func TestABrokenWatchIsUnmetered(t *testing.T) {
 	r := newRig(t)
 	r.request(oneCore)
-	r.consumers, r.namespaces.alive = []*watch[*consumer]{{alive: true}}, true
+	alive := func() *watch[*consumer] { return &watch[*consumer]{watchState: watchState{tried: true, alive: true}} }
+	r.consumers, r.namespaces.alive = &consumerWatches{alive(), alive(), alive()}, true
 	r.time.Step(15 * time.Minute)
-	r.stateChanged(&r.consumers[0].alive, errors.New("connection refused"))
+	r.stateChanged(&r.consumers.pods.watchState, errors.New("connection refused"))
 	r.flushAfter(10 * time.Minute)
-	r.stateChanged(&r.consumers[0].alive, nil)
+	r.stateChanged(&r.consumers.pods.watchState, nil)
 	r.flushAfter(30 * time.Minute)
 	r.Expect(r.byDay()).To(Equal(map[string]showback.Total{"2026-01-31": coreHours(0.75, 600)}))
 }
@@ -146,7 +150,7 @@ func TestALongHubOutageLosesNothingAndThenTheAgentRests(t *testing.T) {
 	r.flushAfter(time.Minute)
 	r.start()
 	r.hubDown = false
-	for range 4 {
+	for range 5 {
 		r.flushAfter(10 * time.Minute)
 	}
 	want := map[string]showback.Total{"2026-01-31": coreHours(2, 0)}
@@ -186,14 +190,15 @@ func TestTheLargestDayFitsAndLosesNoUsage(t *testing.T) {
 	r := newRig(t)
 	const huge = 1 << 52
 	for i := range 5000 {
-		r.ledger.set(r.now(), fmt.Sprintf("%063d", i), fmt.Sprintf("%063d", i%1200), usage{CPU: 1000, Memory: huge, GPU: huge, Storage: huge})
+		devices := map[string]int64{fmt.Sprintf("%0317d", i): 1000, "a/b": huge}
+		r.ledger.set(r.now(), fmt.Sprintf("%063d", i), fmt.Sprintf("%063d", i%1200), usage{CPU: 1000, Memory: huge, GPU: huge, Storage: huge, Devices: devices})
 	}
 	r.flushAfter(time.Hour)
 	r.Expect(r.byDay()["2026-01-31"].Hours.CPU).To(Equal(5000.0))
 	before := r.saved[dayOf(r.now())]
 	encoded, err := json.Marshal(before)
 	r.Expect(err).NotTo(HaveOccurred())
-	r.Expect(len(encoded)).To(BeNumerically("<", 900<<10))
+	r.Expect(len(encoded)).To(BeNumerically("<", 1000<<10))
 	r.Expect(before.Sheet.Tenants).To(HaveLen(1001))
 	r.start()
 	r.Expect(r.ledger.sheet(dayOf(r.now()))).To(BeComparableTo(before.Sheet))
@@ -212,6 +217,86 @@ func TestAReleasedCheckpointIsTakenUp(t *testing.T) {
 	r.time.Step(time.Minute)
 	r.start()
 	r.flushAfter(time.Minute)
-	r.Expect(r.history).To(ConsistOf(parse[fleetwardv1alpha1.UsageSheet](r, `format: 1, cluster: east, day: "2026-01-31", epoch: bcdfghjk, sequence: 8,
-		tenants: [{name: atlas, unmeteredSeconds: 65, namespaces: [{name: dev, cpu: 1, memory: 2, gpu: 3, storage: 4}]}]`)))
+	r.Expect(r.history).To(ConsistOf(BeComparableTo(parse[fleetwardv1alpha1.UsageSheet](r, `format: 1, cluster: east, day: "2026-01-31", epoch: bcdfghjk, sequence: 8,
+		coverage: {from: "2026-01-31T00:00:00Z", through: "2026-01-31T22:02:00Z", intervalSeconds: 600},
+		tenants: [{name: atlas, unmeteredSeconds: 65, namespaces: [{name: dev, cpu: 1, memory: 2, gpu: 3, storage: 4}]}]`))))
+}
+
+func TestDevicesThatFindNoRoomKeepTheirHoursAndCostOtherTenantsNoPrice(t *testing.T) {
+	r := newRig(t)
+	const namespaces, namesEach = 100, 20
+	for i := range namespaces {
+		devices := map[string]int64{}
+		for j := range namesEach {
+			devices[fmt.Sprintf("example.com/%0250d", (i+j)%50)] = oneDevice
+		}
+		r.ledger.set(r.now(), fmt.Sprint("crowded-", i), "crowded", usage{Devices: devices})
+	}
+	r.flushAfter(30 * time.Minute)
+	r.request(usage{Devices: map[string]int64{"nvidia.com/mig-1g.5gb": 2 * oneDevice}})
+	r.flushAfter(30 * time.Minute)
+
+	totals := showback.Sum(slices.Collect(maps.Values(r.history)), func(key showback.Key) string { return key.Tenant })
+	r.Expect(totals["atlas"].Hours.Devices).To(Equal(map[string]float64{"nvidia.com/mig-1g.5gb": 1}))
+	r.Expect(totals["crowded"].Hours.Devices).To(And(HaveLen(33), HaveKey("(other)")))
+	r.Expect(totals["crowded"].Hours.DeviceSum()).To(BeNumerically("~", namespaces*namesEach, 1e-6))
+}
+
+// accountedSeconds returns the seconds that the hub has as used, and as unmetered, for a tenant with one core.
+func (r *rig) accountedSeconds() (used, unmetered float64) {
+	var spans []showback.Span
+	for _, sheet := range r.history {
+		spans = append(spans, showback.SpanOf(sheet))
+	}
+	for _, total := range r.byDay() {
+		used += total.Hours.CPU * 3600
+		unmetered += total.UnmeteredSeconds
+	}
+	for _, gap := range showback.Gaps(spans) {
+		gap.Unmetered(time.Time{}, r.time.Now(), func(_ showback.Key, total showback.Total) { unmetered += total.UnmeteredSeconds })
+	}
+	return used, unmetered
+}
+
+func TestEachSecondIsChargedOrUnmeteredExactlyOnce(t *testing.T) {
+	for seed := range uint64(40) {
+		r, random := newRig(t), rand.New(rand.NewPCG(seed, 0))
+		started := r.time.Now()
+		r.request(oneCore)
+		r.flushAfter(time.Minute)
+		for range 30 {
+			r.time.Step(time.Duration(1+random.IntN(30*3600)) * time.Second)
+			switch random.IntN(7) {
+			case 0: // The agent crashes.
+				r.start()
+				r.request(oneCore)
+			case 1: // The addon is installed afresh.
+				r.emptyCluster()
+				r.start()
+				r.request(oneCore)
+			case 2:
+				r.hubDown = !r.hubDown
+			case 3:
+				r.ledger.setBlind(r.now(), !r.ledger.blind)
+			default:
+				r.flushAfter(0)
+			}
+			used, unmetered := r.accountedSeconds()
+			r.Expect(used+unmetered).To(BeNumerically("~", r.time.Since(started).Seconds(), 0.01), "seed %d", seed)
+		}
+	}
+}
+
+func TestATenantThatHoldsNothingLeavesNoGapAndNoUploads(t *testing.T) {
+	r := newRig(t)
+	r.request(oneCore)
+	r.flushAfter(time.Hour)
+	r.request(usage{})
+	r.flushAfter(3 * time.Hour)
+	r.flushAfter(time.Hour)
+	r.uploads = 0
+	r.flushAfter(48 * time.Hour)
+	r.Expect(r.uploads).To(BeZero())
+	used, unmetered := r.accountedSeconds()
+	r.Expect([]float64{used, unmetered}).To(Equal([]float64{3600, 0}))
 }

@@ -2,6 +2,7 @@ package showback
 
 import (
 	"math"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,24 +14,17 @@ import (
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/internal/mirror"
 	"github.com/fleetward/fleetward/internal/protocol"
+	"github.com/fleetward/fleetward/pkg/showback"
 )
 
-// usage is also a rate: what one second adds.
-type usage = fleetwardv1alpha1.Usage
-
-// maxRequest is far above any real request. It keeps an absurd one from overflowing.
-const maxRequest = 1 << 52
-
-// plus adds a rate that was held for some seconds. It saturates rather than wrap.
-func plus(total, rate usage, seconds int64) usage {
-	add := func(total, rate int64) int64 {
-		if rate > (math.MaxInt64-total)/seconds {
-			return math.MaxInt64
-		}
-		return total + rate*seconds
-	}
-	return usage{CPU: add(total.CPU, rate.CPU), Memory: add(total.Memory, rate.Memory), GPU: add(total.GPU, rate.GPU), Storage: add(total.Storage, rate.Storage)}
-}
+const (
+	// maxRequest is far above any real request. It keeps an absurd one from overflowing.
+	maxRequest = 1 << 52
+	// oneDevice is a whole device, since devices are counted in thousandths.
+	oneDevice = 1000
+	// sharedGPUCountAnnotation says on how many GPUs a pod gets the share that it asks for by annotation.
+	sharedGPUCountAnnotation = "gpu-fraction-num-devices"
+)
 
 func scaled(amount resource.Quantity, scale resource.Scale) int64 {
 	if amount.AsApproximateFloat64() > maxRequest {
@@ -48,12 +42,46 @@ func podRate(pod *corev1.Pod) usage {
 	// As the scheduler counts: during a resize, the larger of what is asked for and what is held.
 	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{UseStatusResources: true})
 	rate := usage{CPU: scaled(requests[corev1.ResourceCPU], resource.Milli), Memory: kib(requests[corev1.ResourceMemory])}
-	for name, amount := range requests {
-		if strings.HasSuffix(string(name), "/gpu") {
-			rate = plus(rate, usage{GPU: scaled(amount, 0)}, 1)
+	for key, amount := range requests {
+		switch name := string(key); {
+		case !strings.Contains(name, "/"):
+			// This is one of Kubernetes' own resources, and no device.
+		case protocol.IsWholeGPU(name):
+			rate.GPU = grown(rate.GPU, scaled(amount, 0), 1)
+		default:
+			addDevice(&rate, deviceName(name), scaled(amount, resource.Milli), 1)
 		}
 	}
+	addAnnotatedGPUs(&rate, pod.Annotations)
+	// The meter drops this while it can read the claims themselves.
+	addDevice(&rate, fleetwardv1alpha1.UsageUnreadClaim, int64(len(pod.Spec.ResourceClaims))*oneDevice, 1)
 	return rate
+}
+
+// deviceName keeps a name that the hub would refuse from costing a whole day's usage.
+func deviceName(name string) string {
+	if !protocol.IsDeviceName(name) {
+		return other
+	}
+	return name
+}
+
+// addAnnotatedGPUs counts the shares of GPUs that some schedulers give to pods which request no resource for them.
+func addAnnotatedGPUs(rate *usage, annotations map[string]string) {
+	number := func(key string) float64 {
+		value, err := strconv.ParseFloat(annotations[key], 64)
+		if err != nil || math.IsNaN(value) || value < 0 {
+			return 0
+		}
+		return min(value, maxRequest)
+	}
+	for _, name := range []string{showback.GPUFraction, showback.GPUMemory} {
+		if annotations[name] == "" {
+			continue
+		}
+		amount := min(number(name)*max(number(sharedGPUCountAnnotation), 1), maxRequest)
+		addDevice(rate, name, int64(math.Round(amount*oneDevice)), 1)
+	}
 }
 
 func claimRate(claim *corev1.PersistentVolumeClaim) usage {
@@ -81,14 +109,4 @@ func consumerOf[T metav1.Object](rateOf func(T) usage) func(runtime.Object) (*co
 		}
 		return &consumer{*identity, rateOf(object)}, nil
 	}
-}
-
-// payerOf returns the tenant that a namespace is charged to, or "". One that has left keeps its annotation.
-func payerOf(namespace metav1.Object) string {
-	tenant, annotations := namespace.GetLabels()[protocol.TenantLabel], namespace.GetAnnotations()
-	isHeld := annotations[protocol.OriginAnnotation] != "" && annotations[protocol.ReleasedAnnotation] != tenant
-	if annotations[protocol.MeteredAnnotation] != tenant || !isHeld && protocol.FollowedTenant(namespace) == "" {
-		return ""
-	}
-	return tenant
 }

@@ -3,7 +3,6 @@ package showback
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -37,6 +36,8 @@ func (m *Meter) Connect(hub *rest.Config) error {
 		// Only an apply can be allowed to create certain names and no others.
 		return reports.Patch(ctx, report, client.RawPatch(types.ApplyPatchType, body), client.FieldOwner(protocol.FieldManager), client.ForceOwnership)
 	})))
+	// An agent that keeps being restarted would otherwise never deliver.
+	signal(m.flushNow)
 	return nil
 }
 
@@ -45,7 +46,7 @@ func (m *Meter) Connect(hub *rest.Config) error {
 func (m *Meter) upload(ctx context.Context) error {
 	send := m.send.Load()
 	if send == nil {
-		return errors.New("not connected to the hub yet")
+		return nil // Connect asks for another flush.
 	}
 	busy := sets.New[string]()
 	for _, day := range slices.Sorted(maps.Keys(m.saved)) {

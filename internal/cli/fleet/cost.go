@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -11,142 +10,237 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
-	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/text"
 	"github.com/fleetward/fleetward/pkg/showback"
 )
 
-// Groupings holds the ways to divide a cost.
-var Groupings = map[string]func(showback.Key) string{
-	"tenant":    func(key showback.Key) string { return key.Tenant },
-	"cluster":   func(key showback.Key) string { return key.Cluster },
-	"namespace": func(key showback.Key) string { return key.Namespace },
-	"day":       func(key showback.Key) string { return key.Day },
+const (
+	monthLayout = "2006-01"
+	// namedInWarning is how many items a warning spells out.
+	namedInWarning = 10
+)
+
+var recordResource = fleetwardv1alpha1.GroupVersion.WithResource("usagerecords")
+
+// CostQuery picks some usage. Both days count, and Tenant, Cluster and Namespace are empty for all.
+type CostQuery struct {
+	Tenant, Cluster, Namespace string
+	Since, Until               time.Time
+	// By says what a row is. CheckGrouping must accept it.
+	By []string
+	// Reprice uses today's prices for every day.
+	Reprice bool
+	Now     time.Time
 }
 
-// CostQuery picks some usage. Both days count, and Tenant and Cluster are empty for all.
-type CostQuery struct {
-	Tenant, Cluster string
-	Since, Until    time.Time
-	// By is a key of Groupings.
-	By string
-}
+// end returns the midnight that ends the period.
+func (q CostQuery) end() time.Time { return q.Until.AddDate(0, 0, 1) }
+
+func (q CostQuery) picksTenant(name string) bool { return q.Tenant == "" || q.Tenant == name }
 
 // CostReport is priced usage.
 type CostReport struct {
-	Since string    `json:"since"`
-	Until string    `json:"until"`
-	By    string    `json:"by"`
-	Rows  []CostRow `json:"rows"`
-	Total CostRow   `json:"total"`
-	// Warnings say what the figures leave out or assume.
+	Since string `json:"since"`
+	Until string `json:"until"`
+	// By is the query's keys, with commas between them.
+	By       string    `json:"by"`
+	Repriced bool      `json:"repriced,omitempty"`
+	Rows     []CostRow `json:"rows"`
+	Total    CostRow   `json:"total"`
+	// Warnings say what the figures leave out, and Notes what they assume.
 	Warnings []string `json:"warnings,omitempty"`
+	Notes    []string `json:"notes,omitempty"`
 }
 
-// CostRow is one tenant's, cluster's, namespace's or day's.
-type CostRow struct {
-	Name             string  `json:"name,omitempty"`
-	CPUCoreHours     float64 `json:"cpuCoreHours"`
-	MemoryGiBHours   float64 `json:"memoryGiBHours"`
-	GPUHours         float64 `json:"gpuHours"`
-	StorageGiBHours  float64 `json:"storageGiBHours"`
-	Cost             float64 `json:"cost"`
-	UnmeteredSeconds float64 `json:"unmeteredSeconds"`
+func (r *CostReport) warn(format string, args ...any) {
+	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
 }
 
-func rowOf(name string, total showback.Total, prices showback.Prices) CostRow {
-	hours := total.Hours
-	return CostRow{name, hours.CPU, hours.Memory, hours.GPU, hours.Storage, prices.Cost(hours).Sum(), total.UnmeteredSeconds}
+// costing is one report in the making.
+type costing struct {
+	Hub
+	query  CostQuery
+	report *CostReport
+
+	settings showback.Settings
+	tables   []*fleetwardv1alpha1.PriceTable
+	pricing  showback.Pricing
+	// tenantLabels holds each Tenant's labels, if the rows depend on them.
+	tenantLabels map[string]map[string]string
+
+	rows map[rowID]*rowSum
+	// unmetered goes into the rows last, when it is known who has used the query's namespace.
+	unmetered map[showback.Key]float64
+	// users are the tenants and clusters that have usage which the query picks.
+	users sets.Set[showback.Key]
+	// spans are those of every record that was read, also outside the period.
+	spans []showback.Span
+	// firstRecord is the oldest day of the period that has a record, and firstUsage the oldest that has usage which the query picks.
+	firstRecord, firstUsage string
+	unreadable, crowded     int
 }
 
 // Cost sums a hub's UsageRecords, and prices them as the hub does.
 func (h Hub) Cost(ctx context.Context, q CostQuery) (CostReport, error) {
-	report := CostReport{Since: q.Since.Format(time.DateOnly), Until: q.Until.Format(time.DateOnly), By: q.By, Rows: []CostRow{}}
-	prices, err := h.prices(ctx, &report)
-	if err != nil {
-		return report, err
+	report := CostReport{Since: q.Since.Format(time.DateOnly), Until: q.Until.Format(time.DateOnly), By: strings.Join(q.By, ","), Repriced: q.Reprice}
+	c := &costing{Hub: h, query: q, report: &report, rows: map[rowID]*rowSum{}, unmetered: map[showback.Key]float64{}, users: sets.New[showback.Key]()}
+	for _, step := range []func(context.Context) error{c.readPrices, c.readTenantLabels, c.readRecords, c.findSilence, c.checkNames} {
+		if err := step(ctx); err != nil {
+			return report, err
+		}
 	}
-	totals, unreadable, known := map[string]showback.Total{}, 0, q.Tenant == ""
-	records := query{resource: fleetwardv1alpha1.GroupVersion.WithResource("usagerecords"), options: metav1.ListOptions{LabelSelector: q.selector()}}
-	err = each(ctx, h.Client, records, func(record *fleetwardv1alpha1.UsageRecord) {
-		sheet := &record.Spec
-		if sheet.Day < report.Since || sheet.Day > report.Until {
-			return
-		}
-		if !showback.Readable(sheet) {
-			unreadable++
-		}
-		sheet.Tenants = slices.DeleteFunc(sheet.Tenants, func(used fleetwardv1alpha1.TenantUsage) bool { return q.Tenant != "" && used.Name != q.Tenant })
-		for name, total := range showback.Sum([]*fleetwardv1alpha1.UsageSheet{sheet}, Groupings[q.By]) {
-			totals[name], known = totals[name].Plus(total), true
+	c.addUnmetered()
+	c.finishRows()
+	c.warnOfPruning()
+	c.warnOfOmissions()
+	c.warnOfMissingLabels()
+	c.noteAssumedPrices()
+	return report, nil
+}
+
+func (c *costing) readRecords(ctx context.Context) error {
+	var terms []string
+	if months := c.query.months(); months != "" {
+		terms = append(terms, fmt.Sprintf("%s in (%s)", fleetwardv1alpha1.UsageMonthLabel, months))
+	}
+	if c.query.Cluster != "" {
+		terms = append(terms, protocol.ClusterLabel+"="+c.query.Cluster)
+	}
+	records := query{resource: recordResource, options: metav1.ListOptions{LabelSelector: strings.Join(terms, ",")}}
+	return each(ctx, c.Client, records, func(record *fleetwardv1alpha1.UsageRecord) {
+		c.spans = append(c.spans, showback.SpanOf(&record.Spec))
+		if record.Spec.Day >= c.report.Since && record.Spec.Day <= c.report.Until {
+			c.addSheet(&record.Spec)
 		}
 	})
-	if err == nil && !known {
-		// A Tenant that is gone keeps its history, so only a name with neither is a mistake.
-		if err = each(ctx, h.Client, query{resource: Resources[KindTenant], options: named(q.Tenant)}, func(*unstructured.Unstructured) { known = true }); err == nil && !known {
-			err = fmt.Errorf("there is no Tenant %q, and no usage under that name from %s to %s", q.Tenant, report.Since, report.Until)
+}
+
+// months returns the months of the period for a selector, or "" if they are too many for one.
+func (q CostQuery) months() string {
+	const most = 24
+	var months []string
+	for month := q.Since.AddDate(0, 0, 1-q.Since.Day()); !month.After(q.Until); month = month.AddDate(0, 1, 0) {
+		if len(months) == most {
+			return ""
+		}
+		months = append(months, month.Format(monthLayout))
+	}
+	return strings.Join(months, ",")
+}
+
+func earlier(day, other string) string {
+	if day == "" {
+		return other
+	}
+	return min(day, other)
+}
+
+func (c *costing) addSheet(sheet *fleetwardv1alpha1.UsageSheet) {
+	c.firstRecord = earlier(c.firstRecord, sheet.Day)
+	if !showback.Readable(sheet) {
+		c.unreadable++
+		return
+	}
+	prices := c.pricing(sheet.Day)
+	totals := showback.Sum([]*fleetwardv1alpha1.UsageSheet{sheet}, func(key showback.Key) showback.Key { return key })
+	crowded := false
+	for _, key := range sortedUsageKeys(totals) {
+		crowded = crowded || c.query.mayHideIn(key)
+		switch {
+		case !c.query.picksTenant(key.Tenant):
+		case key.Namespace == "":
+			c.unmetered[key] += totals[key].UnmeteredSeconds
+		case c.query.Namespace == "" || c.query.Namespace == key.Namespace:
+			c.users.Insert(showback.Key{Tenant: key.Tenant, Cluster: key.Cluster})
+			c.firstUsage = earlier(c.firstUsage, key.Day)
+			c.addToRow(key, prices.Charge(totals[key]))
 		}
 	}
-	if unreadable > 0 {
-		report.Warnings = append(report.Warnings, text.Count(unreadable, "record")+" in a newer format left out; upgrade the plugin")
+	if crowded {
+		c.crowded++
 	}
-	report.addRows(totals, prices)
-	return report, err
 }
 
-func (r *CostReport) addRows(totals map[string]showback.Total, prices showback.Prices) {
-	var all showback.Total
-	for _, name := range slices.Sorted(maps.Keys(totals)) {
-		// Unmetered time belongs to no namespace.
-		if all = all.Plus(totals[name]); name != "" {
-			r.Rows = append(r.Rows, rowOf(name, totals[name], prices))
+// mayHideIn reports whether usage that the query picks may be among what a full sheet could not name.
+func (q CostQuery) mayHideIn(key showback.Key) bool {
+	const other = fleetwardv1alpha1.UsageOther
+	return q.Tenant != "" && key.Tenant == other || q.Namespace != "" && key.Namespace == other && q.picksTenant(key.Tenant)
+}
+
+// addUnmetered gives a query for one namespace the unmetered time of those who used it, since that time belongs to no namespace.
+func (c *costing) addUnmetered() {
+	for key, seconds := range c.unmetered {
+		if c.query.Namespace == "" || c.users.Has(showback.Key{Tenant: key.Tenant, Cluster: key.Cluster}) {
+			c.addToRow(key, showback.Charge{Total: showback.Total{UnmeteredSeconds: seconds}})
 		}
 	}
-	if r.Total = rowOf("", all, prices); r.By != "day" {
-		slices.SortStableFunc(r.Rows, func(a, b CostRow) int { return cmp.Compare(b.Cost, a.Cost) })
+}
+
+// checkNames refuses a mistyped name. What is gone keeps its history, so only a name with neither an object nor usage is a mistake.
+func (c *costing) checkNames(ctx context.Context) error {
+	q := c.query
+	exists := func(objects query) (found bool, err error) {
+		err = each(ctx, c.Client, objects, func(*unstructured.Unstructured) { found = true })
+		return found, err
+	}
+	unknown := func(kind, name string) error {
+		return fmt.Errorf("there is no %s %q, and no usage under that name from %s to %s", kind, name, c.report.Since, c.report.Until)
+	}
+	if q.Cluster != "" && len(c.spans) == 0 {
+		found, err := exists(query{resource: ClusterResource, options: named(q.Cluster)})
+		if err != nil {
+			return err
+		}
+		if !found {
+			return unknown("ManagedCluster", q.Cluster)
+		}
+	}
+	if q.Tenant == "" || len(c.rows)+len(c.unmetered) > 0 {
+		return nil
+	}
+	found, err := exists(query{resource: Resources[KindTenant], options: named(q.Tenant)})
+	if err == nil && !found {
+		return unknown(KindTenant, q.Tenant)
+	}
+	return err
+}
+
+// warnOfPruning goes by what the hub has noted of its pruning, and by the retention period, since earlier releases noted nothing.
+func (c *costing) warnOfPruning() {
+	prunedThrough := ""
+	for _, table := range c.tables {
+		prunedThrough = max(prunedThrough, table.Annotations[fleetwardv1alpha1.PrunedThroughAnnotation])
+	}
+	firstKept := showback.FirstKeptDay(c.query.Now, c.settings.RetentionDays)
+	switch {
+	case c.report.Since <= prunedThrough:
+		c.report.warn("usage up to %s has been pruned, and is left out; showbackOpts.retentionPeriod says how long it is kept", prunedThrough)
+	case c.settings.RetentionDays > 0 && c.report.Since < firstKept && c.firstRecord != c.report.Since:
+		c.report.warn("the days before %s are past the retention period of %s, so their usage may have been pruned",
+			firstKept, text.Count(c.settings.RetentionDays, "day"))
 	}
 }
 
-// selector has the hub leave out other months and clusters.
-func (q CostQuery) selector() string {
-	const layout, mostMonths = "2006-01", 24
-	var months, terms []string
-	for month := q.Since.AddDate(0, 0, 1-q.Since.Day()); !month.After(q.Until) && len(months) <= mostMonths; month = month.AddDate(0, 1, 0) {
-		months = append(months, month.Format(layout))
+func (c *costing) warnOfOmissions() {
+	if c.unreadable > 0 {
+		c.report.warn("%s in a newer format left out; upgrade the plugin", text.Count(c.unreadable, "record"))
 	}
-	if len(months) <= mostMonths {
-		terms = append(terms, fmt.Sprintf("%s in (%s)", fleetwardv1alpha1.UsageMonthLabel, strings.Join(months, ",")))
+	if c.crowded > 0 {
+		c.report.warn("%s had no room for every name, and the usage under %s is left out", text.Count(c.crowded, "record"), fleetwardv1alpha1.UsageOther)
 	}
-	if q.Cluster != "" {
-		terms = append(terms, protocol.ClusterLabel+"="+q.Cluster)
+	unpriced := c.report.Total.UnpricedHours
+	var devices []string
+	for _, name := range slices.Sorted(maps.Keys(unpriced)) {
+		devices = append(devices, fmt.Sprintf("%s (%.2f h)", name, unpriced[name]))
 	}
-	return strings.Join(terms, ",")
-}
-
-func (h Hub) prices(ctx context.Context, report *CostReport) (showback.Prices, error) {
-	configs := &Fleet{objects: map[Ref]*unstructured.Unstructured{}}
-	if err := each(ctx, h.Client, query{resource: Resources[KindConfig], options: named(v1beta1.IntegrationConfigName)}, configs.keep); err != nil {
-		return showback.Prices{}, err
+	if len(devices) > 0 {
+		c.report.warn("the cost leaves out unpriced devices: %s; showbackOpts.custom.devices gives them prices", text.List(devices, ", ", namedInWarning))
 	}
-	ref := Ref{KindConfig, cmp.Or(h.ConfigNamespace, configs.configNamespace()), v1beta1.IntegrationConfigName}
-	if configs.objects[ref] == nil {
-		report.Warnings = append(report.Warnings, fmt.Sprintf("there is no %s, so showback is off and these are the default prices", ref))
-		return showback.DefaultPrices(), nil
+	if seconds := c.report.Total.UnmeteredSeconds; seconds > 0 {
+		c.report.warn("%s, summed over tenants and clusters, was not metered and is left out", time.Duration(min(seconds, 1<<32))*time.Second)
 	}
-	var config v1beta1.IntegrationConfig
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(configs.objects[ref].Object, &config); err != nil {
-		return showback.Prices{}, fmt.Errorf("reading the prices in %s: %w", ref, err)
-	}
-	settings := showback.SettingsOf(&config.Spec)
-	if settings.Prices == nil {
-		return showback.Prices{}, fmt.Errorf("%s: %s: %s", ref, settings.Faults[0].Field, settings.Faults[0].Message)
-	}
-	if !settings.Enabled {
-		report.Warnings = append(report.Warnings, "showback is off, so nothing is being metered; set spec.components.showback in the IntegrationConfig")
-	}
-	return *settings.Prices, nil
 }

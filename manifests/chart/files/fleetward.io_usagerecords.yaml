@@ -52,6 +52,30 @@ spec:
                 description: Cluster is the ManagedCluster's name.
                 maxLength: 63
                 type: string
+              coverage:
+                description: Coverage is the part of the day that the sheet accounts
+                  for. Agents of the first release leave it out.
+                properties:
+                  from:
+                    description: From is midnight, unless the agent started later
+                      and found no checkpoint.
+                    format: date-time
+                    type: string
+                  intervalSeconds:
+                    description: IntervalSeconds is how soon the next upload follows,
+                      if a tenant is holding something.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  through:
+                    description: Through is the time up to which usage is counted.
+                    format: date-time
+                    type: string
+                required:
+                - from
+                - intervalSeconds
+                - through
+                type: object
               day:
                 description: Day is the date in UTC.
                 pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}$
@@ -77,6 +101,10 @@ spec:
                 items:
                   description: TenantUsage is a tenant's part of a sheet.
                   properties:
+                    holding:
+                      description: Holding says that the tenant held something, or
+                        may have, when the sheet's coverage ended.
+                      type: boolean
                     name:
                       description: Name is the Tenant's name, or (other).
                       maxLength: 63
@@ -91,6 +119,15 @@ spec:
                             format: int64
                             minimum: 0
                             type: integer
+                          devices:
+                            additionalProperties:
+                              format: int64
+                              type: integer
+                            description: Devices holds the other extended resources,
+                              and claimed devices, by name. Each is in thousandths
+                              of a unit, times seconds.
+                            maxProperties: 33
+                            type: object
                           gpu:
                             description: GPU is in GPU-seconds.
                             format: int64

@@ -1,0 +1,83 @@
+package history
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/fleetward/fleetward/pkg/showback"
+)
+
+// unreported is the time in one month that no record accounts for, by tenant and then by cluster, in seconds.
+type unreported struct {
+	month   string
+	seconds map[string]map[string]float64
+}
+
+// FindGaps works out how much of the current month no record accounts for. The time after a cluster's
+// last record counts while the cluster is attached. It grows only by the hour, so that a cluster which
+// stays silent causes few writes. FindGaps returns when the next upload becomes overdue, or zero.
+func (k *Keeper) FindGaps(isAttached func(cluster string) bool) (nextOverdue time.Time) {
+	now := k.clock.Now().UTC()
+	monthStart := time.Date(now.Year(), now.Month(), 1, 0, 0, 0, 0, time.UTC)
+	found := &unreported{month: now.Format(monthLayout), seconds: map[string]map[string]float64{}}
+	for _, gap := range showback.Gaps(k.spansSince(monthStart)) {
+		until := now
+		switch {
+		case !gap.Open():
+		case gap.Overdue.After(now):
+			if nextOverdue.IsZero() || gap.Overdue.Before(nextOverdue) {
+				nextOverdue = gap.Overdue
+			}
+			continue
+		case !isAttached(gap.Cluster):
+			continue
+		default:
+			until = slices.MaxFunc([]time.Time{now.Truncate(time.Hour), gap.Overdue}, time.Time.Compare)
+		}
+		gap.Unmetered(monthStart, until, found.add)
+	}
+
+	before := k.unreported.Swap(found).in(found.month)
+	for tenant := range sets.KeySet(before).Union(sets.KeySet(found.seconds)) {
+		if !maps.Equal(before[tenant], found.seconds[tenant]) {
+			k.events.Usage(tenant)
+		}
+	}
+	return nextOverdue
+}
+
+// spansSince returns the spans from a time on, and each cluster's last one before it, whose gap may reach past that time.
+func (k *Keeper) spansSince(start time.Time) []showback.Span {
+	var spans []showback.Span
+	lastBefore := map[string]showback.Span{}
+	for _, d := range k.Records.All() {
+		switch {
+		case !d.span.From.Before(start):
+			spans = append(spans, d.span)
+		case d.span.Through.After(lastBefore[d.span.Cluster].Through):
+			lastBefore[d.span.Cluster] = d.span
+		}
+	}
+	return slices.AppendSeq(spans, maps.Values(lastBefore))
+}
+
+// KnowsGaps reports whether FindGaps has run. Until then, charges lack some unmetered time.
+func (k *Keeper) KnowsGaps() bool { return k.unreported.Load() != nil }
+
+func (u *unreported) add(key showback.Key, total showback.Total) {
+	if u.seconds[key.Tenant] == nil {
+		u.seconds[key.Tenant] = map[string]float64{}
+	}
+	u.seconds[key.Tenant][key.Cluster] += total.UnmeteredSeconds
+}
+
+// in returns the seconds of a month, by tenant and cluster. The receiver may be nil.
+func (u *unreported) in(month string) map[string]map[string]float64 {
+	if u == nil || u.month != month {
+		return nil
+	}
+	return u.seconds
+}

@@ -1,0 +1,116 @@
+package showback
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+)
+
+// An agent marks the time that it missed, but only if it comes back and finds its checkpoints. This
+// file finds the rest, from the time that lies between a cluster's sheets and after the last of them.
+// A gap is never stored, so it goes away when the usage of its time arrives after all.
+
+const (
+	oneDay = 24 * time.Hour
+	// An upload is overdue after missedUploads intervals, but no sooner than leastPatience.
+	missedUploads = 3
+	leastPatience = 30 * time.Second
+)
+
+// Span is the time that one sheet accounts for.
+type Span struct {
+	Cluster       string
+	From, Through time.Time
+	// Overdue is when the hub should long have had a later sheet.
+	Overdue time.Time
+	// Holding names the tenants whose usage went on after Through.
+	Holding []string
+}
+
+// SpanOf returns a sheet's span. A sheet that states no coverage is taken to account for its whole day.
+func SpanOf(sheet *fleetwardv1alpha1.UsageSheet) Span {
+	start, _ := time.Parse(time.DateOnly, sheet.Day) // The hub stores no other day.
+	span := Span{Cluster: sheet.Cluster, From: start, Through: start.Add(oneDay)}
+	coverage := sheet.Coverage
+	if coverage == nil || !Readable(sheet) {
+		return span
+	}
+	// A sheet speaks for its own day only, whatever it says.
+	span.From = within(coverage.From.Time, start, span.Through)
+	span.Through = within(coverage.Through.Time, span.From, span.Through)
+	span.Overdue = span.Through.Add(max(missedUploads*time.Duration(coverage.IntervalSeconds)*time.Second, leastPatience))
+	for _, tenant := range sheet.Tenants {
+		if tenant.Holding {
+			span.Holding = append(span.Holding, tenant.Name)
+		}
+	}
+	return span
+}
+
+func within(t, earliest, latest time.Time) time.Time {
+	switch {
+	case t.Before(earliest):
+		return earliest
+	case t.After(latest):
+		return latest
+	}
+	return t.UTC()
+}
+
+// Gap is time that no sheet of a cluster accounts for, although tenants held something when it began.
+type Gap struct {
+	Cluster string
+	Tenants []string
+	// Until is zero while no sheet has followed. Such a gap is open, and is to be expected until Overdue.
+	From, Until, Overdue time.Time
+}
+
+// Open reports whether the gap follows the cluster's last sheet.
+func (g Gap) Open() bool { return g.Until.IsZero() }
+
+// Gaps returns the gaps that some spans leave, by cluster and time. It sorts the spans.
+func Gaps(spans []Span) []Gap {
+	slices.SortFunc(spans, func(a, b Span) int {
+		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), a.From.Compare(b.From), a.Through.Compare(b.Through), slices.Compare(a.Holding, b.Holding))
+	})
+	var gaps []Gap
+	// latest is the span that reaches furthest among those of its cluster so far.
+	var latest Span
+	addGap := func(until time.Time) {
+		if len(latest.Holding) > 0 {
+			gaps = append(gaps, Gap{Cluster: latest.Cluster, Tenants: latest.Holding, From: latest.Through, Until: until, Overdue: latest.Overdue})
+		}
+	}
+	for _, span := range spans {
+		switch {
+		case span.Cluster != latest.Cluster:
+			addGap(time.Time{})
+		case span.From.After(latest.Through):
+			addGap(span.From)
+		case span.Through.Before(latest.Through):
+			continue
+		}
+		latest = span
+	}
+	addGap(time.Time{})
+	return gaps
+}
+
+// Unmetered passes add the unmetered time of each tenant and day, as far as the gap lies between two times.
+func (g Gap) Unmetered(from, until time.Time, add func(Key, Total)) {
+	if g.From.After(from) {
+		from = g.From
+	}
+	if !g.Open() && g.Until.Before(until) {
+		until = g.Until
+	}
+	for from.Before(until) {
+		end := within(from.Truncate(oneDay).Add(oneDay), from, until)
+		for _, tenant := range g.Tenants {
+			add(Key{Tenant: tenant, Cluster: g.Cluster, Day: from.UTC().Format(time.DateOnly)}, Total{UnmeteredSeconds: end.Sub(from).Seconds()})
+		}
+		from = end
+	}
+}
