@@ -25,7 +25,7 @@ func (a *app) checkCommand() *cobra.Command {
 			"It needs no hub. The exit code is 1 if there is a fault.",
 		Example: "  kubectl fleetward check -f fleet/\n  kustomize build overlays/prod | kubectl fleetward check --complete -f -",
 		RunE: func(_ *cobra.Command, more []string) error {
-			review, objects, err := a.review(append(paths, more...), assumed)
+			review, objects, err := a.review(append(paths, more...), assumed, fleet.ToCheck)
 			if err != nil {
 				return err
 			}

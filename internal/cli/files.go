@@ -63,13 +63,13 @@ func (a *app) readFiles(paths []string) ([]*input.Document, []input.Finding, err
 }
 
 // review reads files, and returns what the hub would make of them and how many objects they have.
-func (a *app) review(paths []string, assumed fleet.Assumptions) (*fleet.Review, int, error) {
+func (a *app) review(paths []string, assumed fleet.Assumptions, purpose fleet.Purpose) (*fleet.Review, int, error) {
 	documents, findings, err := a.readFiles(paths)
 	if err != nil {
 		return nil, 0, err
 	}
 	assumed.ConfigNamespace = cmp.Or(a.configNamespace, fleet.DefaultConfigNamespace)
-	review, err := fleet.NewReview(documents, assumed)
+	review, err := fleet.NewReview(documents, assumed, purpose)
 	if err != nil {
 		return nil, 0, err
 	}

@@ -57,15 +57,11 @@ func TestNamespacesPastATenantsLimitAreOneFault(t *testing.T) {
 }
 
 func TestTooMuchWorkIsRefusedByEveryCommand(t *testing.T) {
-	for limit, files := range map[string]string{
-		"with Tenant/t99 the tenants together pass the limit of 100000 namespaces": documents(smallQuota, manyDocuments(
-			tenantOf("t#", "spec: {quota: small, namespaces: {withTenantPrefix: ["+strings.Repeat("a,", 1000)+"]}}"), 101)),
-		"with Tenant/atlas the input passes the limit of 50000000 steps": documents(smallQuota, kitWith(manyItems(configMapWith("m#", "b"), 100)),
-			withNamespaces("atlas", 1000, "templateInstances: ["+manyItems(kitInstance, 100)+"]")),
-	} {
-		for _, command := range []string{"check", "render", "diff"} {
-			NewWithT(t).Expect(oneCluster.run(t, command+" -f a.yaml", "a.yaml", files)).To(fail(limit), command)
-		}
+	files := documents(smallQuota, kitWith(manyItems(configMapWith("m#", "b"), 100)),
+		withNamespaces("atlas", 1000, "templateInstances: ["+manyItems(kitInstance, 100)+"]"))
+	for command, limit := range map[string]string{"check": "50000000", "render": "20000000", "diff": "20000000"} {
+		got := oneCluster.run(t, command+" -f a.yaml", "a.yaml", files)
+		NewWithT(t).Expect(got).To(fail("with Tenant/atlas the files pass the limit of "+limit+" steps"), command)
 	}
 }
 
@@ -128,6 +124,14 @@ var growingInputs = []struct {
 	{"rival bindings", func(n int) string {
 		bindings := binds(manyItems(entry("b#", "shop", "view", "ana"), n/10))
 		return documents(permission("east", "a", bindings), permission("east", "b", bindings))
+	}},
+	{"members with slips", func(n int) string { return withNamespaces("a", 1, "owners: {users: ["+manyItems("u#*", n)+"]}") }},
+	{"unknown names", func(n int) string {
+		return withNamespaces("a", n, "specificMetadata: [{labels: {a: b}, namespaces: ["+manyItems("x#", n)+"]}]")
+	}},
+	{"unknown resources", func(n int) string {
+		return permission("east", "a", `spec: {clusterRole: {rules: [{apiGroups: [""], verbs: [get], resources: [`+manyItems("pods#", n)+
+			"]}]}, clusterRoleBinding: {subject: {kind: User, name: ana}}}")
 	}},
 	{"shared Template", func(n int) string {
 		return documents(kitWith(manyItems(configMapWith("m#", "b"), n/20)), manyDocuments(tenantOf("t#", "spec: {quota: small, templateInstances: ["+kitInstance+"]}"), n/20))

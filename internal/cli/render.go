@@ -23,7 +23,7 @@ func (a *app) renderCommand() *cobra.Command {
 			"says on standard error what it cannot know without one. The exit code is 1 if there is a fault.",
 		Example: "  kubectl fleetward render -f fleet/ --cluster cluster1",
 		RunE: func(_ *cobra.Command, more []string) error {
-			review, _, err := a.review(append(paths, more...), assumed)
+			review, _, err := a.review(append(paths, more...), assumed, fleet.ToRender)
 			if err != nil {
 				return err
 			}

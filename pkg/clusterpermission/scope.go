@@ -16,7 +16,7 @@ const NoNamespaceSelected = "it matches no namespace on the hub"
 
 // Limits on one permission, with every entry counted once for each namespace that it goes to.
 const (
-	maxEntries = 20_000
+	MaxEntries = 20_000
 	maxBytes   = 16 << 20
 )
 
@@ -72,8 +72,8 @@ func (r *renderer) selectNamespaces(path *field.Path, spec *metav1.LabelSelector
 // afford charges an entry to the permission's limits, and refuses one that would pass them.
 func (r *renderer) afford(path *field.Path, entry any, namespaces []string) bool {
 	after := budget{r.spent.entries + len(namespaces), r.spent.bytes + jsonSize(entry)*len(namespaces)}
-	if after.entries > maxEntries || after.bytes > maxBytes {
-		r.fault(path, ReasonLimitExceeded, "with this entry the permission would pass %d objects or %d MiB; split it", maxEntries, maxBytes>>20)
+	if after.entries > MaxEntries || after.bytes > maxBytes {
+		r.fault(path, ReasonLimitExceeded, "with this entry the permission would pass %d objects or %d MiB; split it", MaxEntries, maxBytes>>20)
 		return false
 	}
 	r.spent = after

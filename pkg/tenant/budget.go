@@ -8,14 +8,14 @@ import (
 
 // Limits on what a tenant's namespaces hold on one cluster, the namespaces themselves included.
 const (
-	maxObjects = 20_000
+	MaxObjects = 20_000
 	maxBytes   = 16 << 20
 	// maxObjectBytes is for one object, as JSON.
 	maxObjectBytes = work.MaxObjectBytes - work.TermsBytes
 )
 
 var errOverLimit = fmt.Errorf("with it the tenant would pass %d objects or %d MiB on a cluster; split the tenant, or shrink its Templates",
-	maxObjects, maxBytes>>20)
+	MaxObjects, maxBytes>>20)
 
 // size is how much room some objects take.
 type size struct{ objects, bytes int }
@@ -26,7 +26,7 @@ func (s size) plus(other size) size { return size{s.objects + other.objects, s.b
 
 func (s size) minus(other size) size { return size{s.objects - other.objects, s.bytes - other.bytes} }
 
-func (s size) overLimit() bool { return s.objects > maxObjects || s.bytes > maxBytes }
+func (s size) overLimit() bool { return s.objects > MaxObjects || s.bytes > maxBytes }
 
 // budget shares the limits out among a tenant's namespaces, first come first served.
 type budget struct {
@@ -51,7 +51,7 @@ func (b *budget) reserve(namespace string, object work.Object) {
 func (b *budget) admit(namespace string, wanted size) bool {
 	growth := wanted.minus(b.reserved[namespace])
 	after := b.spent.plus(growth)
-	tooMany := growth.objects > 0 && after.objects > maxObjects
+	tooMany := growth.objects > 0 && after.objects > MaxObjects
 	tooLarge := growth.bytes > 0 && after.bytes > maxBytes
 	if tooMany || tooLarge || wanted.overLimit() {
 		b.refused = b.refused.plus(wanted)

@@ -58,7 +58,7 @@ func TestTheLimitInObjects(t *testing.T) {
 	g, from := NewWithT(t), usingKit(t, syncedKit, kitOf(manifests...), "")
 	from.tenant.Spec.Namespaces.WithTenantPrefix = numbered("n%03d", 201)
 	out := newBlueprint(from).render(site{})
-	g.Expect(out.objects).To(HaveLen(maxObjects))
+	g.Expect(out.objects).To(HaveLen(MaxObjects))
 	g.Expect(refusalsOf(out)).To(ConsistOf("atlas-n200 TooLarge"))
 }
 

@@ -38,6 +38,11 @@ func ChoosesClusters(kind string) bool {
 // With returns the fleet as it would be once some objects were applied, along with others that it
 // does not check. With prune, the ClusterPermissions and Tenants that are not among them are deleted.
 func (f *Fleet) With(applied []*input.Document, unchecked []*unstructured.Unstructured, prune bool) (*Fleet, error) {
+	return f.withinLimit(maxEffortToKeep, applied, unchecked, prune)
+}
+
+// withinLimit is With for a caller that can take on some other amount of work.
+func (f *Fleet) withinLimit(limit effort, applied []*input.Document, unchecked []*unstructured.Unstructured, prune bool) (*Fleet, error) {
 	after := *f
 	after.spentOnFiles.spendOnDocuments(applied)
 	if err := after.spentOnFiles.check(giveFewerFiles); err != nil {
@@ -64,7 +69,7 @@ func (f *Fleet) With(applied []*input.Document, unchecked []*unstructured.Unstru
 		}
 	}
 	after.namespaces = slices.Collect(maps.Values(namespaces))
-	if err := after.checkEffort(); err != nil {
+	if err := after.checkEffort(f, limit); err != nil {
 		return nil, err
 	}
 	return &after, after.notePlacements(unchecked)

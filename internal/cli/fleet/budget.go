@@ -7,8 +7,9 @@ import (
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
-// A few lines can ask for a great many objects, so limits on the size of files do not bound the plugin's
-// memory. This file does. It estimates sizes and never asks the runtime, so the same input always gets the same answer.
+// The limits on files and on effort refuse most input that is too large before any work is done. This file
+// catches the rest, by counting memory as it is taken. It works sizes out and never asks the runtime, so the
+// same input always gets the same answer.
 
 // maxMemory leaves room under 4 GB for garbage, and for the one source that is rendered before it can be counted.
 const maxMemory = 1280 << 20
@@ -55,10 +56,14 @@ func (b *budget) spendOnDocuments(documents []*input.Document) {
 	}
 }
 
-// spendOnRender counts one source's objects, for a review that has them in some number of places.
-func (b *budget) spendOnRender(objects []work.Object, places int) {
+// spendOnClaims counts the names of one source's objects, in each of the places where conflicts are looked for.
+func (b *budget) spendOnClaims(objects, places int) {
+	b.spend(objects * max(places, 1) * claimBytes)
+}
+
+func (b *budget) spendOnObjects(objects []work.Object) {
 	for _, object := range objects {
-		b.spend(footprint(object.Manifest.Object) + max(places, 1)*claimBytes)
+		b.spend(footprint(object.Manifest.Object))
 	}
 }
 

@@ -54,12 +54,18 @@ func (r *Review) reachOf(ref Ref) reach {
 	if placements == nil {
 		return reach{at: []string{onDefaultClusters}, surely: []string{onDefaultClusters, onSomePlacement}}
 	}
-	var where reach
-	for _, name := range placements {
-		where.at, where.surely = append(where.at, name.String(), onSomePlacement), append(where.surely, name.String(), onDefaultClusters)
-		where.perhaps = []string{onSomePlacement}
+	if len(placements) == 0 {
+		return reach{}
 	}
-	return where
+	var names []string
+	for _, name := range placements {
+		names = append(names, name.String())
+	}
+	return reach{
+		at:      slices.Concat(names, []string{onSomePlacement}),
+		surely:  slices.Concat(names, []string{onDefaultClusters}),
+		perhaps: []string{onSomePlacement},
+	}
 }
 
 // findConflicts names the objects that two sources want on one cluster.
@@ -80,9 +86,8 @@ func (r *Review) findConflicts() {
 	// Tenants go first, since only permissions look for the other kind.
 	for _, ref := range slices.Concat(r.plan.refs(KindTenant), r.plan.refs(KindPermission)) {
 		where, lost := r.reachOf(ref), map[work.Key]bool{}
-		for _, object := range r.rendered[ref] {
-			key := object.Key()
-			if object.ReadOnly || lost[protocol.NamespaceKey(key.Namespace)] {
+		for _, key := range r.made[ref] {
+			if lost[protocol.NamespaceKey(key.Namespace)] {
 				continue
 			}
 			severity, condition := input.Fault, ""

@@ -3,47 +3,62 @@ package fleet
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/pkg/clusterpermission"
 	"github.com/fleetward/fleetward/pkg/tenant"
 )
 
 // Some work is a product of two parts of the input: each namespace meets each Template, and each selector
 // meets each Namespace. This file works those products out before anything is rendered, so that too much is refused at once.
 
-const (
-	// maxNamespaces is for all tenants together.
-	maxNamespaces = 100_000
-	// maxSteps is for all sources together. A step is one field or list item, held against one namespace.
-	maxSteps = 50_000_000
+// effort is an amount of rendering. A step is one field or list item, held against one namespace.
+type effort struct{ objects, steps int }
 
+var (
+	// maxEffortToCheck is for a command that lets go of each source's objects once it has seen them.
+	maxEffortToCheck = effort{objects: 1_000_000, steps: 50_000_000}
+	// maxEffortToKeep is for a command that holds all the objects of a cluster at once.
+	maxEffortToKeep = effort{objects: 300_000, steps: 20_000_000}
+)
+
+const (
+	// namespaceObjects stands for a namespace, its limits, and the bindings of the default roles.
+	namespaceObjects = 7
 	// bytesPerStep makes a long string count for more than a short one.
 	bytesPerStep = 256
 	// instanceSteps is what using a Template costs, however small it is.
 	instanceSteps = 30
+	// memberSteps is for the fields of one subject in a binding.
+	memberSteps = 4
 	// keySteps is what checking the key of a label or annotation costs.
 	keySteps = 5
+	// matchesPerStep says how much cheaper it is to match a selector's field than to render one.
+	matchesPerStep = 20
 	// setupNamespaces is how many namespaces it is worth to get one tenant ready for rendering.
 	setupNamespaces = 5
 )
 
-// effort adds up the work that a fleet's sources would take.
-type effort struct {
-	fleet             *Fleet
-	namespaces, steps int
-	// sizes holds the steps for one use of each Quota, Template and IntegrationConfig that was asked about.
-	sizes map[Ref]int
-	// selectors holds those that were counted, since equal ones are evaluated once.
-	selectors sets.Set[string]
+// checkEffort returns an error if the fleet takes too much more work than an earlier state of it.
+// What a hub holds already does not count, since no choice of files could make it less.
+func (f *Fleet) checkEffort(before *Fleet, limit effort) error {
+	held, err := before.estimateEffort(effort{}, effort{objects: math.MaxInt, steps: math.MaxInt})
+	if err != nil {
+		return err
+	}
+	_, err = f.estimateEffort(effort{objects: -held.objects, steps: -held.steps}, limit)
+	return err
 }
 
-// checkEffort returns an error that names the limit, and the source with which it is passed.
-func (f *Fleet) checkEffort() error {
-	e := &effort{fleet: f, sizes: map[Ref]int{}, selectors: sets.New[string]()}
+// estimateEffort adds the work of all sources to a start. Its error names the source with which a limit is passed.
+func (f *Fleet) estimateEffort(start, limit effort) (effort, error) {
+	e := &estimator{effort: start, limit: limit, fleet: f, sizes: map[Ref]int{}, selected: map[string]int{}}
 	for _, ref := range append(f.refs(KindTenant), f.refs(KindPermission)...) {
 		if ref.Kind == KindTenant {
 			e.addTenant(f.objects[ref])
@@ -51,34 +66,55 @@ func (f *Fleet) checkEffort() error {
 			e.addPermission(f.objects[ref])
 		}
 		switch {
-		case e.namespaces > maxNamespaces:
-			return fmt.Errorf("with %s the tenants together pass the limit of %d namespaces: give fewer Tenants", ref, maxNamespaces)
-		case e.steps > maxSteps:
-			return fmt.Errorf("with %s the input passes the limit of %d steps, which are namespaces times the size of their Templates, metadata and selectors: %s",
-				ref, maxSteps, giveFewerFiles)
+		case e.objects > limit.objects:
+			return effort{}, fmt.Errorf("with %s the files ask for more than the limit of %d objects on clusters: %s", ref, limit.objects, giveFewerFiles)
+		case e.steps > limit.steps:
+			return effort{}, fmt.Errorf("with %s the files pass the limit of %d steps, which are namespaces times the size of their Templates, members, metadata and selectors: %s",
+				ref, limit.steps, giveFewerFiles)
 		}
 	}
-	return nil
+	return e.effort, nil
 }
 
-func (e *effort) addTenant(object *unstructured.Unstructured) {
+// estimator adds up the work that a fleet's sources would take.
+type estimator struct {
+	effort
+	limit effort
+	fleet *Fleet
+	// sizes holds the steps for one use of each Quota, Template and IntegrationConfig that was asked about.
+	sizes map[Ref]int
+	// selected holds how many namespaces each selector picks, since equal ones are evaluated once.
+	selected map[string]int
+}
+
+func (e *estimator) addTenant(object *unstructured.Unstructured) {
 	spec := tenantSpecOf(object)
-	wanted := len(spec.Namespaces.WithTenantPrefix) + len(spec.Namespaces.WithoutTenantPrefix)
+	listed := len(spec.Namespaces.WithTenantPrefix) + len(spec.Namespaces.WithoutTenantPrefix)
+	wanted, withAllMembers := listed, listed
 	if spec.Sandbox || spec.SandboxConfig != nil && spec.SandboxConfig.Enabled {
 		wanted += len(spec.Owners.Users) + len(spec.Editors.Users)
 	}
-	// The others are refused, with a fault of the tenant's own.
-	rendered := min(wanted, tenant.MaxNamespaces)
-	e.namespaces += rendered
-
-	shared := e.sizeOf(Ref{Kind: KindQuota, Name: spec.Quota})
-	for _, instance := range spec.TemplateInstances {
-		shared += instanceSteps + e.sizeOf(Ref{Kind: KindTemplate, Name: instance.Spec.Template})
+	if spec.SandboxConfig != nil && !spec.SandboxConfig.Private {
+		withAllMembers = wanted
 	}
-	e.steps += (setupNamespaces + rendered) * shared
+	// What passes a tenant's own limits is not rendered, and gets a fault.
+	rendered := min(wanted, tenant.MaxNamespaces)
+
+	// Every instance is taken to pick every namespace.
+	each := effort{objects: namespaceObjects, steps: e.sizeOf(Ref{Kind: KindQuota, Name: spec.Quota})}
+	for _, instance := range spec.TemplateInstances {
+		template := Ref{Kind: KindTemplate, Name: instance.Spec.Template}
+		each.objects += e.manifestsIn(template)
+		each.steps += instanceSteps + e.sizeOf(template)
+	}
+	e.objects += min(rendered*each.objects, tenant.MaxObjects)
+	e.steps += (setupNamespaces + rendered) * each.steps
 	// Even a namespace that is refused is first held against the privileged patterns.
 	e.steps += (setupNamespaces + wanted) * e.sizeOf(Ref{KindConfig, e.fleet.options.ConfigNamespace, v1beta1.IntegrationConfigName})
 
+	for _, members := range []v1beta1.Members{spec.Owners, spec.Editors, spec.Viewers} {
+		e.steps += min(withAllMembers, rendered) * memberSteps * (len(members.Users) + len(members.Groups))
+	}
 	fields, _ := object.Object["spec"].(map[string]any)
 	for _, name := range []string{"commonMetadata", "sandboxMetadata", "specificMetadata", "templateInstances"} {
 		e.steps += rendered * stepsIn(fields[name])
@@ -88,30 +124,74 @@ func (e *effort) addTenant(object *unstructured.Unstructured) {
 	}
 }
 
-func (e *effort) addPermission(object *unstructured.Unstructured) {
+func (e *estimator) addPermission(object *unstructured.Unstructured) {
 	spec, _ := object.Object["spec"].(map[string]any)
-	for _, name := range []string{"roles", "roleBindings"} {
+	objects := 0
+	for _, name := range []string{"roles", "roleBindings", "clusterRoleBindings"} {
 		entries, _ := spec[name].([]any)
 		for _, entry := range entries {
-			fields, _ := entry.(map[string]any)
-			if selector := fields["namespaceSelector"]; selector != nil {
-				e.addSelector(selector)
+			places := e.placesOf(entry)
+			// An entry that passes the permission's own limit is not rendered, and gets a fault.
+			if objects+places <= clusterpermission.MaxEntries {
+				objects += places
+				e.steps += places * stepsIn(entry)
 			}
 		}
 	}
+	e.objects += objects
 }
 
-func (e *effort) addSelector(selector any) {
-	encoded, _ := json.Marshal(selector) // it was decoded from JSON
-	if e.selectors.Has(string(encoded)) {
-		return
+// placesOf returns the number of namespaces that a permission's entry goes to.
+func (e *estimator) placesOf(entry any) int {
+	fields, _ := entry.(map[string]any)
+	selector := fields["namespaceSelector"]
+	if selector == nil {
+		return 1
 	}
-	e.selectors.Insert(string(encoded))
-	// Matching is far cheaper than rendering, so a selector of ordinary size is one step.
-	e.steps += len(e.fleet.namespaces) * (1 + stepsIn(selector)/10)
+	encoded, _ := json.Marshal(selector) // it was decoded from JSON
+	count, known := e.selected[string(encoded)]
+	if known {
+		return count
+	}
+	e.steps += len(e.fleet.namespaces) * stepsIn(selector) / matchesPerStep
+	// Past the limit, the matching itself would take too long.
+	if e.steps <= e.limit.steps {
+		count = e.countSelected(encoded)
+	}
+	e.selected[string(encoded)] = count
+	return count
 }
 
-func (e *effort) sizeOf(ref Ref) int {
+// countSelected returns 0 for a selector that is not valid, which gets a fault later.
+func (e *estimator) countSelected(encodedSelector []byte) int {
+	var spec metav1.LabelSelector
+	if json.Unmarshal(encodedSelector, &spec) != nil {
+		return 0
+	}
+	selector, err := metav1.LabelSelectorAsSelector(&spec)
+	if err != nil {
+		return 0
+	}
+	count := 0
+	for i := range e.fleet.namespaces {
+		if selector.Matches(labels.Set(e.fleet.namespaces[i].Labels)) {
+			count++
+		}
+	}
+	return count
+}
+
+func (e *estimator) manifestsIn(template Ref) int {
+	object := e.fleet.objects[template]
+	if object == nil {
+		return 0
+	}
+	value, _, _ := unstructured.NestedFieldNoCopy(object.Object, "resources", "manifests") // a wrong type has its finding
+	manifests, _ := value.([]any)
+	return len(manifests)
+}
+
+func (e *estimator) sizeOf(ref Ref) int {
 	object := e.fleet.objects[ref]
 	if object == nil {
 		return 0

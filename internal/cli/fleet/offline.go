@@ -34,6 +34,16 @@ type Assumptions struct {
 	Complete bool
 }
 
+// Purpose says what a Review is for.
+type Purpose int
+
+const (
+	// ToCheck keeps only the findings, so it has room for more input.
+	ToCheck Purpose = iota
+	// ToRender also keeps the objects, for Review.Objects.
+	ToRender
+)
+
 // Review is what the hub would make of some files.
 type Review struct {
 	Findings []input.Finding
@@ -43,7 +53,10 @@ type Review struct {
 	assumed   Assumptions
 	plan      *plan
 	documents map[Ref]*input.Document
-	// rendered holds the objects of each permission and tenant.
+	purpose   Purpose
+	// made holds the keys of the objects that each permission and tenant writes.
+	made map[Ref][]work.Key
+	// rendered holds their objects, if the purpose is ToRender.
 	rendered map[Ref][]work.Object
 	// notes is what only a render needs said of tenants.
 	notes []input.Finding
@@ -54,8 +67,8 @@ type Review struct {
 }
 
 // NewReview runs the hub's checks and renders on documents.
-func NewReview(documents []*input.Document, assumed Assumptions) (*Review, error) {
-	r := &Review{assumed: assumed, documents: map[Ref]*input.Document{}, rendered: map[Ref][]work.Object{}}
+func NewReview(documents []*input.Document, assumed Assumptions, purpose Purpose) (*Review, error) {
+	r := &Review{assumed: assumed, purpose: purpose, documents: map[Ref]*input.Document{}, made: map[Ref][]work.Key{}, rendered: map[Ref][]work.Object{}}
 	var usable []*input.Document
 	for _, document := range documents {
 		if ref := refOf(document.Object); ref.Name != "" && !r.repeats(ref, document) && readable(document) {
@@ -63,7 +76,11 @@ func NewReview(documents []*input.Document, assumed Assumptions) (*Review, error
 		}
 	}
 	empty := &Fleet{objects: map[Ref]*unstructured.Unstructured{}, options: tenant.Options{ConfigNamespace: assumed.ConfigNamespace}}
-	files, err := empty.With(usable, nil, false)
+	limit := maxEffortToCheck
+	if purpose == ToRender {
+		limit = maxEffortToKeep
+	}
+	files, err := empty.withinLimit(limit, usable, nil, false)
 	if err != nil {
 		return nil, err
 	}
@@ -94,6 +111,20 @@ func NewReview(documents []*input.Document, assumed Assumptions) (*Review, error
 // pastLimits reports whether the command will fail, so that there is no use in going on.
 func (r *Review) pastLimits() bool {
 	return r.budget.exhausted() || len(r.Findings) > input.MaxFindings
+}
+
+// keep holds on to as much of a source's objects as the purpose needs.
+func (r *Review) keep(ref Ref, objects []work.Object) {
+	for _, object := range objects {
+		if !object.ReadOnly {
+			r.made[ref] = append(r.made[ref], object.Key())
+		}
+	}
+	r.budget.spendOnClaims(len(r.made[ref]), len(r.reachOf(ref).at))
+	if r.purpose == ToRender {
+		r.rendered[ref] = objects
+		r.budget.spendOnObjects(objects)
+	}
 }
 
 // readable is false for a refused document whose values do not even fit their types.
@@ -149,8 +180,7 @@ func (r *Review) checkPermission(permission *rbacv1alpha1.ClusterPermission) {
 	given := r.plan.inputOf(permission)
 	given.OpenShift, given.AccountNamespace, given.Accounts = r.assumed.OpenShift, r.assumed.AddonNamespace, sets.New(clusterpermission.AccountsOf(spec)...)
 	rendered := clusterpermission.Render(given)
-	r.budget.spendOnRender(rendered.Objects, 1)
-	r.rendered[ref] = rendered.Objects
+	r.keep(ref, rendered.Objects)
 	for _, fault := range rendered.Faults {
 		r.add(ref, input.Fault, fault.Field, "%s", fault.Message)
 	}
@@ -214,8 +244,7 @@ func (r *Review) checkTenant(ref Ref) {
 		return
 	}
 	rendered := r.plan.tenants.Render(ref.Name, r.assumed.site())
-	r.budget.spendOnRender(rendered.Objects, len(r.plan.tenants.Placements(ref.Name)))
-	r.rendered[ref] = rendered.Objects
+	r.keep(ref, rendered.Objects)
 	for _, refused := range withoutRepeats(rendered.Refused) {
 		r.add(ref, input.Fault, cmp.Or(fieldInText.FindString(refused.Message), r.fieldOf(ref, refused.Key)), "%s", refused.Described().Message)
 	}

@@ -16,7 +16,7 @@ import (
 
 // Objects returns what a cluster would get from its permissions and from the tenants, in the order in
 // which it is applied, and notes on what only that cluster or its hub can tell. Of two sources that
-// want one object, the first has it.
+// want one object, the first has it. The review's purpose must be ToRender.
 func (r *Review) Objects(cluster string, withGuard bool) ([]*unstructured.Unstructured, []input.Finding) {
 	var wishes []*wish
 	notes, tenants := slices.Clone(r.notes), r.plan.refs(KindTenant)
