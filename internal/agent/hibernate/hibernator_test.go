@@ -78,10 +78,10 @@ func deployment(name string, replicas int32, markedAs, saved string) *appsv1.Dep
 	return d
 }
 
-// edit changes a Deployment as somebody else would, and lets the Hibernator answer.
-func edit(t *testing.T, cluster *fake.Clientset, name, patch string) {
+// editWeb changes the Deployment "web" as somebody else would, and lets the Hibernator answer.
+func editWeb(t *testing.T, cluster *fake.Clientset, patch string) {
 	t.Helper()
-	_, err := cluster.AppsV1().Deployments("dev").Patch(t.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+	_, err := cluster.AppsV1().Deployments("dev").Patch(t.Context(), "web", types.MergePatchType, []byte(patch), metav1.PatchOptions{})
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	synctest.Wait()
 }
@@ -196,7 +196,7 @@ func TestTheCountIsSavedWithTheChangeAndOutlivesARollback(t *testing.T) {
 			patch, ok := a.(clienttesting.PatchAction)
 			return ok && !strings.Contains(string(patch.GetPatch()), `"fleetward.io/saved-replicas":"3"`)
 		}))))
-		edit(t, cluster, "web", `{"metadata": {"annotations": null}}`)
+		editWeb(t, cluster, `{"metadata": {"annotations": null}}`)
 		time.Sleep(untilMonday)
 		g.Expect(replicas("web")).To(BeEquivalentTo(3))
 	})
@@ -241,7 +241,7 @@ func TestAContestIsBoundedAndIsWithOneObject(t *testing.T) {
 		g, cluster := NewWithT(t), clusterWith(weekdays, deployment("web", 3, "", ""), deployment("redeployed", 2, "", ""))
 		h, replicas := start(t, cluster)
 		for range 2 * maxSleeps {
-			edit(t, cluster, "web", `{"spec": {"replicas": 3}}`)
+			editWeb(t, cluster, `{"spec": {"replicas": 3}}`)
 			// As a watch sees it after a gap: another object under the same name, and no deletion.
 			g.Expect(cluster.Tracker().Update(appsv1.SchemeGroupVersion.WithResource("deployments"), deployment("redeployed", 2, "", ""), "dev")).To(Succeed())
 			g.Expect(replicas("redeployed")).To(BeZero())
@@ -262,7 +262,7 @@ func TestDeploymentsThatAreHoursApartAreNoContest(t *testing.T) {
 		_, replicas := start(t, cluster)
 		for asked := range 2 * maxSleeps {
 			time.Sleep(contestEnds + clockCheck)
-			edit(t, cluster, "web", fmt.Sprintf(`{"spec": {"replicas": %d}}`, asked+1))
+			editWeb(t, cluster, fmt.Sprintf(`{"spec": {"replicas": %d}}`, asked+1))
 			g.Expect(replicas("web")).To(BeZero())
 		}
 		g.Expect(cluster.Tracker().Update(corev1.SchemeGroupVersion.WithResource("namespaces"), namespaceWith("dev", ""), "")).To(Succeed())
@@ -276,10 +276,10 @@ func TestAWorkloadThatIsLeftRunningKeepsItsLastCount(t *testing.T) {
 			g, cluster := NewWithT(t), clusterWith(weekdays, deployment("web", 3, "", ""))
 			_, replicas := start(t, cluster)
 			for range maxSleeps {
-				edit(t, cluster, "web", `{"spec": {"replicas": 5}}`)
+				editWeb(t, cluster, `{"spec": {"replicas": 5}}`)
 			}
 			g.Expect(replicas("web")).To(BeEquivalentTo(5))
-			edit(t, cluster, "web", fmt.Sprintf(`{"spec": {"replicas": %d}}`, last))
+			editWeb(t, cluster, fmt.Sprintf(`{"spec": {"replicas": %d}}`, last))
 			g.Expect(cluster.Tracker().Update(corev1.SchemeGroupVersion.WithResource("namespaces"), namespaceWith("dev", ""), "")).To(Succeed())
 			g.Expect(replicas("web")).To(Equal(last))
 		})
@@ -307,14 +307,14 @@ func TestAReplaceThatIsLeftRunningGetsOneWarning(t *testing.T) {
 		g, cluster := NewWithT(t), clusterWith(weekdays, deployment("web", 3, "", ""))
 		h, replicas := start(t, cluster)
 		for range maxSleeps - 1 {
-			edit(t, cluster, "web", `{"spec": {"replicas": 3}}`)
+			editWeb(t, cluster, `{"spec": {"replicas": 3}}`)
 		}
 		events := h.events.(*record.FakeRecorder).Events
 		for range maxSleeps - 1 {
 			g.Expect(events).To(Receive(ContainSubstring("ScaleUpUndone Tenant atlas is asleep until 2000-01-03T08:00:00Z")))
 		}
 
-		edit(t, cluster, "web", `{"metadata": {"labels": null}, "spec": {"replicas": 1}}`)
+		editWeb(t, cluster, `{"metadata": {"labels": null}, "spec": {"replicas": 1}}`)
 		time.Sleep(untilMonday)
 		g.Expect(replicas("web")).To(BeEquivalentTo(1))
 		g.Expect(events).To(Receive(ContainSubstring("SavedReplicasLost Deployment dev/web")))
@@ -335,7 +335,7 @@ func TestHangingWritesAreReportedAndHoldUpNothingElse(t *testing.T) {
 		_, known := h.Report("atlas")
 		g.Expect(known).To(BeFalse())
 
-		edit(t, cluster, "web", `{"spec": {"replicas": 1}}`)
+		editWeb(t, cluster, `{"spec": {"replicas": 1}}`)
 		time.Sleep(2 * time.Second)
 		g.Expect(replicas("web")).To(BeZero())
 		time.Sleep(overdueAfter)
