@@ -31,12 +31,12 @@ func (p *pass) update(ctx context.Context, h handle, m *manifest, live *unstruct
 	if p.removesAdditions(m) {
 		return p.updateWhole(ctx, h, m, live)
 	}
-	updated, _, err := h.update(ctx, p.toApply(m, live), live)
+	updated, _, err := h.update(ctx, m.toApply(live), live)
 	return updated, err
 }
 
 // toApply returns a manifest's object, less what would undo a change that others rightly made to the live one.
-func (p *pass) toApply(m *manifest, live *unstructured.Unstructured) *unstructured.Unstructured {
+func (m *manifest) toApply(live *unstructured.Unstructured) *unstructured.Unstructured {
 	return m.sparingPullSecrets(m.sparingSleep(live), live)
 }
 
@@ -46,7 +46,7 @@ func (p *pass) updateWhole(ctx context.Context, h handle, m *manifest, live *uns
 	ctx, cancel := p.untilSuperseded(ctx)
 	defer cancel()
 
-	u := &wholeUpdate{pass: p, handle: h, manifest: m, live: live}
+	u := &wholeUpdate{handle: h, manifest: m, live: live}
 	err := u.apply(ctx)
 	if len(invalidFields(err)) > 0 {
 		err = u.applyWithoutLeftovers(ctx, err)
@@ -69,7 +69,6 @@ func (p *pass) updateWhole(ctx context.Context, h handle, m *manifest, live *uns
 
 // wholeUpdate holds the state of an object between the writes of updateWhole.
 type wholeUpdate struct {
-	pass     *pass
 	handle   handle
 	manifest *manifest
 	live     *unstructured.Unstructured
@@ -83,7 +82,7 @@ func (u *wholeUpdate) observe(live *unstructured.Unstructured, entries []metav1.
 }
 
 func (u *wholeUpdate) apply(ctx context.Context) error {
-	applied, entries, err := u.handle.update(ctx, u.pass.toApply(u.manifest, u.live), u.live)
+	applied, entries, err := u.handle.update(ctx, u.manifest.toApply(u.live), u.live)
 	if err != nil {
 		return err
 	}
