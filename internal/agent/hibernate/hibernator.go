@@ -184,12 +184,16 @@ func (h *Hibernator) watchErr() error {
 	if !h.catalog.isWhole() {
 		return h.namespaces.Err()
 	}
-	return cmp.Or(h.namespaces.Err(), h.catalog.builtInErr(), h.pods.Err(), h.claims.Err())
+	return cmp.Or(h.namespaces.Err(), h.catalog.builtInErr(), h.claims.Err())
 }
 
 // blind says why a decision could be wrong just now. Each watch has everything looked at again when it is back.
 func (h *Hibernator) blind() error {
 	if err := h.watchErr(); err != nil || !h.catalog.isWhole() {
+		return err
+	}
+	// Pods are only named, so once their watch has been tried, its failure keeps nothing from sleeping or waking.
+	if err := h.pods.Err(); errors.Is(err, mirror.ErrStarting) {
 		return err
 	}
 	return h.catalog.starting()

@@ -15,6 +15,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -184,6 +185,22 @@ func TestNothingIsAwakeWhileSleepersCannotBeSeen(t *testing.T) {
 		cluster.PrependReactor("list", "cronjobs", func(clienttesting.Action) (bool, runtime.Object, error) { return true, nil, errors.New("no") })
 		h, _ := start(t, cluster)
 		NewWithT(t).Expect(h.Awake("dev")).To(MatchError(ContainSubstring("looking for sleeping workloads")))
+	})
+}
+
+func TestPodsThatCannotBeWatchedAreReportedAndHoldNothingUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, cluster := NewWithT(t), clusterWith(weekdays, deployment("web", 3, "", ""))
+		cluster.PrependReactor("list", "pods", func(clienttesting.Action) (bool, runtime.Object, error) {
+			return true, nil, apierrors.NewServiceUnavailable("too many pods")
+		})
+		h, replicas := start(t, cluster)
+		g.Expect(replicas("web")).To(BeZero())
+		g.Expect(reportOf(t, h).Running).To(HaveSuffix("cannot watch: too many pods"))
+		g.Expect(h.Current()).To(Succeed())
+
+		g.Expect(cluster.Tracker().Update(corev1.SchemeGroupVersion.WithResource("namespaces"), namespaceWith("dev", ""), "")).To(Succeed())
+		g.Expect(replicas("web")).To(BeEquivalentTo(3))
 	})
 }
 

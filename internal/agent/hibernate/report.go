@@ -2,11 +2,13 @@ package hibernate
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
@@ -63,6 +65,10 @@ func (h *Hibernator) Report(tenant string) (report *fleetwardv1alpha1.Hibernatio
 	report.Failed = list(failures, "; ", maxMessageBytes)
 	report.Contested = list(awake.contested, ", ", maxMessageBytes)
 	report.Spared = list(awake.spared, ", ", maxMessageBytes)
+	// Only the server's own refusals count, since a watch is routinely interrupted.
+	if refusal, refused := errors.AsType[*apierrors.StatusError](h.pods.Err()); refused && report.State == fleetwardv1alpha1.Asleep {
+		awake.running = append(awake.running, fmt.Sprintf("perhaps pods, which the agent cannot watch: %v", refusal))
+	}
 	report.Running = list(awake.running, ", ", maxMessageBytes)
 	report.Excluded = list(awake.excluded, ", ", maxStateBytes)
 	report.Unwatched = list(h.catalog.unwatched(), "; ", maxMessageBytes)
