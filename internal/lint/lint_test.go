@@ -115,7 +115,7 @@ func TestRules(t *testing.T) {
 		`apiGroups: [""], resources: [deployments], verbs: [get]`:               `NoEffect r[0].resources[0] ~ "apps"`,
 		`apiGroups: [""], resources: [certificates], verbs: [get]`:              "LikelyMistake r[0].resources[0] ~ its own group",
 		`apiGroups: [""], resources: [Pod], verbs: [get]`:                       `NoEffect r[0].resources[0] ~ "pods"`,
-		`apiGroups: [""], resources: [secerts], verbs: [get]`:                   `NoEffect r[0].resources[0] ~ "secrets"`,
+		`apiGroups: [""], resources: [secrtes], verbs: [get]`:                   `NoEffect r[0].resources[0] ~ "secrets"`,
 		`apiGroups: [""], resources: ["pods/*"], verbs: [get]`:                  "NoEffect r[0].resources[0] ~ wildcard",
 		`apiGroups: [""], resources: [nodes], verbs: [get]`:                     "NoEffect r[0].resources[0] ~ cluster-scoped",
 		`apiGroups: [apps/v1], resources: [deployments], verbs: [get]`:          `NoEffect r[0].apiGroups[0] ~ "apps"`,
