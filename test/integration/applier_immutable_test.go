@@ -81,15 +81,16 @@ func TestAQuotasReplacementSurvivesARefusalAndARestart(t *testing.T) {
 	e := start(t)
 	tenant, dev, quota := tenantNamed(e.name), e.name+"-dev", e.firstQuota()
 
-	e.editQuota(`{"hard": {"services": 1}, "scopes": ["BestEffort"]}`)
-	e.expectStatus(tenant, "False Invalid", "unsupported scope")
+	e.agent.intercept(refusing(func(r *http.Request) bool { return r.Method == http.MethodPost && writesTo("resourcequotas")(r) }))
+	e.editQuota(`{"scopes": ["BestEffort"]}`)
+	e.expectStatus(tenant, "False Invalid", "spec.scopes cannot be changed, and the cluster would refuse a replacement")
 	e.Expect(get(e, quota).UID).To(Equal(quota.UID))
 
 	e.agent.intercept(refusing(func(r *http.Request) bool {
 		return r.Method == http.MethodDelete && strings.HasSuffix(r.URL.Path, "/"+quota.Name)
 	}))
-	e.editQuota(`{"hard": {"services": null}}`)
-	e.expectStatus(tenant, "False", "refused by the test")
+	e.editQuota(`{"hard": {"pods": 3}}`)
+	e.expectStatus(tenant, "False", "it stays until", quota.Name+": refused by the test")
 	e.agent.stop()
 	e.Expect(namesOfKind(quotaKind, dev)()).To(HaveLen(2))
 
@@ -105,18 +106,21 @@ func TestAQuotasReplacementSurvivesARefusalAndARestart(t *testing.T) {
 func TestWhatCannotBeReplacedSafelyStaysAndTheStatusSaysWhatToDo(t *testing.T) {
 	e := start(t)
 	tenant, dev := tenantNamed(e.name), e.name+"-dev"
-	edit := func(value string) {
+	edit := func(value, dataKey string) {
 		const workload = `{apiVersion: apps/v1, kind: %s, metadata: {name: %s}, spec: {selector: {matchLabels: {app: %[3]s}},
 			template: {metadata: {labels: {app: %[3]s}}, spec: {containers: [{name: app, image: app}]}}}}`
 		e.applyTemplate(e.name,
 			fmt.Sprintf(workload, "Deployment", "serving", value), fmt.Sprintf(workload, "Deployment", "idle", value), fmt.Sprintf(workload, "StatefulSet", "db", value),
+			`{apiVersion: v1, kind: ConfigMap, metadata: {name: frozen}, immutable: true, data: {`+dataKey+`: x}}`,
 			`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data},
 				spec: {storageClassName: `+value+`, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`)
 	}
-	edit("first")
+	edit("first", "valid")
 	e.applyTenant(`namespaces: {withTenantPrefix: [dev]}, ` + syncedKit)
 	serving := deploymentAt(dev, "serving")
-	kept := []client.Object{serving, &appsv1.StatefulSet{ObjectMeta: named(dev, "db")}, &corev1.PersistentVolumeClaim{ObjectMeta: named(dev, "data")}}
+	kept := []client.Object{
+		serving, configMapAt(dev, "frozen"), &appsv1.StatefulSet{ObjectMeta: named(dev, "db")}, &corev1.PersistentVolumeClaim{ObjectMeta: named(dev, "data")},
+	}
 	for i, object := range kept {
 		e.Eventually(exists(object)).Should(BeTrue())
 		kept[i] = get(e, object)
@@ -124,11 +128,11 @@ func TestWhatCannotBeReplacedSafelyStaysAndTheStatusSaysWhatToDo(t *testing.T) {
 	e.Expect(admin.Status().Patch(ctx, serving, mergePatch(`{"status": {"replicas": 1, "readyReplicas": 1}}`))).To(Succeed())
 	e.expectStatus(tenant, "False Progressing", "serving: Updated: 0/1")
 
-	edit("second")
+	edit("second", "not valid")
 	const advice = "; undo the edit, or delete the object to have it made again"
 	e.expectStatus(tenant, "False Invalid",
 		"serving: spec.selector cannot be changed, and replacing it would stop its running pods"+advice,
-		"data: spec cannot be changed, and replacing it could lose data"+advice, "db: spec")
+		"data: spec cannot be changed, and replacing it could lose data"+advice, "db: spec", "a valid config key")
 	followsEdit := HaveField("Spec.Selector.MatchLabels", HaveKeyWithValue("app", "second"))
 	e.Eventually(fetch(deploymentAt(dev, "idle"))).Should(followsEdit)
 	for _, object := range kept {
