@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-func jobManifest(name, image, fields string) string {
-	return fmt.Sprintf(`{apiVersion: batch/v1, kind: Job, metadata: {name: %s},
-		spec: {template: {spec: {restartPolicy: Never, containers: [{name: job, image: %s}]}}, %s}}`, name, image, fields)
+func seedJob(image, fields string) string {
+	return fmt.Sprintf(`{apiVersion: batch/v1, kind: Job, metadata: {name: seed},
+		spec: {template: {spec: {restartPolicy: Never, containers: [{name: job, image: %s}]}}, %s}}`, image, fields)
 }
 
 const (
@@ -39,7 +39,7 @@ func TestAJobRunsOnceInEachNamespace(t *testing.T) {
 	tenant := tenantNamed(e.name)
 	inDev, inProd := &batchv1.Job{ObjectMeta: named(e.name+"-dev", "seed")}, &batchv1.Job{ObjectMeta: named(e.name+"-prod", "seed")}
 	e.letAgentWrite("batch", "jobs")
-	e.applyTemplate(e.name, jobManifest("seed", "seed", "ttlSecondsAfterFinished: 0"))
+	e.applyTemplate(e.name, seedJob("seed", "ttlSecondsAfterFinished: 0"))
 	e.applyTenant(spec, "ann", instance)
 	e.expectStatus(tenant, "False Progressing", "dev/seed: it has not finished yet", "prod/seed: it has not finished yet")
 
@@ -70,10 +70,10 @@ func TestAJobRunsAgainOnlyWhenItIsEditedOrRetried(t *testing.T) {
 		return HaveField("Spec.Template.Spec.Containers", ConsistOf(HaveField("Image", image)))
 	}
 	e.letAgentWrite("batch", "jobs")
-	e.applyTemplate(e.name, jobManifest("seed", "mistyped", "ttlSecondsAfterFinished: 0"))
+	e.applyTemplate(e.name, seedJob("mistyped", "ttlSecondsAfterFinished: 0"))
 	e.applyTenant(`namespaces: {withTenantPrefix: [dev]}, ` + syncedKit)
 	e.Eventually(fetch(job)).Should(hasImage("mistyped"))
-	e.applyTemplate(e.name, jobManifest("seed", "first", "ttlSecondsAfterFinished: 0"))
+	e.applyTemplate(e.name, seedJob("first", "ttlSecondsAfterFinished: 0"))
 	e.Eventually(fetch(job)).Should(hasImage("first"))
 
 	e.endJob(job, jobFailed)
@@ -86,20 +86,20 @@ func TestAJobRunsAgainOnlyWhenItIsEditedOrRetried(t *testing.T) {
 	e.endJob(job, jobSucceeded)
 	e.expectReady(tenant)
 
-	e.applyTemplate(e.name, jobManifest("seed", "first", ""), plainConfigMap("later"))
+	e.applyTemplate(e.name, seedJob("first", ""), plainConfigMap("later"))
 	e.Eventually(exists(configMapAt(job.Namespace, "later"))).Should(BeTrue())
 	e.expectReady(tenant)
 	e.Expect(exists(job)()).To(BeFalse())
 
 	// Nothing but a person deletes a Job that has no time to live.
-	e.applyTemplate(e.name, jobManifest("seed", "second", ""))
+	e.applyTemplate(e.name, seedJob("second", ""))
 	e.endJob(job, jobFailed)
 	e.Eventually(fetch(job)).Should(hasImage("second"))
 
 	// An edit does not cut a run short.
 	e.Expect(admin.Status().Patch(ctx, job.DeepCopy(), mergePatch(`{"status": {"startTime": "2030-01-01T00:00:00Z", "active": 1, "ready": 1}}`))).To(Succeed())
 	e.agent.restart()
-	e.applyTemplate(e.name, jobManifest("seed", "third", ""))
+	e.applyTemplate(e.name, seedJob("third", ""))
 	e.expectStatus(tenant, "False WaitingForDependency", "it is replaced once its run has ended")
 	e.Expect(get(e, job)).To(hasImage("second"))
 	e.Expect(admin.Status().Patch(ctx, job.DeepCopy(), mergePatch(`{"status": {"active": 0, "ready": 0, `+jobSucceeded+`}}`))).To(Succeed())

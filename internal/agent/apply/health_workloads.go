@@ -124,7 +124,7 @@ func customHealth(live *unstructured.Unstructured) *fault {
 	unstructured.RemoveNestedField(conventional.Object, "status", "observedGeneration")
 	result, err := status.Compute(conventional)
 	if err != nil {
-		return nil //nolint:nilerr // A status in a form of its own says no more than a missing one.
+		return nil // A status in a form of its own says no more than a missing one.
 	}
 	return faultOfResult(result)
 }
