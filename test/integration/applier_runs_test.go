@@ -7,6 +7,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -104,4 +105,48 @@ func TestAJobRunsAgainOnlyWhenItIsEditedOrRetried(t *testing.T) {
 	e.Expect(get(e, job)).To(hasImage("second"))
 	e.Expect(admin.Status().Patch(ctx, job.DeepCopy(), mergePatch(`{"status": {"active": 0, "ready": 0, `+jobSucceeded+`}}`))).To(Succeed())
 	e.Eventually(fetch(job)).Should(hasImage("third"))
+}
+
+func TestAnEditWaitsForAJobsInitContainerAndNotForItsMistypedImage(t *testing.T) {
+	e := start(t)
+	tenant, job := tenantNamed(e.name), &batchv1.Job{ObjectMeta: named(e.name+"-dev", "seed")}
+	e.letAgentWrite("batch", "jobs")
+	e.applyTemplate(e.name, seedJob("mistyped", ""))
+	e.applyTenant(`namespaces: {withTenantPrefix: [dev]}, ` + syncedKit)
+	e.Eventually(exists(job)).Should(BeTrue())
+	first := get(e, job)
+	pod := &corev1.Pod{ObjectMeta: named(job.Namespace, "seed")}
+	e.apply(`{apiVersion: v1, kind: Pod, metadata: {namespace: %s, name: seed, labels: {batch.kubernetes.io/controller-uid: "%s"}},
+		spec: {initContainers: [{name: migrate, image: migrate}], containers: [{name: job, image: mistyped}]}}`, job.Namespace, first.UID)
+	setStates := func(migrate, main string) {
+		e.Expect(admin.Status().Patch(ctx, pod.DeepCopy(), mergePatch(`{"status": {
+			"initContainerStatuses": [{"name": "migrate", "state": `+migrate+`}], "containerStatuses": [{"name": "job", "state": `+main+`}]}}`))).To(Succeed())
+	}
+	setStates(`{"running": {}}`, `{"waiting": {"reason": "PodInitializing"}}`)
+	e.Expect(admin.Status().Patch(ctx, job.DeepCopy(), mergePatch(`{"status": {"startTime": "2030-01-01T00:00:00Z", "active": 1, "ready": 0}}`))).To(Succeed())
+	e.agent.restart()
+
+	e.applyTemplate(e.name, seedJob("mended", ""))
+	e.expectStatus(tenant, "False WaitingForDependency", "it is replaced once its run has ended")
+	e.Expect(get(e, job).UID).To(Equal(first.UID))
+
+	setStates(`{"terminated": {"exitCode": 0}}`, `{"waiting": {"reason": "ImagePullBackOff"}}`)
+	e.agent.restart()
+	e.Eventually(fetch(job)).Should(HaveField("Spec.Template.Spec.Containers", ConsistOf(HaveField("Image", "mended"))))
+}
+
+func TestAFinishedPodRunsAgainWithItsNewImage(t *testing.T) {
+	e := start(t)
+	const manifest = `{apiVersion: v1, kind: Pod, metadata: {name: seed}, spec: {restartPolicy: Never, containers: [{name: job, image: %s}]}}`
+	pod := &corev1.Pod{ObjectMeta: named(e.name+"-dev", "seed")}
+	e.letAgentWrite("", "pods")
+	e.applyTemplate(e.name, fmt.Sprintf(manifest, "first"))
+	e.applyTenant(`namespaces: {withTenantPrefix: [dev]}, ` + syncedKit)
+	e.Eventually(exists(pod)).Should(BeTrue())
+	e.Expect(admin.Status().Patch(ctx, pod.DeepCopy(), mergePatch(`{"status": {"phase": "Succeeded"}}`))).To(Succeed())
+	e.expectReady(tenantNamed(e.name))
+
+	e.applyTemplate(e.name, fmt.Sprintf(manifest, "second"))
+	e.Eventually(fetch(pod)).Should(HaveField("Spec.Containers", ConsistOf(HaveField("Image", "second"))))
+	e.Expect(get(e, pod).Status.Phase).To(Equal(corev1.PodPending))
 }

@@ -40,6 +40,9 @@ func (p *pass) ensure(ctx context.Context, m *manifest) {
 		return
 	}
 	if m.fault == nil {
+		if m.runsOnce() {
+			p.expectRun(m.key)
+		}
 		if m.fault = p.converge(ctx, m); m.fault == nil {
 			m.fault = m.altered()
 		}

@@ -49,11 +49,17 @@ func invalidFields(err error) []string {
 }
 
 // unnoticedRefusal returns the error that the API server ought to give for an edit that it would accept and ignore.
-func (m *manifest) unnoticedRefusal(live *unstructured.Unstructured) error {
-	if !m.stopsBeingHeadless(live) {
+func (p *pass) unnoticedRefusal(m *manifest, live *unstructured.Unstructured) error {
+	var path *validation.Path
+	switch {
+	case m.stopsBeingHeadless(live):
+		path = validation.NewPath("spec", "clusterIP")
+	case p.asksForAnotherRun(m, live):
+		path = validation.NewPath("spec")
+	default:
 		return nil
 	}
-	return apierrors.NewInvalid(serviceKind, m.key.Name, validation.ErrorList{validation.Forbidden(validation.NewPath("spec", "clusterIP"), "may not change once set")})
+	return apierrors.NewInvalid(m.key.GroupKind(), m.key.Name, validation.ErrorList{validation.Forbidden(path, "may not change once set")})
 }
 
 // replaceIfSafe answers an update that the API server has found invalid.
@@ -75,8 +81,15 @@ func (p *pass) replaceIfSafe(ctx context.Context, h handle, m *manifest, live *u
 	if harm := p.harmOfReplacing(m, live); harm != "" {
 		return invalidEdit("%s cannot be changed, and %s; undo the edit, or delete the object to have it made again", fields, harm), nil
 	}
-	if m.runsOnce() && hasRunningPods(live) {
-		return faultf(protocol.ReasonWaitingForDependency, "%s cannot be changed, so it is replaced once its run has ended", fields), nil
+	if m.runsOnce() {
+		isUnderWay, err := p.isUnderWay(ctx, live)
+		if err != nil {
+			return nil, err
+		}
+		if isUnderWay {
+			// A Job's pods are not watched, and one of them may get stuck.
+			return &fault{protocol.ReasonWaitingForDependency, fields + " cannot be changed, so it is replaced once its run has ended", true}, nil
+		}
 	}
 	if !canBeMade {
 		return invalidEdit("%s cannot be changed, and the cluster would refuse a replacement; undo the edit, or lift this refusal: %v", fields, trialErr), nil
@@ -114,6 +127,9 @@ func (p *pass) harmOfReplacing(m *manifest, live *unstructured.Unstructured) str
 		}
 		return harmIf(hasRunningPods(live), "replacing it would stop it")
 	case deploymentKind, replicaSetKind, daemonSetKind:
+		if protocol.IsAsleep(live, m.key) {
+			return "replacing it while it sleeps would lose the count that it wakes with"
+		}
 		return harmIf(hasRunningPods(live), "replacing it would stop its running pods")
 	}
 	if m.key.IsProtection() {
@@ -127,8 +143,6 @@ func hasRunningPods(live *unstructured.Unstructured) bool {
 	switch live.GroupVersionKind().GroupKind() {
 	case podKind:
 		return stringAt(live, "status", "phase") == string(corev1.PodRunning)
-	case jobKind:
-		return numberAt(live, "status", "ready") > 0
 	case daemonSetKind:
 		return numberAt(live, "status", "numberReady") > 0
 	}

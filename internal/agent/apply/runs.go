@@ -46,6 +46,16 @@ func (m *manifest) specDigest() string {
 	return text.Hash(string(encoded))
 }
 
+// expectRun has watchRun follow a manifest's object from now on. Members can copy our marks onto any number of others.
+func (c *Controller) expectRun(key protocol.Key) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, isExpected := c.seenRuns[key]
+	if !isExpected {
+		c.seenRuns[key] = run{}
+	}
+}
+
 // watchRun remembers the last state in which an object was seen, since it may go before the next pass.
 // If its watch is not alive, it may yet finish and go unseen.
 func (c *Controller) watchRun(key protocol.Key, live *unstructured.Unstructured, watchIsAlive bool) {
@@ -58,7 +68,10 @@ func (c *Controller) watchRun(key protocol.Key, live *unstructured.Unstructured,
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	last := c.seenRuns[key]
+	last, isExpected := c.seenRuns[key]
+	if !isExpected {
+		return
+	}
 	hasEnded := last.State == runSucceeded || last.State == runFailed
 	if last.UID != live.GetUID() || !hasEnded {
 		c.seenRuns[key] = run{UID: live.GetUID(), State: state}
@@ -74,6 +87,16 @@ func (p *pass) noteRun(ctx context.Context, m *manifest) *fault {
 		state = noted.State
 	}
 	return p.saveRun(ctx, m, run{UID: m.live.GetUID(), State: state})
+}
+
+// asksForAnotherRun reports whether a manifest's spec is not the one with which its live object was started.
+// A Job is left out, since its controller obeys whatever the API server lets one edit.
+func (p *pass) asksForAnotherRun(m *manifest, live *unstructured.Unstructured) bool {
+	if !m.runsOnce() || m.key.GroupKind() == jobKind {
+		return false
+	}
+	noted := p.notedRun(m.key)
+	return noted.UID == live.GetUID() && noted.Spec != m.specDigest()
 }
 
 func (p *pass) notedRun(key protocol.Key) run {

@@ -17,6 +17,10 @@ func TestARunCountsAsUnfinishedOnlyWhileItIsWatched(t *testing.T) {
 		c.watchRun(key, job, watchIsAlive)
 		return c.seenRuns[key].State
 	}
+	see("copy", "", true)
+	g.Expect(c.seenRuns).To(BeEmpty(), "no manifest asks for it")
+
+	c.expectRun(protocol.Key{Group: "batch", Kind: "Job", Namespace: "dev", Name: "seed"})
 	g.Expect(see("first", "", true)).To(Equal(runStarted))
 	g.Expect(see("first", "", false)).To(Equal(runEndedUnseen))
 	g.Expect(see("first", "", true)).To(Equal(runStarted))

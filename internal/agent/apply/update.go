@@ -23,7 +23,7 @@ func (p *pass) update(ctx context.Context, h handle, m *manifest, live *unstruct
 	case m.hasPullSecrets():
 		live, err = mergePullSecrets(ctx, h, m.object, live, p.isMadeByCluster(m.key))
 	case p.isNamespaceContent(m):
-		err = m.unnoticedRefusal(live)
+		err = p.unnoticedRefusal(m, live)
 	}
 	if err != nil {
 		return nil, err
