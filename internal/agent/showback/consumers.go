@@ -4,9 +4,9 @@ import (
 	"context"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/internal/mirror"
@@ -53,7 +53,7 @@ func (m *Meter) await(ctx context.Context, metered bool) bool {
 func (m *Meter) watchConsumers(ctx context.Context) {
 	type config = mirror.Config[*consumer]
 	watches := &consumerWatches{
-		pods:    newWatch(m, m.core.Pods(""), config{Name: "pods", Convert: consumerOf[*corev1.Pod](podRate)}),
+		pods:    newWatch(m, m.core.Pods(""), config{Name: "pods", Convert: podConsumerOf}),
 		volumes: newWatch(m, m.core.PersistentVolumeClaims(""), config{Name: "persistentvolumeclaims", Convert: consumerOf(claimRate)}),
 		devices: newWatch(m, resourceClaims{m.dynamic}, config{Name: "resourceclaims", Convert: deviceConsumerOf, Optional: true}),
 	}
@@ -72,7 +72,9 @@ func (m *Meter) watchConsumers(ctx context.Context) {
 func newWatch[L runtime.Object](m *Meter, client mirror.Client[L], config mirror.Config[*consumer]) *watch[*consumer] {
 	w := &watch[*consumer]{}
 	config.GroupBy = func(c *consumer) string { return c.Namespace }
-	config.Ignore = func(before, after *consumer) bool { return isSame(before.rate, after.rate) }
+	config.Ignore = func(before, after *consumer) bool {
+		return isSame(before.rate, after.rate) && before.coveredClaim == after.coveredClaim
+	}
 	config.OnChange = func(c *consumer) {
 		// A list is taken in all at once, when its watch comes up.
 		if !isZero(c.rate) && w.Err() == nil {
@@ -135,16 +137,22 @@ func (w *consumerWatches) rateOf(namespace string) usage {
 	if w == nil {
 		return rate
 	}
-	count := func(consumers *watch[*consumer]) {
-		for _, c := range consumers.Group(namespace) {
-			add(&rate, c.rate, 1)
-		}
+	covered := sets.New[string]()
+	for _, pod := range w.pods.Group(namespace) {
+		add(&rate, pod.rate, 1)
+		covered.Insert(pod.coveredClaim)
 	}
-	count(w.pods)
-	count(w.volumes)
-	if w.devices.alive {
-		delete(rate.Devices, fleetwardv1alpha1.UsageUnreadClaim)
-		count(w.devices)
+	for _, volume := range w.volumes.Group(namespace) {
+		add(&rate, volume.rate, 1)
+	}
+	if !w.devices.alive {
+		return rate
+	}
+	delete(rate.Devices, fleetwardv1alpha1.UsageUnreadClaim)
+	for _, claim := range w.devices.Group(namespace) {
+		if !covered.Has(claim.Name) {
+			add(&rate, claim.rate, 1)
+		}
 	}
 	return rate
 }

@@ -95,6 +95,18 @@ func claimRate(claim *corev1.PersistentVolumeClaim) usage {
 type consumer struct {
 	metav1.ObjectMeta
 	rate usage
+	// coveredClaim is the ResourceClaim that the scheduler has made for a pod's extended resources, which the rate counts.
+	// The claim's own annotation says so too, but members can write that.
+	coveredClaim string
+}
+
+func podConsumerOf(item runtime.Object) (*consumer, error) {
+	counted, err := consumerOf(podRate)(item)
+	pod, isPod := item.(*corev1.Pod)
+	if err == nil && isPod && pod.Status.ExtendedResourceClaimStatus != nil {
+		counted.coveredClaim = pod.Status.ExtendedResourceClaimStatus.ResourceClaimName
+	}
+	return counted, err
 }
 
 func consumerOf[T metav1.Object](rateOf func(T) usage) func(runtime.Object) (*consumer, error) {
@@ -107,6 +119,6 @@ func consumerOf[T metav1.Object](rateOf func(T) usage) func(runtime.Object) (*co
 		if err != nil {
 			return nil, err
 		}
-		return &consumer{*identity, rateOf(object)}, nil
+		return &consumer{ObjectMeta: *identity, rate: rateOf(object)}, nil
 	}
 }

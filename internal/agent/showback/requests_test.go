@@ -94,7 +94,7 @@ func TestClaimedDevicesAreCountedByClass(t *testing.T) {
 		claim("v1beta1", alternatives, "{request: r/big}"):              {class + "large": 1000},
 		claim("v1", gpus, "{request: r, shareID: s}"):                   {class + "gpu.nvidia.com.shared": 1000},
 		claim("v1", gpus, "{request: r, adminAccess: true}"):            nil,
-		claim("v1", gpus, "{request: r}") + forRequests:                 nil,
+		claim("v1", gpus, "{request: r}") + forRequests:                 {class + "gpu.nvidia.com": 1000},
 		"apiVersion: resource.k8s.io/v1, kind: ResourceClaim, spec: {}": nil,
 	} {
 		g := NewWithT(t)

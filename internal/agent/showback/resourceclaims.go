@@ -84,9 +84,7 @@ func decodeClaim(object *unstructured.Unstructured) (*resourcev1.ResourceClaim, 
 // deviceRate names each device by its class, as Kubernetes does when a pod requests the class as a resource.
 func deviceRate(claim *resourcev1.ResourceClaim) usage {
 	var rate usage
-	// The scheduler makes such a claim for a pod's extended resources, which are counted with the pod.
-	standsForRequests := claim.Annotations[resourcev1.ExtendedResourceClaimAnnotation] == "true" && metav1.GetControllerOf(claim) != nil
-	if claim.Status.Allocation == nil || standsForRequests {
+	if claim.Status.Allocation == nil {
 		return rate
 	}
 	classes := map[string]string{}

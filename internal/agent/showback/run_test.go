@@ -288,3 +288,20 @@ func TestAClaimIsCountedOnceOrNamedAsUnread(t *testing.T) {
 		})
 	}
 }
+
+func TestTheClaimForAPodsExtendedResourcesIsCountedWithThePod(t *testing.T) {
+	onSite(t, func(s *site) {
+		s.claimVersion = "v1beta1"
+		s.Expect(s.claims.Tracker().Add(parse[unstructured.Unstructured](s, `apiVersion: resource.k8s.io/v1beta1, kind: ResourceClaim,
+			metadata: {namespace: dev, name: scheduled}, spec: {devices: {requests: [{name: r, deviceClassName: tpu}]}},
+			status: {allocation: {devices: {results: [{request: r}]}}}`))).To(Succeed())
+		pod := parse[corev1.Pod](s, `metadata: {name: app}, spec: {nodeName: a, containers: [{resources: {requests: {google.com/tpu: 1}}}]},
+			status: {extendedResourceClaimStatus: {resourceClaimName: scheduled}}`)
+		s.Expect(s.cluster.Pods("dev").Create(context.Background(), pod, metav1.CreateOptions{})).Error().NotTo(HaveOccurred())
+		s.start()
+		s.meterNamespace("dev", "atlas")
+		s.pass(time.Hour)
+		s.stop()
+		s.Expect(s.totalOf("atlas").Hours.Devices).To(Equal(map[string]float64{"google.com/tpu": 1}))
+	})
+}
