@@ -167,6 +167,10 @@ func covering(day string, from, through int) string {
 	return strings.Replace(usage(1, "east", day, "atlas", "dev", int64(through-from), 0), "tenants: [{", coverage, 1)
 }
 
+func detachedAt(until, record string) string {
+	return strings.Replace(record, "labels: {", "labels: {fleetward.io/detached: "+until+", ", 1)
+}
+
 func TestTheTimeOfASilentClusterIsUnmeteredAndNamed(t *testing.T) {
 	const hour, day = 3600, 24 * 3600
 	east, alive := managedCluster("east"), heartbeat("east", 0)
@@ -181,6 +185,8 @@ func TestTheTimeOfASilentClusterIsUnmeteredAndNamed(t *testing.T) {
 		"silent all month":  {[]string{east, covering("2026-01-10", 0, 3), tenantOf("atlas", "spec: {}")}, 31 * day, "cluster east was silent from 2026-01-10 03:00 UTC"},
 		"silent only later": {[]string{east, heartbeat("east", 2*time.Hour), covering("2026-03-31", 0, 24)}, 0, ""},
 		"detached":          {[]string{covering("2026-03-30", 0, 22)}, 0, "cluster east has been detached"},
+		"detached later":    {[]string{detachedAt("20260302T000000Z", covering("2026-02-27", 0, 22))}, day, "cluster east was silent from 2026-02-27 22:00 UTC until it was detached"},
+		"detached before":   {[]string{detachedAt("20260228T000000Z", covering("2026-02-27", 0, 22)), east, alive, covering("2026-03-01", 0, 24), covering("2026-03-02", 0, 24)}, 29 * day, "cluster east was silent from 2026-03-03"},
 	} {
 		g, hub := NewWithT(t), pricedAt("1", c.objects...).with(priceTable("2026-01-01", "1", ""), tenantOf("lab", "spec: {}"))
 		g.Expect(hub.columns(t, "atlas --by tenant"+march, "unmeteredSeconds")).To(Equal([]string{fmt.Sprint(c.unmetered)}), name)

@@ -1,12 +1,15 @@
 package history
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/pkg/showback"
 )
 
@@ -17,7 +20,7 @@ type unreported struct {
 }
 
 // FindGaps works out how much of the current month no record accounts for. The time after a cluster's
-// last record counts while the cluster is attached. It grows only by the hour, so that a cluster which
+// last record counts until the cluster is detached. It grows only by the hour, so that a cluster which
 // stays silent causes few writes. FindGaps returns when the next upload becomes overdue, or zero.
 func (k *Keeper) FindGaps(isAttached func(cluster string) bool) (nextOverdue time.Time) {
 	now := k.clock.Now().UTC()
@@ -32,10 +35,10 @@ func (k *Keeper) FindGaps(isAttached func(cluster string) bool) (nextOverdue tim
 				nextOverdue = gap.Overdue
 			}
 			continue
-		case !isAttached(gap.Cluster):
-			continue
+		case !gap.Detached.IsZero() && !isAttached(gap.Cluster):
+			until = gap.Detached
 		default:
-			until = slices.MaxFunc([]time.Time{now.Truncate(time.Hour), gap.Overdue}, time.Time.Compare)
+			until = silentUntil(now, gap.Overdue)
 		}
 		gap.Unmetered(monthStart, until, found.add)
 	}
@@ -47,6 +50,40 @@ func (k *Keeper) FindGaps(isAttached func(cluster string) bool) (nextOverdue tim
 		}
 	}
 	return nextOverdue
+}
+
+func silentUntil(now, overdue time.Time) time.Time {
+	return slices.MaxFunc([]time.Time{now.Truncate(time.Hour), overdue}, time.Time.Compare)
+}
+
+// NoteDetached writes onto the last record of a detached cluster when its silence ended, since nothing else
+// on the hub remembers that. It removes the note if the cluster is back, as in a restore.
+func (k *Keeper) NoteDetached(ctx context.Context, isAttached func(cluster string) bool) error {
+	now := k.clock.Now().UTC()
+	last := map[string]*Digest{}
+	for _, d := range sorted(k.Records.All()) {
+		other := last[d.span.Cluster]
+		if other == nil || d.span.Through.After(other.span.Through) {
+			last[d.span.Cluster] = d
+		}
+	}
+	for cluster, d := range last {
+		isSilent := len(d.span.Holding) > 0 && !d.span.Overdue.After(now)
+		isDetached := isSilent && !isAttached(cluster)
+		isNoted := !d.span.Detached.IsZero()
+		if isDetached == isNoted {
+			continue
+		}
+		var until *string
+		if isDetached {
+			until = new(silentUntil(now, d.span.Overdue).UTC().Format(fleetwardv1alpha1.UsageDetachedLayout))
+		}
+		err := k.patchMetadata(ctx, d, "labels", fleetwardv1alpha1.UsageDetachedLabel, until)
+		if client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // spansSince returns the spans from a time on, and each cluster's last one before it, whose gap may reach past that time.

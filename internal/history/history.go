@@ -79,7 +79,7 @@ func digestOf(item runtime.Object) (*Digest, error) {
 	}
 	d := &Digest{
 		ObjectMeta: metav1.ObjectMeta{Name: record.Name, UID: record.UID, ResourceVersion: record.ResourceVersion},
-		sheet:      record.Spec, span: showback.SpanOf(&record.Spec), expired: record.Annotations[expiredAnnotation],
+		sheet:      record.Spec, span: showback.SpanOfRecord(record), expired: record.Annotations[expiredAnnotation],
 	}
 	totals := showback.Sum([]*fleetwardv1alpha1.UsageSheet{&record.Spec}, func(key showback.Key) string { return key.Tenant })
 	d.sheet.Tenants, d.sheet.Coverage = nil, nil

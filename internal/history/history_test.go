@@ -223,7 +223,9 @@ func TestTheTimeAfterASilentClustersLastRecordIsUnmetered(t *testing.T) {
 	unmeteredAfter := func(wait time.Duration) time.Duration {
 		r.time.Step(wait)
 		r.woken = nil
-		r.FindGaps(func(string) bool { return attached })
+		isAttached := func(string) bool { return attached }
+		r.Expect(r.NoteDetached(ctx, isAttached)).To(Succeed())
+		r.FindGaps(isAttached)
 		return time.Duration(r.charge("2026-03", "atlas", 1).UnmeteredSeconds) * time.Second
 	}
 	uploadNow(1)
@@ -235,9 +237,12 @@ func TestTheTimeAfterASilentClustersLastRecordIsUnmetered(t *testing.T) {
 	r.Expect(r.woken).To(BeEmpty(), "it grows by the hour")
 	r.Expect(unmeteredAfter(3 * time.Hour)).To(Equal(3 * time.Hour))
 	attached = false
-	r.Expect(unmeteredAfter(0)).To(BeZero())
-	attached = true
 	r.Expect(unmeteredAfter(0)).To(Equal(3 * time.Hour))
+	r.Expect(unmeteredAfter(time.Hour)).To(Equal(3*time.Hour), "detaching ends the silence, and does not undo it")
+	attached = true
+	r.Expect(unmeteredAfter(0)).To(Equal(4 * time.Hour))
+	attached = false
+	r.Expect(unmeteredAfter(time.Hour)).To(Equal(5 * time.Hour))
 
 	uploadNow(2)
 	r.Expect(unmeteredAfter(0)).To(BeZero(), "the usage has arrived after all")

@@ -59,7 +59,12 @@ func recordNamed(name string) *fleetwardv1alpha1.UsageRecord {
 }
 
 func (k *Keeper) mark(ctx context.Context, d *Digest, since *string) error {
-	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"annotations": map[string]*string{expiredAnnotation: since}}})
+	return k.patchMetadata(ctx, d, "annotations", expiredAnnotation, since)
+}
+
+// patchMetadata sets one of a record's labels or annotations. A nil value removes it.
+func (k *Keeper) patchMetadata(ctx context.Context, d *Digest, field, key string, value *string) error {
+	patch, err := json.Marshal(map[string]any{"metadata": map[string]any{field: map[string]*string{key: value}}})
 	if err != nil {
 		return err
 	}

@@ -27,6 +27,15 @@ type Span struct {
 	Overdue time.Time
 	// Holding names the tenants whose usage went on after Through.
 	Holding []string
+	// Detached is when the cluster was detached after this sheet, or zero.
+	Detached time.Time
+}
+
+// SpanOfRecord returns the span of a record's sheet, with what the hub has noted on the record.
+func SpanOfRecord(record *fleetwardv1alpha1.UsageRecord) Span {
+	span := SpanOf(&record.Spec)
+	span.Detached, _ = time.Parse(fleetwardv1alpha1.UsageDetachedLayout, record.Labels[fleetwardv1alpha1.UsageDetachedLabel]) // Most have none.
+	return span
 }
 
 // SpanOf returns a sheet's span. A sheet that states no coverage is taken to account for its whole day.
@@ -65,6 +74,8 @@ type Gap struct {
 	Tenants []string
 	// Until is zero while no sheet has followed. Such a gap is open, and is to be expected until Overdue.
 	From, Until, Overdue time.Time
+	// Detached ends an open gap, unless it is zero or the cluster is attached again.
+	Detached time.Time
 }
 
 // Open reports whether the gap follows the cluster's last sheet.
@@ -80,7 +91,9 @@ func Gaps(spans []Span) []Gap {
 	var latest Span
 	addGap := func(until time.Time) {
 		if len(latest.Holding) > 0 {
-			gaps = append(gaps, Gap{Cluster: latest.Cluster, Tenants: latest.Holding, From: latest.Through, Until: until, Overdue: latest.Overdue})
+			gaps = append(gaps, Gap{
+				Cluster: latest.Cluster, Tenants: latest.Holding, From: latest.Through, Until: until, Overdue: latest.Overdue, Detached: latest.Detached,
+			})
 		}
 	}
 	for _, span := range spans {

@@ -93,10 +93,12 @@ func (c *controllers) reconcileHistory(ctx context.Context, _ reconcile.Request)
 	}
 	month := c.history.Month()
 	mustWake := month != c.month || !c.history.KnowsGaps()
-	nextOverdue := c.history.FindGaps(func(cluster string) bool {
+	isAttached := func(cluster string) bool {
 		err := c.client.Get(ctx, types.NamespacedName{Name: cluster}, &clusterv1.ManagedCluster{}, client.UnsafeDisableDeepCopy)
 		return !apierrors.IsNotFound(err)
-	})
+	}
+	notingErr := c.history.NoteDetached(ctx, isAttached)
+	nextOverdue := c.history.FindGaps(isAttached)
 	if mustWake {
 		c.month = month
 		c.wake(everyTenant, urgency.Routine)
@@ -106,7 +108,7 @@ func (c *controllers) reconcileHistory(ctx context.Context, _ reconcile.Request)
 	if settings.Enabled && c.configs.Err() == nil {
 		days = settings.RetentionDays
 	}
-	err := errors.Join(c.recordPrices(ctx, settings), c.history.Prune(ctx, days))
+	err := errors.Join(notingErr, c.recordPrices(ctx, settings), c.history.Prune(ctx, days))
 
 	now := c.options.Clock.Now()
 	next := now.Truncate(time.Hour).Add(time.Hour)

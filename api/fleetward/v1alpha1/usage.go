@@ -13,6 +13,11 @@ const (
 	UsageDayLabel = "fleetward.io/day"
 	// UsageMonthLabel selects them by a month, as 2006-01.
 	UsageMonthLabel = "fleetward.io/month"
+	// UsageDetachedLabel is on the last UsageRecord of a cluster that was detached while tenants held something
+	// there. It says, in UsageDetachedLayout, until when that time is unmetered.
+	UsageDetachedLabel = "fleetward.io/detached"
+	// UsageDetachedLayout is a time in UTC, without the colons that a label cannot hold.
+	UsageDetachedLayout = "20060102T150405Z"
 	// MaxUsageTenants bounds the tenants that one UsageSheet names.
 	MaxUsageTenants = 1000
 	// MaxUsageNamespaces bounds its namespaces.

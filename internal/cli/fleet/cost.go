@@ -112,7 +112,7 @@ func (c *costing) readRecords(ctx context.Context) error {
 	}
 	records := query{resource: recordResource, options: metav1.ListOptions{LabelSelector: strings.Join(terms, ",")}}
 	return each(ctx, c.Client, records, func(record *fleetwardv1alpha1.UsageRecord) {
-		c.spans = append(c.spans, showback.SpanOf(&record.Spec))
+		c.spans = append(c.spans, showback.SpanOfRecord(record))
 		if record.Spec.Day >= c.report.Since && record.Spec.Day <= c.report.Until {
 			c.addSheet(&record.Spec)
 		}

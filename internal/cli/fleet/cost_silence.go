@@ -116,10 +116,23 @@ func (c *costing) readOtherMonths(ctx context.Context, attached sets.Set[string]
 			late.Delete(span.Cluster)
 		}
 	}
+	// The last record of a detached cluster says how far its silence reaches.
+	detached := fleetwardv1alpha1.UsageDetachedLabel
+	if c.query.Cluster != "" {
+		detached += "," + protocol.ClusterLabel + "=" + c.query.Cluster
+	}
+	selectors := []string{detached}
 	for clusters := range slices.Chunk(sets.List(late), clustersPerList) {
-		selector := fmt.Sprintf("%s notin (%s),%s in (%s)", fleetwardv1alpha1.UsageMonthLabel, months, protocol.ClusterLabel, strings.Join(clusters, ","))
-		err := each(ctx, c.Client, query{resource: recordResource, options: metav1.ListOptions{LabelSelector: selector}}, func(record *fleetwardv1alpha1.UsageRecord) {
-			c.spans = append(c.spans, showback.SpanOf(&record.Spec))
+		selectors = append(selectors, fmt.Sprintf("%s in (%s)", protocol.ClusterLabel, strings.Join(clusters, ",")))
+	}
+	for _, selector := range selectors {
+		options := metav1.ListOptions{LabelSelector: fmt.Sprintf("%s notin (%s),%s", fleetwardv1alpha1.UsageMonthLabel, months, selector)}
+		err := each(ctx, c.Client, query{resource: recordResource, options: options}, func(record *fleetwardv1alpha1.UsageRecord) {
+			wasDetached := selector == detached
+			// A cluster that is back has later records, which this list lacks.
+			if !wasDetached || !attached.Has(record.Spec.Cluster) {
+				c.spans = append(c.spans, showback.SpanOfRecord(record))
+			}
 		})
 		if err != nil {
 			return err
@@ -138,6 +151,10 @@ func (c *costing) addGap(gap showback.Gap, a agents) string {
 	if len(gap.Tenants) == 0 || !gap.From.Before(until) {
 		return ""
 	}
+	endedByDetaching := gap.Open() && !gap.Detached.IsZero() && !a.attached.Has(gap.Cluster)
+	if endedByDetaching {
+		gap.Until = gap.Detached
+	}
 	switch {
 	case !gap.Open():
 	case !a.attached.Has(gap.Cluster) && gap.From.Before(q.Since):
@@ -155,6 +172,8 @@ func (c *costing) addGap(gap showback.Gap, a agents) string {
 	switch {
 	case !marked:
 		return ""
+	case endedByDetaching:
+		return "was silent from " + minuteOf(gap.From) + " until it was detached"
 	case !gap.Open():
 		return "was silent from " + minuteOf(gap.From) + " to " + minuteOf(gap.Until)
 	case until.Equal(q.end()): // A later month may have records, which were not read.
