@@ -10,6 +10,10 @@ import (
 // metering, and names that tenant. The agent removes it when the tenant leaves the cluster.
 const FollowsAnnotation = "fleetward.io/follows"
 
+// ReleasedFromAnnotation is on a released namespace, and holds "<tenant>/<Terms.TenantID>". The namespace
+// follows that Tenant, and no later one of the same name.
+const ReleasedFromAnnotation = "fleetward.io/released-from"
+
 // Following is what a tenant's released namespaces go on sharing with its others.
 type Following struct {
 	// Hibernation is their value of HibernationAnnotation.

@@ -1,10 +1,16 @@
 package protocol
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 )
 
 // DeletionObstacles returns what keeps a namespace that is being deleted: what the namespace controller
@@ -30,4 +36,15 @@ func DeletionObstacles(namespace *corev1.Namespace) []string {
 		obstacles = append(obstacles, "it has the finalizer "+strings.Join(finalizers, ", "))
 	}
 	return obstacles
+}
+
+// MaxDeletionObstacles is for how many namespaces a report gives the obstacles, in the order of ByDeletion.
+const MaxDeletionObstacles = 20
+
+// ByDeletion orders terminating namespaces so that those which have waited longest come first.
+func ByDeletion(a, b *fleetwardv1alpha1.ReportedNamespace) int {
+	deletedAt := func(namespace *fleetwardv1alpha1.ReportedNamespace) time.Time {
+		return ptr.Deref(namespace.DeletedAt, metav1.Time{}).Time
+	}
+	return cmp.Or(deletedAt(a).Compare(deletedAt(b)), cmp.Compare(a.Name, b.Name))
 }

@@ -2,6 +2,7 @@ package tenant
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -17,7 +18,7 @@ import (
 // were released, and those that are being deleted. Their pods may still run, so they must stay in sight.
 
 const (
-	maxLeftoversListed = 20
+	maxReleasedListed = 20
 	// stuckAfter is far longer than an ordinary deletion takes, with pods that use all of their 30 seconds to stop.
 	stuckAfter = 5 * time.Minute
 )
@@ -70,22 +71,25 @@ type leftovers struct {
 func leftoversIn(reported []fleetwardv1alpha1.ReportedNamespace, now time.Time) leftovers {
 	var found leftovers
 	var status v1beta2.LeftoverNamespaces
+	var terminating []*fleetwardv1alpha1.ReportedNamespace
 	for _, ns := range reported {
 		switch {
 		case !isNamespaceName(ns.Name):
 		case ns.Terminating:
-			status.TerminatingCount++
-			if len(status.Terminating) < maxLeftoversListed {
-				cause := text.Shorten(ns.DeletionObstacle, maxMessageBytes)
-				status.Terminating = append(status.Terminating, v1beta2.TerminatingNamespace{Name: ns.Name, Cause: cause})
-			}
-			found.warnIfStuck(ns, now)
+			terminating = append(terminating, &ns)
 		case ns.Origin == fleetwardv1alpha1.OriginReleased:
 			status.ReleasedCount++
-			if len(status.Released) < maxLeftoversListed {
+			if len(status.Released) < maxReleasedListed {
 				status.Released = append(status.Released, ns.Name)
 			}
 		}
+	}
+	status.TerminatingCount = int32(len(terminating))
+	slices.SortFunc(terminating, protocol.ByDeletion)
+	for _, ns := range terminating[:min(len(terminating), protocol.MaxDeletionObstacles)] {
+		cause := text.Shorten(ns.DeletionObstacle, maxMessageBytes)
+		status.Terminating = append(status.Terminating, v1beta2.TerminatingNamespace{Name: ns.Name, Cause: cause})
+		found.warnIfStuck(ns, now)
 	}
 	if status.ReleasedCount+status.TerminatingCount > 0 {
 		found.status = &status
@@ -93,8 +97,8 @@ func leftoversIn(reported []fleetwardv1alpha1.ReportedNamespace, now time.Time) 
 	return found
 }
 
-func (l *leftovers) warnIfStuck(ns fleetwardv1alpha1.ReportedNamespace, now time.Time) {
-	if ns.DeletedAt == nil || len(l.warnings) == maxLeftoversListed {
+func (l *leftovers) warnIfStuck(ns *fleetwardv1alpha1.ReportedNamespace, now time.Time) {
+	if ns.DeletedAt == nil {
 		return
 	}
 	left := ns.DeletedAt.Add(stuckAfter).Sub(now)

@@ -44,7 +44,7 @@ func TestLeftoverNamespacesAreNamedWithinBounds(t *testing.T) {
 	found := leftoversIn(reported, now)
 	g.Expect(found.status).To(Equal(&v1beta2.LeftoverNamespaces{
 		Released: numbered("old-%02d", 20), ReleasedCount: 25,
-		Terminating: []v1beta2.TerminatingNamespace{{Name: "going"}, {Name: "stuck", Cause: "a finalizer"}}, TerminatingCount: 2,
+		Terminating: []v1beta2.TerminatingNamespace{{Name: "stuck", Cause: "a finalizer"}, {Name: "going"}}, TerminatingCount: 2,
 	}))
 	g.Expect(found.warnings).To(ConsistOf("namespace stuck is stuck terminating: a finalizer"))
 	g.Expect(found.changesIn).To(Equal(4 * time.Minute))

@@ -16,7 +16,7 @@ import (
 // This file renders the rights that a tenant's owners have across the cluster.
 
 // ownersRolePrefix begins the name of a tenant's ClusterRole, and of those of its owners' private sandboxes.
-const ownersRolePrefix = "fleetward:owner:of:"
+const ownersRolePrefix = protocol.OwnerRolePrefix + "of:"
 
 // ownership tells the namespace policy who a tenant's owners are, and lets them create namespaces and watch their own.
 // The namespaces must be rendered by now.

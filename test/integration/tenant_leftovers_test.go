@@ -75,6 +75,15 @@ func TestAReleasedNamespaceFollowsItsTenant(t *testing.T) {
 		e.Expect(get(e, workload(kims)).Spec.Replicas).To(HaveValue(BeEquivalentTo(2)))
 		e.Expect(get(e, namespaceNamed(kims)).Annotations).NotTo(Or(HaveKey(protocol.MeteredAnnotation), HaveKey(protocol.FollowsAnnotation)))
 	})
+	e.step("a new Tenant of that name names it, and has it follow only once an admin says so", func() {
+		e.applyTenantNamed(e.name, `namespaces: {withTenantPrefix: [dev]}, `+schedule)
+		e.Eventually(leftoversOf(e.name)).Should(HaveField("Released", ConsistOf(kims)))
+		e.expectReady(tenantNamed(e.name))
+		e.Expect(get(e, namespaceNamed(kims)).Annotations).NotTo(Or(HaveKey(protocol.MeteredAnnotation), HaveKey(protocol.HibernationAnnotation)))
+
+		e.patch(namespaceNamed(kims), `{"metadata": {"annotations": {"fleetward.io/released-from": null}}}`)
+		expectReplicas(kims, 0)
+	})
 }
 
 func TestANamespaceThatIsStuckTerminatingIsNamedWithItsCause(t *testing.T) {

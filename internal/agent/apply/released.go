@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -51,28 +52,46 @@ func (p *pass) tendReleased(ctx context.Context) {
 	if p.tenant == "" || p.offline || p.hubWorks.Err() != nil || awaitsWorks {
 		return
 	}
-	following := p.termsFor(&holding{}).Released
+	terms := p.termsFor(&holding{})
 	released := p.subscription.released()
 	for _, live := range released.Group(p.tenant) {
 		if p.interrupted(ctx) {
 			return
 		}
 		key := protocol.NamespaceKey(live.GetName())
+		h := p.handle(namespaceResource, key)
+		live = p.noteReleaser(ctx, h, live, terms)
+		follows := terms.Released.Covers(key.Name) && live.GetAnnotations()[protocol.ReleasedFromAnnotation] == p.identity(terms)
 		var err error
-		if following.Covers(key.Name) {
-			err = p.follow(ctx, p.handle(namespaceResource, key), live, following)
+		if follows {
+			err = p.follow(ctx, h, live, terms.Released)
 		} else {
-			err = p.stopFollowing(ctx, p.handle(namespaceResource, key), live)
+			err = p.stopFollowing(ctx, h, live)
 		}
 		switch {
 		case err == nil, apierrors.IsNotFound(err):
 		// The watch was behind, most often by this very pass's write.
-		case apierrors.IsConflict(err) && following.Covers(key.Name):
+		case apierrors.IsConflict(err) && follows:
 			p.retry = true
 		default:
 			p.lingering[key], p.retry = "it is released, and "+faultOf(err, namespaceResource).message, true
 		}
 	}
+}
+
+// noteReleaser gives a namespace that does not say which Tenant released it to the present one, and returns it as it then is.
+// A refusal only keeps the namespace from following, so it holds nothing up.
+func (p *pass) noteReleaser(ctx context.Context, h handle, live *unstructured.Unstructured, terms protocol.Terms) *unstructured.Unstructured {
+	isNoted := strings.HasPrefix(live.GetAnnotations()[protocol.ReleasedFromAnnotation], p.tenant+"/")
+	if isNoted || terms.TenantID == "" {
+		return live
+	}
+	noted, err := h.annotate(ctx, live, protocol.ReleasedFromAnnotation, p.identity(terms))
+	if err != nil {
+		p.fail(err)
+		return live
+	}
+	return noted
 }
 
 // followingAnnotations returns what a released namespace has while it follows the tenant. An empty value stands for none.

@@ -121,7 +121,7 @@ func namespaceChanges(want, live *unstructured.Unstructured) (labels, annotation
 	return changes(wantedLabels, live.GetLabels(), ownLabels),
 		changes(want.GetAnnotations(), current, append(protocol.SplitList(current[protocol.OwnAnnotationsAnnotation]),
 			protocol.HibernationAnnotation, protocol.MeteredAnnotation, protocol.PodSecurityFloorAnnotation, protocol.JoinedToAnnotation, protocol.FollowsAnnotation,
-			protocol.ReleasedAnnotation, protocol.UserAnnotation, protocol.OwnLabelsAnnotation, protocol.OwnAnnotationsAnnotation))
+			protocol.ReleasedAnnotation, protocol.ReleasedFromAnnotation, protocol.UserAnnotation, protocol.OwnLabelsAnnotation, protocol.OwnAnnotationsAnnotation))
 }
 
 // isStricter compares two pod security levels. An unknown one is the weakest.
@@ -165,6 +165,9 @@ func (p *pass) letGoOfNamespace(ctx context.Context, h handle, live *unstructure
 	}
 	annotations := p.partingAnnotations(live, terms)
 	isReleased := annotations[protocol.ReleasedAnnotation] != nil && live.GetLabels()[protocol.TenantLabel] == p.tenant
+	if isReleased && terms.TenantID != "" {
+		annotations[protocol.ReleasedFromAnnotation] = p.identity(terms)
+	}
 	if isReleased && terms.Released.Covers(live.GetName()) {
 		// It follows the tenant from the same write on, so it neither wakes nor goes unmetered for a moment.
 		for name, value := range p.followingAnnotations(terms.Released) {
@@ -212,6 +215,9 @@ func (p *pass) letGoOfContents(ctx context.Context, namespace *unstructured.Unst
 	return nil
 }
 
+// identity tells the Tenant from others that had, or will have, its name.
+func (p *pass) identity(terms protocol.Terms) string { return p.tenant + "/" + terms.TenantID }
+
 // partingAnnotations say whether a namespace that is let go may join its tenant again.
 func (p *pass) partingAnnotations(live *unstructured.Unstructured, terms protocol.Terms) map[string]any {
 	joined := fleetwardv1alpha1.Origin(live.GetAnnotations()[protocol.OriginAnnotation]) == fleetwardv1alpha1.OriginJoined
@@ -220,7 +226,7 @@ func (p *pass) partingAnnotations(live *unstructured.Unstructured, terms protoco
 	case !joined, labelled && terms.Deleted:
 		return map[string]any{protocol.ReleasedAnnotation: p.tenant}
 	case labelled && terms.TenantID != "":
-		return map[string]any{protocol.OriginAnnotation: nil, protocol.JoinedToAnnotation: p.tenant + "/" + terms.TenantID}
+		return map[string]any{protocol.OriginAnnotation: nil, protocol.JoinedToAnnotation: p.identity(terms)}
 	}
 	return map[string]any{protocol.OriginAnnotation: nil}
 }

@@ -16,14 +16,12 @@ import (
 
 // These keep a report storable, whatever is on the cluster.
 const (
-	maxNamespaces  = 2000
-	maxLabelBytes  = 8 << 10
-	allLabelsBytes = 400 << 10
-	allGroupsBytes = 200 << 10
-	maxUserBytes   = 256
-	maxIDBytes     = 64
-	// maxObstacles is how many namespaces, in the order of their names, say what keeps them from being deleted.
-	maxObstacles     = 20
+	maxNamespaces    = 2000
+	maxLabelBytes    = 8 << 10
+	allLabelsBytes   = 400 << 10
+	allGroupsBytes   = 200 << 10
+	maxUserBytes     = 256
+	maxIDBytes       = 64
 	maxObstacleBytes = 500
 )
 
@@ -103,14 +101,15 @@ func fitLabels(namespaces []fleetwardv1alpha1.ReportedNamespace, asked sets.Set[
 }
 
 func fitObstacles(namespaces []fleetwardv1alpha1.ReportedNamespace) {
-	terminating := 0
+	var terminating []*fleetwardv1alpha1.ReportedNamespace
 	for i := range namespaces {
 		if namespaces[i].Terminating {
-			terminating++
+			terminating = append(terminating, &namespaces[i])
 		}
-		if terminating > maxObstacles {
-			namespaces[i].DeletionObstacle = ""
-		}
+	}
+	slices.SortFunc(terminating, protocol.ByDeletion)
+	for _, namespace := range terminating[min(len(terminating), protocol.MaxDeletionObstacles):] {
+		namespace.DeletionObstacle = ""
 	}
 }
 

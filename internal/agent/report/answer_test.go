@@ -99,3 +99,16 @@ func TestReleasedNamespacesCrowdNoHeldOneOut(t *testing.T) {
 	}
 	NewWithT(t).Expect(answer("atlas", namespaces, nil, nil).Namespaces[maxNamespaces-1].Name).To(Equal("z"))
 }
+
+func TestTheOldestDeletionsKeepTheirObstacles(t *testing.T) {
+	var namespaces []*corev1.Namespace
+	for i := range protocol.MaxDeletionObstacles + 1 {
+		namespace := labelled(fmt.Sprintf("going-%02d", i), "", nil)
+		namespace.DeletionTimestamp = new(metav1.Unix(int64(1000-i), 0))
+		namespace.Finalizers = []string{"example.com/backup"}
+		namespaces = append(namespaces, namespace)
+	}
+	g, reported := NewWithT(t), answer("atlas", namespaces, nil, nil).Namespaces
+	g.Expect(reported[0].DeletionObstacle).To(BeEmpty())
+	g.Expect(reported[1:]).To(HaveEach(HaveField("DeletionObstacle", "it has the finalizer example.com/backup")))
+}
