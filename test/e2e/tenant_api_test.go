@@ -179,7 +179,7 @@ var _ = Describe("The Tenant API", func() {
 		Expect(t.status().Clusters[0].Name).To(Equal(cluster2.name), "failures come first")
 		expectRoleOnBoth(anOwner, "admin", t.ns("dev"))
 		columns := func() (string, error) { return hub.kubectl("", "get", "tenant", t.Name) }
-		Expect(columns()).To(MatchRegexp(`NAME +READY +CLUSTERS +REASON +HIBERNATION +AGE\n\S+ +False +1/2 +[A-Za-z]+ +\d`))
+		Expect(columns()).To(MatchRegexp(`NAME +READY +CLUSTERS +REASON +AGE +HIBERNATION\n\S+ +False +1/2 +[A-Za-z]+ +\d`))
 		Eventually(func(g Gomega) {
 			var events corev1.EventList
 			g.Expect(hub.List(ctx, &events, client.InNamespace("default"), client.MatchingFields{"involvedObject.name": t.Name})).To(Succeed())

@@ -51,7 +51,7 @@ func TestWhateverScalesSleepsAndTheRestIsNamed(t *testing.T) {
 	column := func() string { return e.runTool("kubectl", "", "get", "tenant", e.name) }
 
 	e.fallAsleep()
-	e.Expect(column()).To(MatchRegexp(`HIBERNATION .*\n.* Asleep `))
+	e.Expect(column()).To(MatchRegexp(`HIBERNATION\n.* Asleep\b`))
 	e.Expect(e.valueAt(replicaSetKind, "bare", "spec", "replicas")()).To(BeZero())
 	e.Expect(e.valueAt(controllerKind, "legacy", "spec", "replicas")()).To(BeZero())
 	e.Eventually(e.valueAt(poolKind, "workers", "spec", "size")).Should(BeEquivalentTo(0))

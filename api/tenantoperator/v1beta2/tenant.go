@@ -17,11 +17,11 @@ import (
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Clusters",type=string,JSONPath=`.status.summary.progress`,description="Clusters that are ready, of all that the tenant is on"
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
-// +kubebuilder:printcolumn:name="Hibernation",type=string,JSONPath=`.status.summary.hibernation`,description="Whether a tenant with a schedule is awake or asleep"
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Quota",type=string,JSONPath=`.spec.quota`,priority=1
 // +kubebuilder:printcolumn:name="Cost",type=string,JSONPath=`.status.showback.cost`,priority=1,description="Cost so far this month, on all clusters"
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+// +kubebuilder:printcolumn:name="Hibernation",type=string,JSONPath=`.status.summary.hibernation`,description="Whether a tenant with a schedule is awake or asleep"
 type Tenant struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`

@@ -27,10 +27,6 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       type: string
-    - description: Whether a tenant with a schedule is awake or asleep
-      jsonPath: .status.summary.hibernation
-      name: Hibernation
-      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -46,6 +42,10 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
+      type: string
+    - description: Whether a tenant with a schedule is awake or asleep
+      jsonPath: .status.summary.hibernation
+      name: Hibernation
       type: string
     name: v1beta2
     schema:
