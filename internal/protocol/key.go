@@ -69,6 +69,11 @@ func (k Key) IsBinding() bool {
 // IsRBAC reports whether the key is a role's or a binding's.
 func (k Key) IsRBAC() bool { return k.IsRole() || k.IsBinding() }
 
+// IsCustomGroup reports whether an API group is none of Kubernetes' own.
+func IsCustomGroup(group string) bool {
+	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
+}
+
 // IsNamespace reports whether the key is a namespace's.
 func (k Key) IsNamespace() bool { return k == NamespaceKey(k.Name) }
 

@@ -182,7 +182,7 @@ func (c *controllers) openStores(objects dynamic.Interface, reports client.WithW
 	}})
 	c.configs = newStore(objects, v1beta1.GroupVersion.WithResource("integrationconfigs"), mirror.Config[*storedConfig]{OnState: wakeAll, OnChange: func(source *storedConfig) {
 		c.configQueue.Add(named(source.Namespace, source.Name))
-		c.pruneQueue.Add(c.configName())
+		c.historyQueue.Add(c.configName())
 		c.wake(everyTenant, urgency.Change)
 	}})
 

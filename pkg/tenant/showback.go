@@ -34,10 +34,10 @@ const maxUnpricedInStatus = 10
 
 // accounts is the controllers' part in showback.
 type accounts struct {
-	history                *history.Keeper
-	records                watched[*history.Digest]
-	priceTables            watched[*fleetwardv1alpha1.PriceTable]
-	usageQueue, pruneQueue queue
+	history                  *history.Keeper
+	records                  watched[*history.Digest]
+	priceTables              watched[*fleetwardv1alpha1.PriceTable]
+	usageQueue, historyQueue queue
 	// month is the one that Tenants were last woken for.
 	month string
 }
@@ -52,9 +52,9 @@ func (c *controllers) openHistory(hub client.WithWatch) {
 				c.tenantQueue.AddAfter(named("", tenant), fold)
 			}
 		},
-		Record: func() { c.pruneQueue.AddAfter(c.configName(), fold) },
+		Record: func() { c.historyQueue.AddAfter(c.configName(), fold) },
 		Prices: func() {
-			c.pruneQueue.Add(c.configName())
+			c.historyQueue.Add(c.configName())
 			c.wake(everyTenant, urgency.Routine)
 		},
 	})
@@ -64,9 +64,9 @@ func (c *controllers) openHistory(hub client.WithWatch) {
 func (c *controllers) addShowback(mgr manager.Manager) error {
 	return errors.Join(
 		c.addController(mgr, "usage", 1, &c.usageQueue, c.reconcileUsage),
-		c.addController(mgr, "usage-retention", 1, &c.pruneQueue, c.reconcileHistory),
+		c.addController(mgr, "usage-retention", 1, &c.historyQueue, c.reconcileHistory),
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-			c.pruneQueue.Add(c.configName())
+			c.historyQueue.Add(c.configName())
 			collector := metrics.Tenants(c.tenantFacts)
 			if err := runtimemetrics.Registry.Register(collector); err != nil {
 				return err

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fleetward/fleetward/internal/lint"
+	"github.com/fleetward/fleetward/internal/protocol"
 )
 
 // scriptFields hold text for other programs, which have variables of their own in the form ${NAME}.
@@ -54,7 +55,7 @@ func (t *template) findMistakes() {
 func (t *template) mistakesInReferences(found *lint.Findings, field string, manifest *unstructured.Unstructured, used sets.Set[string]) {
 	outsideScripts := sets.New[string]()
 	// A custom kind may hold a script anywhere but in its metadata.
-	isCustom := strings.Contains(manifest.GroupVersionKind().Group, ".") && !strings.HasSuffix(manifest.GroupVersionKind().Group, ".k8s.io")
+	isCustom := protocol.IsCustomGroup(manifest.GroupVersionKind().Group)
 	for key, value := range manifest.Object {
 		visitReferences(value, key, isCustom && key != "metadata", func(name string, inScript bool) {
 			used.Insert(name)

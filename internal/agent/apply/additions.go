@@ -72,10 +72,6 @@ func asksForData(object *unstructured.Unstructured) bool {
 		object.GetLabels()["config.openshift.io/inject-trusted-cabundle"] == "true"
 }
 
-func isCustom(key protocol.Key) bool {
-	return strings.Contains(key.Group, ".") && !strings.HasSuffix(key.Group, ".k8s.io")
-}
-
 // additionsTo returns the fields of a manifest's object that others have added, and that are not rightly theirs.
 func (m *manifest) additionsTo(live *unstructured.Unstructured, fields *managedFields) *fieldpath.Set {
 	added := fieldpath.NewSet()
@@ -84,7 +80,7 @@ func (m *manifest) additionsTo(live *unstructured.Unstructured, fields *managedF
 	}
 	// The controller of a custom kind may fill in its spec. But a member can write under any manager's
 	// name, so no name is trusted with a protection.
-	trustController := isCustom(m.key) && !m.key.IsProtection()
+	trustController := protocol.IsCustomGroup(m.key.Group) && !m.key.IsProtection()
 	leftToOthers := m.fieldsLeftToOthers(live)
 	for i, entry := range fields.entries {
 		if trustController && writesStatus(fields.entries, entry.Manager) {

@@ -93,8 +93,8 @@ type Controller struct {
 	memories map[string]*memory
 	// changed holds the sources whose works changed since their last pass began.
 	changed sets.Set[string]
-	// recording holds, for each source, the function that cancels the requests that a newer work must not wait for.
-	recording map[string]context.CancelFunc
+	// supersedable holds, for each source, the function that cancels the requests that a newer work must not wait for.
+	supersedable map[string]context.CancelFunc
 	// backlog holds the sources whose status on the hub may be out of date. It is nil until the hub is first in reach.
 	backlog sets.Set[string]
 	// shared holds the objects last seen with the klusterlet's owner reference.
@@ -110,14 +110,14 @@ func New(options Options) (*Controller, error) {
 		return nil, err
 	}
 	c := &Controller{
-		options:   options,
-		started:   time.Now(),
-		recording: map[string]context.CancelFunc{},
-		queue:     newDispatcher(options.Clock),
-		memories:  map[string]*memory{},
-		changed:   sets.New[string](),
-		shared:    sets.New[protocol.Key](),
-		seenRuns:  map[protocol.Key]run{},
+		options:      options,
+		started:      time.Now(),
+		supersedable: map[string]context.CancelFunc{},
+		queue:        newDispatcher(options.Clock),
+		memories:     map[string]*memory{},
+		changed:      sets.New[string](),
+		shared:       sets.New[protocol.Key](),
+		seenRuns:     map[protocol.Key]run{},
 	}
 	c.watches = &watches{kinds: &kinds{config: options.Cluster, client: httpClient}, wake: c.queue.add}
 	if c.watches.dynamic, err = dynamic.NewForConfigAndClient(options.Cluster, httpClient); err != nil {
@@ -201,7 +201,7 @@ func (c *Controller) workChanged(work *workv1.ManifestWork) {
 	source := sourceOf(work)
 	c.mu.Lock()
 	c.changed.Insert(source)
-	if cancel := c.recording[source]; cancel != nil {
+	if cancel := c.supersedable[source]; cancel != nil {
 		cancel()
 	}
 	c.mu.Unlock()

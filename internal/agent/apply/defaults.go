@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
+	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/internal/text"
 )
 
@@ -46,7 +47,7 @@ func staleDefaults(ctx context.Context, h handle, m *manifest, live *unstructure
 			suspects = slices.DeleteFunc(suspects, func(path fieldpath.Path) bool { return sameAt(path, live, refilled) })
 		case !isRefusal(err):
 			return nil, err
-		case isCustom(m.key):
+		case protocol.IsCustomGroup(m.key.Group):
 			return stale, nil // nothing shows that this kind can do without them
 		}
 	}
@@ -64,7 +65,7 @@ func staleDefaults(ctx context.Context, h handle, m *manifest, live *unstructure
 		var isStale bool
 		switch {
 		case created == nil:
-			isStale = !isCustom(m.key) && isDerived(path)
+			isStale = !protocol.IsCustomGroup(m.key.Group) && isDerived(path)
 		case refilled == nil:
 			isStale = valueAt(created.Object, path) == nil
 		default:

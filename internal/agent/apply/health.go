@@ -46,7 +46,7 @@ func healthOf(live *unstructured.Unstructured) *fault {
 	case statefulSetKind:
 		return statefulSetHealth(live)
 	}
-	if isCustom(key) {
+	if protocol.IsCustomGroup(key.Group) {
 		return customHealth(live)
 	}
 	return commonHealth(live)

@@ -163,7 +163,7 @@ func (p *pass) untilSuperseded(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.recording[p.source] = cancel
+	p.supersedable[p.source] = cancel
 	if p.changed.Has(p.source) {
 		cancel()
 	}
@@ -171,7 +171,7 @@ func (p *pass) untilSuperseded(ctx context.Context) (context.Context, func()) {
 		cancel()
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		delete(p.recording, p.source)
+		delete(p.supersedable, p.source)
 	}
 }
 

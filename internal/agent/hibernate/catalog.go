@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -281,7 +280,7 @@ func (c *catalog) fieldOf(name schema.GroupKind) (protocol.SleepField, bool) {
 		}
 	}
 	// Only a custom kind is worth a short wait for the first discovery. A quota or a revocation must not be held up.
-	if strings.Contains(name.Group, ".") && !strings.HasSuffix(name.Group, ".k8s.io") {
+	if protocol.IsCustomGroup(name.Group) {
 		c.firstWait.Do(func() {
 			select {
 			case <-c.discovered:
