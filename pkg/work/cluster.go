@@ -157,7 +157,26 @@ func (d *Deliverer) seeAgentOff(ctx context.Context, cluster string) error {
 	if v.managedAddon == nil {
 		return nil
 	}
+	if err := d.removeUnownedDeployWorks(ctx, v.managedAddon); err != nil {
+		return err
+	}
 	return d.setAddonFinalizer(ctx, v.managedAddon, controllerutil.RemoveFinalizer)
+}
+
+// removeUnownedDeployWorks uninstalls an agent that garbage collection would leave running. A restore
+// takes the owner references off its works, and OCM puts none back on those of a deleted addon.
+func (d *Deliverer) removeUnownedDeployWorks(ctx context.Context, addon *addonv1alpha1.ManagedClusterAddOn) error {
+	if addon.DeletionTimestamp == nil {
+		return nil
+	}
+	store := d.stateOf(addon.Namespace).works
+	works, err := store.list(ctx, addon.Namespace, "")
+	for _, work := range works {
+		if deploysAgent(work) && work.DeletionTimestamp == nil && !metav1.IsControlledBy(work, addon) {
+			err = errors.Join(err, store.remove(ctx, work))
+		}
+	}
+	return err
 }
 
 // clearNamespace deletes the hand-written works; sources see to their own. With force, it waits for none, and the caller

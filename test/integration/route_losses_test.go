@@ -10,6 +10,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fleetward/fleetward/internal/protocol"
@@ -151,4 +152,19 @@ func TestAHubWithoutTheClusterPermissionCRDFinishesItsRevocations(t *testing.T) 
 func (e routeEnv) acceptCluster(accept bool) {
 	e.t.Helper()
 	e.patch(&clusterv1.ManagedCluster{ObjectMeta: named("", clusterName)}, fmt.Sprintf(`{"spec": {"hubAcceptsClient": %t}}`, accept))
+}
+
+func TestDisablingARestoredAddonUninstallsItsAgent(t *testing.T) {
+	e := throughAgent(t)
+	e.Eventually(fetch(addonObject())).Should(HaveField("Finalizers", ContainElement(protocol.Finalizer)))
+	// A restore brings the work back without its owner reference.
+	installation := &workv1.ManifestWork{ObjectMeta: named(clusterName, "addon-fleetward-deploy-0")}
+	e.apply(`{apiVersion: work.open-cluster-management.io/v1, kind: ManifestWork,
+		metadata: {namespace: %s, name: %s, labels: {open-cluster-management.io/addon-name: fleetward}},
+		spec: {workload: {manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {namespace: default, name: $name}}]}}}`, clusterName, installation.Name)
+	e.Eventually(exists(configMapAt("default", e.name))).Should(BeTrue())
+
+	e.delete(addonObject())
+	e.Eventually(exists(addonObject())).Should(BeFalse())
+	e.Eventually(exists(installation)).Should(BeFalse())
 }
