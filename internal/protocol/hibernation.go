@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"strconv"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -36,7 +37,7 @@ func IsAsleep(object metav1.Object, key Key) bool {
 
 // IsExcluded reports whether a namespace or a workload is to stay awake.
 func IsExcluded(object metav1.Object) bool {
-	return object.GetAnnotations()[ExcludeAnnotation] == "true"
+	return strings.EqualFold(object.GetAnnotations()[ExcludeAnnotation], "true")
 }
 
 // SleepField is the field by which a kind sleeps. Its values are read as counts, of which zero is asleep.

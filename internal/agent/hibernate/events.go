@@ -15,6 +15,7 @@ const (
 	reasonCountKept     = "SavedReplicasKept"
 	reasonCountLost     = "SavedReplicasLost"
 	reasonStaysAtZero   = "StaysAtZero"
+	reasonLeftRunning   = "LeftRunning"
 )
 
 func (p *pass) warn(w *workload, reason, format string, args ...any) {
@@ -70,6 +71,17 @@ func (p *pass) noteLostMarks(s situation) {
 	p.warn(s.workload, reasonStaysAtZero, "%s lost the label %s during sleep, as in a replace, so it stays at zero. It would have woken with %s",
 		s.key, protocol.AsleepLabel, replicas(s.memory.saved))
 	p.next.memories[s.UID] = memory{sleeps: s.sleeps, lastSleep: s.lastSleep}
+}
+
+// explainInaction tells whoever made or started a workload during sleep why it is left as it is.
+func (p *pass) explainInaction(s situation) {
+	_, isKnown := p.before.memories[s.UID]
+	switch {
+	case s.contested() && !s.leftRunning:
+		p.warn(s.workload, reasonLeftRunning, "%s has been started again and again while Tenant %s is asleep, so it is left running until the next sleep", s.key, p.next.tenant)
+	case !isKnown && s.mark != "" && !s.asleep && s.count == 0:
+		p.warn(s.workload, reasonStaysAtZero, "%s is a copy of a sleeping workload, and was made with its count of zero, so it stays at zero. Scale it to the count that it is to wake with", s.key)
+	}
 }
 
 func replicas(c count) string {

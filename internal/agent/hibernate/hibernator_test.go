@@ -335,6 +335,18 @@ func TestAReplaceThatIsLeftRunningGetsOneWarning(t *testing.T) {
 		time.Sleep(untilMonday)
 		g.Expect(replicas("web")).To(BeEquivalentTo(1))
 		g.Expect(events).To(Receive(ContainSubstring("SavedReplicasLost Deployment dev/web")))
+		g.Expect(events).To(Receive(ContainSubstring("LeftRunning Deployment dev/web")))
+		g.Expect(events).NotTo(Receive())
+	})
+}
+
+func TestACopyOfASleepingWorkloadIsToldThatItStaysAtZero(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewWithT(t)
+		h, _ := start(t, clusterWith(weekdays, deployment("web", 0, "web", "3"), deployment("copy", 0, "web", "3")))
+		time.Sleep(untilMonday)
+		events := h.events.(*record.FakeRecorder).Events
+		g.Expect(events).To(Receive(ContainSubstring("StaysAtZero Deployment dev/copy is a copy")))
 		g.Expect(events).NotTo(Receive())
 	})
 }

@@ -157,6 +157,7 @@ func (p *pass) conclude(s situation) {
 		delete(p.next.memories, s.UID)
 		return
 	}
+	p.explainInaction(s)
 	remembered := memory{sleeps: s.sleeps, lastSleep: s.lastSleep, leftRunning: s.contested()}
 	if s.asleep && s.count == 0 {
 		remembered.saved = s.savedCount()
