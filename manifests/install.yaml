@@ -63,8 +63,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          PriceTable holds showback's prices from the UTC day that is its name until the next table. The first table
-          also prices all earlier days. The hub writes one on each day on which the IntegrationConfig's prices change.
+          PriceTable holds showback's prices from the UTC day that is its name until the next table. The first that
+          the hub wrote also prices the days before all tables. The hub writes one on each day on which the IntegrationConfig's prices change.
           It has no owner, so it lasts as long as the UsageRecords that it prices.
         properties:
           apiVersion:
@@ -123,6 +123,7 @@ spec:
         x-kubernetes-validations:
         - message: the name must be a day such as 2026-03-14
           rule: self.metadata.name.matches('^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])$')
+            && timestamp(self.metadata.name + 'T00:00:00Z').getDate() > 0
     served: true
     storage: true
     subresources: {}

@@ -205,7 +205,7 @@ func TestPruningIsNotedOnThePriceTable(t *testing.T) {
 		r.upload(coreHours(date, "a", 1, 1))
 	}
 	r.daysAfterPruning(0, 1)
-	r.Expect(r.priceTables()["2026-03-10"].Annotations).To(BeEmpty(), "nothing is deleted yet")
+	r.Expect(r.priceTables()["2026-03-10"].Annotations).NotTo(HaveKey("fleetward.io/pruned-through"), "nothing is deleted yet")
 	r.daysAfterPruning(7*day, 1)
 	r.Expect(r.priceTables()["2026-03-10"].Annotations).To(HaveKeyWithValue("fleetward.io/pruned-through", "2026-02-08"))
 }

@@ -37,18 +37,21 @@ func (k *Keeper) RecordPrices(ctx context.Context, prices showback.Prices) error
 	// The first table also prices the records that are older than any table, such as those of a release
 	// that kept no prices. They keep what it says now.
 	hasOlderRecords := slices.ContainsFunc(k.Records.All(), func(d *Digest) bool { return d.sheet.Day < today })
-	if history.FirstDay() >= today && hasOlderRecords {
-		if err := k.writePrices(ctx, now.AddDate(0, 0, -1).Format(time.DateOnly), inForce); err != nil {
+	if history.TableForOlderDays() >= today && hasOlderRecords {
+		if err := k.writePrices(ctx, now.AddDate(0, 0, -1).Format(time.DateOnly), inForce, true); err != nil {
 			return err
 		}
 	}
-	return k.writePrices(ctx, today, prices)
+	return k.writePrices(ctx, today, prices, table == "")
 }
 
-func (k *Keeper) writePrices(ctx context.Context, day string, prices showback.Prices) error {
+func (k *Keeper) writePrices(ctx context.Context, day string, prices showback.Prices, isFirst bool) error {
 	table := &fleetwardv1alpha1.PriceTable{ObjectMeta: metav1.ObjectMeta{Name: day}, Spec: prices.Spec()}
 	if held, found := k.PriceTables.Get("", day); found {
 		return k.patchPriceTable(ctx, held, func(edited *fleetwardv1alpha1.PriceTable) { edited.Spec = table.Spec })
+	}
+	if isFirst {
+		metav1.SetMetaDataAnnotation(&table.ObjectMeta, fleetwardv1alpha1.FirstPricesAnnotation, "true")
 	}
 	if err := k.client.Create(ctx, table); err != nil {
 		return err

@@ -91,6 +91,8 @@ type PriceHistory struct {
 type priceChange struct {
 	day    string
 	prices Prices
+	// isFirst is set for a table that a hub wrote when it had none.
+	isFirst bool
 }
 
 // NewPriceHistory reads PriceTables, in any order.
@@ -101,7 +103,7 @@ func NewPriceHistory(tables []*fleetwardv1alpha1.PriceTable) (PriceHistory, erro
 		if err != nil {
 			return PriceHistory{}, fmt.Errorf("PriceTable %s: %w", table.Name, err)
 		}
-		history.changes = append(history.changes, priceChange{table.Name, prices})
+		history.changes = append(history.changes, priceChange{table.Name, prices, table.Annotations[fleetwardv1alpha1.FirstPricesAnnotation] != ""})
 	}
 	slices.SortFunc(history.changes, func(a, b priceChange) int { return cmp.Compare(a.day, b.day) })
 	return history, nil
@@ -115,15 +117,24 @@ func (h PriceHistory) FirstDay() string {
 	return h.changes[0].day
 }
 
-// On returns the prices of a day, and the name of the table that has them. The first table also prices
-// the days before its own. With no table at all, the name is empty and the prices are zero.
+// TableForOlderDays returns the name of the table that prices the days before all tables, or "" if there is none.
+func (h PriceHistory) TableForOlderDays() string {
+	_, table := h.On("")
+	return table
+}
+
+// On returns the prices of a day, and the name of the table that has them. The hub's first table also
+// prices the days before all tables. With no table at all, the name is empty and the prices are zero.
 func (h PriceHistory) On(day string) (prices Prices, table string) {
 	if len(h.changes) == 0 {
 		return Prices{}, ""
 	}
 	at, found := slices.BinarySearchFunc(h.changes, day, func(change priceChange, day string) int { return cmp.Compare(change.day, day) })
 	if !found {
-		at = max(at-1, 0)
+		at--
+	}
+	if at < 0 {
+		at = max(slices.IndexFunc(h.changes, func(change priceChange) bool { return change.isFirst }), 0)
 	}
 	return h.changes[at].prices, h.changes[at].day
 }

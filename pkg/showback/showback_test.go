@@ -95,6 +95,18 @@ func TestPriceTablesLoseNoDigitAndPriceTheDaysUpToTheNext(t *testing.T) {
 	g.Expect(showback.PriceHistory{}.Pricing("2026-03-20", &current)("2026-01-01")).To(Equal(current))
 }
 
+func TestATableThatAnAdminAddsChangesNoEarlierDay(t *testing.T) {
+	g := NewWithT(t)
+	recorded, corrected := showback.Prices{CPU: 1}, showback.Prices{CPU: 9}
+	history, err := showback.NewPriceHistory([]*fleetwardv1alpha1.PriceTable{
+		{ObjectMeta: metav1.ObjectMeta{Name: "2026-03-10", Annotations: map[string]string{"fleetward.io/first-prices": "true"}}, Spec: recorded.Spec()},
+		{ObjectMeta: metav1.ObjectMeta{Name: "2026-03-01"}, Spec: corrected.Spec()},
+	})
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(history.Pricing("2026-03-20", nil)("2026-02-28")).To(Equal(recorded))
+	g.Expect(history.Pricing("2026-03-20", nil)("2026-03-01")).To(Equal(corrected))
+}
+
 func TestGapsLieBetweenAndAfterAClustersSheets(t *testing.T) {
 	g := NewWithT(t)
 	at := func(hour int) time.Time { return time.Date(2026, 3, 1, hour, 0, 0, 0, time.UTC) }

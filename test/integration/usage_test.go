@@ -148,6 +148,9 @@ spec: {format: 1, cluster: %[1]s, day: "%[2]s", epoch: abcdefgh, sequence: 1, te
 	// An admin corrects a closed day.
 	e.patch(&fleetwardv1alpha1.PriceTable{ObjectMeta: named("", yesterday.Format(time.DateOnly))}, `{"spec": {"CPU": "3"}}`)
 	expectCost("13.00")
+	e.Expect(get(e, todaysTable).Annotations).To(HaveKey(fleetwardv1alpha1.FirstPricesAnnotation))
+	impossible := &fleetwardv1alpha1.PriceTable{ObjectMeta: named("", "2026-11-31"), Spec: get(e, todaysTable).Spec}
+	e.Expect(admin.Create(ctx, impossible)).To(MatchError(ContainSubstring("the name must be a day")))
 
 	e.hub.stop()
 	e.stepToNextMonth()

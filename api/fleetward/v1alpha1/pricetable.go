@@ -5,13 +5,17 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // PrunedThroughAnnotation is on a PriceTable. It names the last day under that table whose UsageRecords were pruned.
 const PrunedThroughAnnotation = "fleetward.io/pruned-through"
 
-// PriceTable holds showback's prices from the UTC day that is its name until the next table. The first table
-// also prices all earlier days. The hub writes one on each day on which the IntegrationConfig's prices change.
+// FirstPricesAnnotation is on the PriceTable that a hub wrote when it had none. The earliest such table also
+// prices the days before all tables, so that one which an admin adds changes only its own days.
+const FirstPricesAnnotation = "fleetward.io/first-prices"
+
+// PriceTable holds showback's prices from the UTC day that is its name until the next table. The first that
+// the hub wrote also prices the days before all tables. The hub writes one on each day on which the IntegrationConfig's prices change.
 // It has no owner, so it lasts as long as the UsageRecords that it prices.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster
-// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])$')",message="the name must be a day such as 2026-03-14"
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])$') && timestamp(self.metadata.name + 'T00:00:00Z').getDate() > 0",message="the name must be a day such as 2026-03-14"
 // +kubebuilder:printcolumn:name="CPU",type=string,JSONPath=`.spec.CPU`
 // +kubebuilder:printcolumn:name="RAM",type=string,JSONPath=`.spec.RAM`
 // +kubebuilder:printcolumn:name="GPU",type=string,JSONPath=`.spec.GPU`

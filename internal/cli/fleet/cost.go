@@ -66,9 +66,10 @@ type costing struct {
 	query  CostQuery
 	report *CostReport
 
-	settings showback.Settings
-	tables   []*fleetwardv1alpha1.PriceTable
-	pricing  showback.Pricing
+	settings     showback.Settings
+	tables       []*fleetwardv1alpha1.PriceTable
+	pricing      showback.Pricing
+	priceHistory showback.PriceHistory
 	// tenantLabels holds each Tenant's labels, if the rows depend on them.
 	tenantLabels map[string]map[string]string
 

@@ -44,6 +44,7 @@ func (c *costing) readPrices(ctx context.Context) error {
 	case !c.settings.Enabled:
 		c.report.warn("showback is off, so nothing is being metered; set spec.components.showback in the IntegrationConfig")
 	}
+	c.priceHistory = history
 	c.pricing = history.Pricing(today, current)
 	if c.query.Reprice {
 		todays := c.pricing(today)
@@ -83,16 +84,15 @@ func (c *costing) readConfig(ctx context.Context) (Ref, *v1beta1.IntegrationConf
 
 // noteAssumedPrices says which days have prices that may not have been their own.
 func (c *costing) noteAssumedPrices() {
-	firstTable := ""
-	for _, table := range c.tables {
-		firstTable = earlier(firstTable, table.Name)
-	}
+	firstTable, assumed := c.priceHistory.FirstDay(), c.priceHistory.TableForOlderDays()
 	switch {
 	case c.query.Reprice:
 		c.report.Notes = append(c.report.Notes, "every day is at today's prices")
 	case c.firstUsage == "":
 	case firstTable == "":
 		c.report.Notes = append(c.report.Notes, "the hub has recorded no prices, so every day is at today's")
+	case c.firstUsage < firstTable && assumed != firstTable:
+		c.report.Notes = append(c.report.Notes, "the days before "+firstTable+" are at the prices of "+assumed+", which are the first that the hub recorded")
 	case c.firstUsage < firstTable:
 		c.report.Notes = append(c.report.Notes, "the days before "+firstTable+" are at the prices of that day, which are the first that the hub recorded")
 	}
