@@ -7,7 +7,9 @@ import (
 
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/protocol"
@@ -107,4 +109,18 @@ func TestANamespaceThatIsStuckTerminatingIsNamedWithItsCause(t *testing.T) {
 
 	e.patch(namespaceNamed(joined), `{"metadata": {"finalizers": null}}`)
 	e.Eventually(leftoversOf(e.name)).Should(BeZero())
+}
+
+func TestAPodThatKeepsANamespaceIsNamed(t *testing.T) {
+	e := start(t)
+	joined := e.startWithJoined(kimInDev)
+	e.Eventually(exists(&corev1.ServiceAccount{ObjectMeta: named(joined, "default")})).Should(BeTrue())
+	e.apply(`{apiVersion: v1, kind: Pod, metadata: {namespace: %s, name: held, finalizers: [example.com/hold]},
+		spec: {nodeName: dead, containers: [{name: app, image: app}]}}`, joined)
+	e.delete(namespaceNamed(joined))
+	e.Eventually(leftoversOf(e.name)).Should(HaveField("Terminating", ConsistOf(HaveField("Cause", ContainSubstring("example.com/hold")))))
+
+	pod := &corev1.Pod{ObjectMeta: named(joined, "held")}
+	e.Expect(admin.Delete(ctx, pod, client.GracePeriodSeconds(0))).To(Succeed())
+	e.patch(pod, `{"metadata": {"finalizers": null}}`)
 }

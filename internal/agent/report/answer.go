@@ -101,13 +101,7 @@ func fitLabels(namespaces []fleetwardv1alpha1.ReportedNamespace, asked sets.Set[
 }
 
 func fitObstacles(namespaces []fleetwardv1alpha1.ReportedNamespace) {
-	var terminating []*fleetwardv1alpha1.ReportedNamespace
-	for i := range namespaces {
-		if namespaces[i].Terminating {
-			terminating = append(terminating, &namespaces[i])
-		}
-	}
-	slices.SortFunc(terminating, protocol.ByDeletion)
+	terminating := terminatingAmong(namespaces)
 	for _, namespace := range terminating[min(len(terminating), protocol.MaxDeletionObstacles):] {
 		namespace.DeletionObstacle = ""
 	}

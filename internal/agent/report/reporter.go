@@ -208,6 +208,9 @@ func (r *Reporter) report(ctx context.Context, tenant string) error {
 	groups, groupsErr := r.expand(ctx, report)
 	namespaces := r.namespaces.Group(tenant)
 	status := answer(tenant, namespaces, report.Spec.LabelKeys, groups)
+	if nameRemainingPods(ctx, r.pods.pods, status.Namespaces, report.Status.Namespaces) {
+		r.queue.AddAfter(tenant, podLookupInterval)
+	}
 	status.PodSecurity = r.pods.report(tenant, namespaces, report.Status.PodSecurity)
 	status.ObservedGeneration, status.NoGroups = report.Generation, apierrors.IsNotFound(groupsErr)
 	if groupsErr != nil && !status.NoGroups {
