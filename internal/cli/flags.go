@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // This file sees to it that each flag which is given either acts or is refused.
@@ -62,6 +63,15 @@ func (a *app) checkFlags(command *cobra.Command) error {
 	for _, name := range []string{flagNamespace, flagConfigNamespace, flagHubNamespace, "addon-namespace", "cluster"} {
 		if flags.Changed(name) && flags.Lookup(name).Value.String() == "" {
 			return fmt.Errorf("--%s needs a name", name)
+		}
+	}
+	for _, name := range []string{flagConfigNamespace, flagHubNamespace, "addon-namespace"} {
+		if !flags.Changed(name) {
+			continue
+		}
+		namespace := flags.Lookup(name).Value.String()
+		if len(validation.IsDNS1123Label(namespace)) > 0 {
+			return fmt.Errorf("--%s: %q cannot be a namespace's name", name, namespace)
 		}
 	}
 	if flags.Changed("recursive") && flags.Lookup("recursive").Value.String() == "false" {

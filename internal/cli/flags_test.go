@@ -27,6 +27,7 @@ func TestAFlagThatCannotActIsRefused(t *testing.T) {
 		"access --user ana --user ben":                      `already has "ana"`,
 		"access -n shop -n tools":                           `already has "shop"`,
 		"access --namespace=":                               "--namespace needs a name",
+		"access --config-namespace BAD_NS":                  "cannot be a namespace's name",
 		"access -n shop,tools":                              "cannot be a namespace's name",
 		"diff --takeover -n east":                           "use --cluster",
 		"diff --takeover --config-namespace x":              "--config-namespace has no effect on diff --takeover",

@@ -58,3 +58,8 @@ func TestAManifestThatCouldNeverBeConfirmedIsAFault(t *testing.T) {
 		NewWithT(t).Expect(checked.faults).To(ConsistOf(HaveField("Message", ContainSubstring(problem))), fields)
 	}
 }
+
+func TestAPastedListIsToldToGiveItsItems(t *testing.T) {
+	checked := templateFrom(t, "resources: {manifests: [{apiVersion: v1, kind: List, metadata: {resourceVersion: ''}, items: []}]}")
+	NewWithT(t).Expect(checked.faults).To(ConsistOf(HaveField("Message", ContainSubstring("give each item as a manifest"))))
+}

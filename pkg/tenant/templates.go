@@ -89,12 +89,12 @@ func checkTemplate(source *v1alpha1.Template) *template {
 func manifestProblem(manifest *unstructured.Unstructured) string {
 	version, err := schema.ParseGroupVersion(manifest.GetAPIVersion())
 	switch kind := manifest.GetKind(); {
+	case strings.HasSuffix(kind, "List") && manifest.IsList():
+		return "it is a list; give each item as a manifest"
 	case err != nil || version.Version == "" || kind == "" || manifest.GetName() == "":
 		return "it needs an apiVersion, a kind and a metadata.name"
 	case strings.Contains(manifest.GetAPIVersion()+kind, "$"):
 		return "its apiVersion and kind cannot be parameters"
-	case strings.HasSuffix(kind, "List") && manifest.IsList():
-		return "it is a list; give each item as a manifest"
 	case slices.Contains(clusterScoped[version.Group], kind):
 		return fmt.Sprintf("a %s is cluster-scoped, and a template cannot make one", kind)
 	case manifest.GetName() == protocol.RootCertificates && protocol.SetsConfigMapData(manifest):
