@@ -151,7 +151,7 @@ func deleteNamespace(ctx context.Context, m member) error {
 }
 
 func (m member) bind(ctx context.Context, subjects ...rbacv1.Subject) error {
-	return m.Create(ctx, &rbacv1.RoleBinding{ObjectMeta: named(m.namespace, membersObject), RoleRef: clusterRoleRef("view"), Subjects: subjects})
+	return m.Create(ctx, &rbacv1.RoleBinding{ObjectMeta: named(m.namespace, membersObject), RoleRef: viewRole, Subjects: subjects})
 }
 
 // copySettings saves a template's object under another name, with Fleetward's marks and all.

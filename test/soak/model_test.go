@@ -57,9 +57,7 @@ func named(namespace, name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: namespace, Name: name}
 }
 
-func clusterRoleRef(name string) rbacv1.RoleRef {
-	return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name}
-}
+var viewRole = rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "view"}
 
 func labelledNamespace(name, tenant string) *corev1.Namespace {
 	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{protocol.TenantLabel: tenant}}}
@@ -72,10 +70,10 @@ func foreignObjects() []client.Object {
 		objects = append(objects, &corev1.Namespace{ObjectMeta: named("", name)})
 	}
 	for _, namespace := range sharedNamespaces {
-		objects = append(objects, &rbacv1.RoleBinding{ObjectMeta: named(namespace, takenBinding), RoleRef: clusterRoleRef("view"), Subjects: replay.Users(localUser)})
+		objects = append(objects, &rbacv1.RoleBinding{ObjectMeta: named(namespace, takenBinding), RoleRef: viewRole, Subjects: replay.Users(localUser)})
 	}
 	return append(objects,
-		&rbacv1.ClusterRoleBinding{ObjectMeta: named("", takenBinding), RoleRef: clusterRoleRef("view"), Subjects: replay.Users(localUser)},
+		&rbacv1.ClusterRoleBinding{ObjectMeta: named("", takenBinding), RoleRef: viewRole, Subjects: replay.Users(localUser)},
 		&rbacv1.ClusterRole{ObjectMeta: named("", takenClusterRole), Rules: replay.RulesFor(replay.DeleteWidgets)},
 		&rbacv1.Role{ObjectMeta: named(takenRoleNamespace, takenRole), Rules: replay.RulesFor(replay.DeleteWidgets)},
 		&corev1.ConfigMap{ObjectMeta: named(crowded, settingsTemplate), Data: map[string]string{"value": localUser}},

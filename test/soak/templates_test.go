@@ -98,7 +98,7 @@ func robotBinding(note content) *rbacv1.RoleBinding {
 	binding := &rbacv1.RoleBinding{
 		TypeMeta:   metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "RoleBinding"},
 		ObjectMeta: named("", robotTemplate),
-		RoleRef:    clusterRoleRef("view"),
+		RoleRef:    viewRole,
 	}
 	for _, robot := range note.Robots {
 		binding.Subjects = append(binding.Subjects, replay.Users(userOf("${tenant}", robot))...)
