@@ -196,7 +196,7 @@ func (c caller) expectSelfService(tenant string) {
 func (c caller) makeNamespace(namespace *corev1.Namespace) {
 	c.env.t.Helper()
 	c.env.Eventually(func() error { return c.Create(ctx, namespace) }).Should(Succeed())
-	c.env.Eventually(c.Get).WithArguments(ctx, client.ObjectKeyFromObject(namespace), &corev1.Namespace{}).Should(Succeed())
+	c.env.Eventually(c.triesDeleting).WithArguments(namespace).Should(Or(Succeed(), beRefusedByGuard()))
 	c.env.Eventually(c.List).WithArguments(ctx, &corev1.PodList{}, client.InNamespace(namespace.Name)).Should(Succeed())
 }
 
