@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleetward/fleetward/internal/cli/display"
 	"github.com/fleetward/fleetward/internal/cli/fleet"
+	"github.com/fleetward/fleetward/internal/lint"
 	"github.com/fleetward/fleetward/internal/protocol"
 	"github.com/fleetward/fleetward/pkg/work"
 )
@@ -82,6 +83,7 @@ func sourceNode(source fleet.SourceStatus, all bool) node {
 	for _, warning := range source.Warnings {
 		child := node{state: display.Text{Style: display.Yellow, Value: "Warning"}}
 		child.explain("", warning)
+		child.cause, _, _ = strings.Cut(child.cause, lint.MissingRoleEffect)
 		n.children = append(n.children, child)
 	}
 

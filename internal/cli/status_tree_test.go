@@ -34,6 +34,19 @@ func TestStatusShowsEachWarningOnce(t *testing.T) {
 	g.Expect(hub.run(t, "status tenant/atlas -o yaml").Out).To(ContainSubstring("warnings:\n - 'east, west: pods are refused'\n"))
 }
 
+func TestStatusNamesARoleThatManyTenantsLackOnce(t *testing.T) {
+	const lacking = "east: IntegrationConfig spec.accessControl: there is no ClusterRole admn, so whoever is bound to it gets nothing from it in "
+	hub := twoClusters.with(
+		tenantOf("atlas", "spec: {}, status: {"+readyWith(lacking+"atlas-dev", 1)+"}"),
+		tenantOf("lab", "spec: {}, status: {"+readyWith(lacking+"lab-dev", 1)+"}"))
+	NewWithT(t).Expect(hub.run(t, "status")).To(exit(0, lines(
+		"Tenant/atlas Ready",
+		"└─ Warning "+lacking+"atlas-dev",
+		"Tenant/lab Ready",
+		"└─ Warning as for Tenant/atlas",
+		"2 of 2 sources ready, 2 with warnings")))
+}
+
 func TestStatusGivesARepeatedCauseOnce(t *testing.T) {
 	cause := "the policy says no" + strings.Repeat(", and at length", 20)
 	var failures, problems []string

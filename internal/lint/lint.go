@@ -24,6 +24,9 @@ const (
 	ReasonNeedsAttention = "NeedsAttention"
 )
 
+// MissingRoleEffect is in a Tenant's warning of a missing role. The cause comes before it, and the namespaces after it.
+const MissingRoleEffect = ", so whoever is bound to it gets nothing from it in "
+
 // CommonReason returns the reason of a condition that holds warnings of the given reasons.
 func CommonReason(reasons []string) string {
 	differs := func(reason string) bool { return reason != reasons[0] }

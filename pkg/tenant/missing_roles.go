@@ -34,8 +34,8 @@ func (b *blueprint) warnOfMissingRoles(out *rendered, result *work.Result) {
 		}
 	}
 	for _, m := range firstOf(mistakes, maxMissingRoles) {
-		out.warnAs(lint.ReasonRoleNotFound, "%s: there is no %s %s, so whoever is bound to it gets nothing from it in %s",
-			m.field, m.kind, m.name, text.List(sets.List(namespaces[m]), ", ", 3))
+		out.warnAs(lint.ReasonRoleNotFound, "%s: there is no %s %s%s%s",
+			m.field, m.kind, m.name, lint.MissingRoleEffect, text.List(sets.List(namespaces[m]), ", ", 3))
 	}
 	if len(mistakes) > maxMissingRoles {
 		out.warnAs(lint.ReasonRoleNotFound, "bindings refer to %s that the cluster lacks", text.Count(len(mistakes)-maxMissingRoles, "more role"))
