@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -97,10 +98,19 @@ func (a *audit) checkStatuses() {
 		tenant, isTenant := source.(*tenantv1beta2.Tenant)
 		awaitsPlacement := isTenant && slices.ContainsFunc(tenant.Spec.PlacementRefs, a.isBroken)
 		allowed := a.allowedStatuses(source, awaitsPlacement)
-		atRest := awaitsPlacement || !slices.Contains(passingReasons, ready.Reason)
+		awaitsTemplate := isTenant && a.keepsFenceForTypo(tenant, ready)
+		atRest := awaitsPlacement || awaitsTemplate || !slices.Contains(passingReasons, ready.Reason)
 		a.require(atRest && slices.Contains(allowed, ready.Status), "%s should have come to rest at Ready=%s, and is %s", key, allowed, replay.Describe(stored))
 		a.require(slices.Contains(stored.GetFinalizers(), protocol.Finalizer), "%s has no finalizer", key)
 	}
+}
+
+// keepsFenceForTypo reports whether a withdrawn NetworkPolicy rightly stays, since a Template with a typo could be meant to replace it.
+func (a *audit) keepsFenceForTypo(tenant *tenantv1beta2.Tenant, ready *metav1.Condition) bool {
+	usesTypo := slices.ContainsFunc([]string{settingsTemplate, robotTemplate, fenceTemplate}, func(template string) bool {
+		return instanceOf(tenant, template) != nil && a.hasTypo(template) == yes
+	})
+	return usesTypo && ready.Reason == "RemovalBlocked" && strings.Contains(ready.Message, "Template that may replace it cannot be used")
 }
 
 func (a *audit) allowedStatuses(source client.Object, doubtful bool) []metav1.ConditionStatus {
