@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"strconv"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -37,7 +36,7 @@ func IsAsleep(object metav1.Object, key Key) bool {
 
 // IsExcluded reports whether a namespace or a workload is to stay awake.
 func IsExcluded(object metav1.Object) bool {
-	return strings.EqualFold(object.GetAnnotations()[ExcludeAnnotation], "true")
+	return object.GetAnnotations()[ExcludeAnnotation] == "true"
 }
 
 // SleepField is the field by which a kind sleeps. Its values are read as counts, of which zero is asleep.
