@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fleetward/fleetward/internal/cli/display"
 	"github.com/fleetward/fleetward/internal/cli/fleet"
@@ -35,8 +33,8 @@ func (a *app) accessCommand() *cobra.Command {
 				return errors.New("--user and --group need a name")
 			}
 			namespace := *a.kubeconfig.Namespace
-			if namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
-				return fmt.Errorf("%q cannot be a namespace's name", namespace)
+			if err := checkNamespaceName(namespace); err != nil {
+				return err
 			}
 			audit, err := a.audit(command.Context(), identity)
 			if namespace != "" {

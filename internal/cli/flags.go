@@ -69,9 +69,8 @@ func (a *app) checkFlags(command *cobra.Command) error {
 		if !flags.Changed(name) {
 			continue
 		}
-		namespace := flags.Lookup(name).Value.String()
-		if len(validation.IsDNS1123Label(namespace)) > 0 {
-			return fmt.Errorf("--%s: %q cannot be a namespace's name", name, namespace)
+		if err := checkNamespaceName(flags.Lookup(name).Value.String()); err != nil {
+			return fmt.Errorf("--%s: %w", name, err)
 		}
 	}
 	if flags.Changed("recursive") && flags.Lookup("recursive").Value.String() == "false" {
@@ -81,6 +80,14 @@ func (a *app) checkFlags(command *cobra.Command) error {
 	readsOnlyFiles := command.Name() == "check" || command.Name() == "render"
 	if readsOnlyFiles && (flags.Changed(flagKubeconfig) || flags.Changed(flagContext)) {
 		return a.checkKubeconfig()
+	}
+	return nil
+}
+
+// checkNamespaceName lets an empty name pass, which stands for a flag that was not given.
+func checkNamespaceName(name string) error {
+	if name != "" && len(validation.IsDNS1123Label(name)) > 0 {
+		return fmt.Errorf("%q cannot be a namespace's name", name)
 	}
 	return nil
 }
