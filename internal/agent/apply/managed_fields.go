@@ -1,9 +1,7 @@
 package apply
 
 import (
-	"bytes"
 	"context"
-	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -34,14 +32,11 @@ func readManagedFields(entries []metav1.ManagedFieldsEntry) (*managedFields, err
 		return entry.Manager == protocol.FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == ""
 	})
 	for _, entry := range entries {
-		set := fieldpath.NewSet()
+		set, err := protocol.FieldsOf(entry)
+		if err != nil {
+			return nil, err
+		}
 		fields.sets = append(fields.sets, set)
-		if entry.FieldsV1 == nil {
-			continue
-		}
-		if err := set.FromJSON(bytes.NewReader(entry.FieldsV1.Raw)); err != nil {
-			return nil, fmt.Errorf("reading the managedFields of %q: %w", entry.Manager, err)
-		}
 	}
 	return fields, nil
 }

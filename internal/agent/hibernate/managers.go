@@ -2,7 +2,6 @@ package hibernate
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -105,11 +104,9 @@ func managementOf(entries []metav1.ManagedFieldsEntry, field protocol.SleepField
 func decodeManagers(entries []metav1.ManagedFieldsEntry) (managers, error) {
 	var all managers
 	for _, entry := range entries {
-		fields := fieldpath.NewSet()
-		if entry.FieldsV1 != nil {
-			if err := fields.FromJSON(bytes.NewReader(entry.FieldsV1.Raw)); err != nil {
-				return nil, fmt.Errorf("reading the managedFields of %q: %w", entry.Manager, err)
-			}
+		fields, err := protocol.FieldsOf(entry)
+		if err != nil {
+			return nil, err
 		}
 		all = append(all, &manager{entry, fields})
 	}
