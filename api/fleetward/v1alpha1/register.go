@@ -18,6 +18,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion, &OwnershipRecord{}, &OwnershipRecordList{}, &TenantReport{}, &TenantReportList{})
 	scheme.AddKnownTypes(GroupVersion, &UsageRecord{}, &UsageRecordList{}, &UsageReport{}, &UsageReportList{})
 	scheme.AddKnownTypes(GroupVersion, &PriceTable{}, &PriceTableList{}, &LabelRecord{}, &LabelRecordList{})
+	scheme.AddKnownTypes(GroupVersion, &FleetPermission{}, &FleetPermissionList{})
+	scheme.AddKnownTypes(GroupVersion, &AccessPolicy{}, &AccessPolicyList{}, &AccessRequest{}, &AccessRequestList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

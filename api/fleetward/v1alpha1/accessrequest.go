@@ -1,0 +1,202 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// AccessRequest asks for the role of an AccessPolicy for a time. It lives in that policy's namespace.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Namespaced,categories=fleetward
+// +kubebuilder:printcolumn:name="User",type=string,JSONPath=`.spec.user`
+// +kubebuilder:printcolumn:name="Policy",type=string,JSONPath=`.spec.policy`
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Expires",type=string,JSONPath=`.status.expiresAt`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`,priority=1
+type AccessRequest struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec has the request, which cannot be changed, and the decisions on it.
+	Spec AccessRequestSpec `json:"spec"`
+
+	// Status says what the request grants, and whether that is in force.
+	// +optional
+	// +kubebuilder:default={"observedGeneration":-1}
+	Status AccessRequestStatus `json:"status,omitempty"`
+}
+
+// AccessRequestList is a list of AccessRequests.
+//
+// +kubebuilder:object:root=true
+type AccessRequestList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []AccessRequest `json:"items"`
+}
+
+// AccessRequestSpec says who asks for what, and who has decided what.
+type AccessRequestSpec struct {
+	// Policy names the AccessPolicy.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Policy string `json:"policy"`
+
+	// User gets the role. It must be the name under which the hub knows whoever creates the request.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=512
+	User string `json:"user"`
+
+	// Duration is how long the grant lasts from its approval, such as 2h.
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a second or longer, such as 30m or 2h"
+	Duration metav1.Duration `json:"duration"`
+
+	// Reason tells the approvers why the role is needed.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1000
+	Reason string `json:"reason"`
+
+	// Clusters narrows the policy's clusters to those of these names. Without it, the request is for all of them.
+	// +optional
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=100
+	Clusters []string `json:"clusters,omitempty"`
+
+	// Decisions are added one at a time, each by the user whom it names. None can be changed or removed.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=50
+	Decisions []Decision `json:"decisions,omitempty"`
+}
+
+// Action is what somebody decides about a request.
+//
+// +kubebuilder:validation:Enum=Approve;Deny;Release
+type Action string
+
+// An approver may take any of these actions, and the requester only the last.
+const (
+	ActionApprove Action = "Approve"
+	ActionDeny    Action = "Deny"
+	ActionRelease Action = "Release"
+)
+
+// Decision is one user's word on a request.
+type Decision struct {
+	// User is the name under which the hub knows whoever adds the decision.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=512
+	User string `json:"user"`
+
+	// Action is Approve, Deny or Release. A denial or a release ends the request, also after it was granted.
+	Action Action `json:"action"`
+
+	// Grant is the status.grant.id that an approver saw. An approval counts for that grant only.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	Grant string `json:"grant,omitempty"`
+
+	// Reason tells the others why.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1000
+	Reason string `json:"reason,omitempty"`
+}
+
+// RequestPhase is where a request is in its life.
+type RequestPhase string
+
+// A request starts as Pending. The last four phases are final.
+const (
+	// RequestPending waits for approvals.
+	RequestPending RequestPhase = "Pending"
+	// RequestActive is approved, and its time is running.
+	RequestActive RequestPhase = "Active"
+	// RequestEnding is over, and some cluster has yet to confirm that the access is gone.
+	RequestEnding RequestPhase = "Ending"
+	// RequestExpired has had its time, or has waited too long for approval.
+	RequestExpired RequestPhase = "Expired"
+	// RequestDenied was ended by an approver's denial.
+	RequestDenied RequestPhase = "Denied"
+	// RequestReleased was ended early.
+	RequestReleased RequestPhase = "Released"
+	// RequestRefused asks for something that its policy does not allow.
+	RequestRefused RequestPhase = "Refused"
+)
+
+// AccessRequestStatus is written by the hub alone.
+type AccessRequestStatus struct {
+	// ObservedGeneration is the generation of the spec that this status describes. It is -1 before the first status.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Conditions has Ready, which is True while the grant is in force on all its clusters.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// Phase is Pending, Active or Ending, and in the end Expired, Denied, Released or Refused.
+	// +optional
+	Phase RequestPhase `json:"phase,omitempty"`
+
+	// Grant is what approving the request grants.
+	// +optional
+	Grant *RequestedGrant `json:"grant,omitempty"`
+
+	// ApprovedBy names the approvers whose approvals count.
+	// +optional
+	// +listType=atomic
+	ApprovedBy []string `json:"approvedBy,omitempty"`
+
+	// StartedAt is when the hub saw the last approval that was needed.
+	// +optional
+	StartedAt *metav1.Time `json:"startedAt,omitempty"`
+
+	// ExpiresAt is when the grant ends, unless somebody ends it sooner.
+	// +optional
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+
+	// FinishedAt is when the request reached its final phase.
+	// +optional
+	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
+
+	// FleetPermission names the FleetPermission, in the same namespace, that carries the grant.
+	// +optional
+	FleetPermission string `json:"fleetPermission,omitempty"`
+}
+
+// RequestedGrant is what one version of a policy gives to a request. It never widens after an approval.
+type RequestedGrant struct {
+	// ID is a digest of the other fields and of the request's UID. An approval repeats it.
+	ID string `json:"id"`
+
+	// PolicyUID is the UID of the AccessPolicy.
+	PolicyUID types.UID `json:"policyUID"`
+
+	// PolicyGeneration is the generation of the AccessPolicy.
+	PolicyGeneration int64 `json:"policyGeneration"`
+
+	// ClusterRole is the role.
+	ClusterRole string `json:"clusterRole"`
+
+	// Namespaces are where the role is granted, unless clusterWide is true.
+	// +optional
+	// +listType=atomic
+	Namespaces []string `json:"namespaces,omitempty"`
+
+	// ClusterWide grants the role in all namespaces, and on what is in none.
+	// +optional
+	ClusterWide bool `json:"clusterWide,omitempty"`
+
+	// Clusters are the clusters, sorted. One that the policy's Placements select later is not added.
+	// +listType=atomic
+	Clusters []string `json:"clusters"`
+
+	// Approvals is the number of approvals that are needed.
+	Approvals int32 `json:"approvals"`
+}
