@@ -14,6 +14,7 @@ import (
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/internal/shared/text"
+	"github.com/fleetward/fleetward/pkg/placement"
 	"github.com/fleetward/fleetward/pkg/tenant"
 	"github.com/fleetward/fleetward/pkg/tenant/render"
 	"github.com/fleetward/fleetward/pkg/work"
@@ -27,7 +28,7 @@ func (r *Review) addNotes(ref Ref, notes tenant.Diagnostics) {
 		reportedElsewhere := fromOtherObject.MatchString(fault.Field)
 		alreadyRefused := fault.Reason == render.ReasonUnreadable && r.documents[ref].Refused
 		// Only the hub has Placements.
-		if reportedElsewhere || alreadyRefused || fault.Reason == tenant.ReasonPlacementNotFound {
+		if reportedElsewhere || alreadyRefused || fault.Reason == placement.ReasonNotFound {
 			continue
 		}
 		missing := fault.Reason == render.ReasonQuotaNotFound || fault.Reason == render.ReasonTemplateNotFound

@@ -33,6 +33,7 @@ import (
 	"github.com/fleetward/fleetward/internal/hub/rollout"
 	"github.com/fleetward/fleetward/internal/shared/events"
 	"github.com/fleetward/fleetward/pkg/clusterpermission"
+	"github.com/fleetward/fleetward/pkg/placement"
 	"github.com/fleetward/fleetward/pkg/tenant"
 	"github.com/fleetward/fleetward/pkg/work"
 )
@@ -150,8 +151,12 @@ func AddControllers(ctx context.Context, mgr manager.Manager, options Options, c
 	if err != nil {
 		return err
 	}
+	placements, err := placement.NewWatch(mgr)
+	if err != nil {
+		return err
+	}
 	if options.Tenants {
-		err = tenant.AddControllers(ctx, mgr, deliverer, tenant.Options{
+		err = tenant.AddControllers(ctx, mgr, deliverer, placements, tenant.Options{
 			ConfigNamespace: options.ConfigNamespace, HubNamespace: options.Namespace, GracePeriod: options.Agent.GracePeriod,
 			ShowbackInterval: options.Agent.ShowbackInterval, Events: recorder, Clock: clock,
 		})

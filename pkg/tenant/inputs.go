@@ -6,14 +6,11 @@ import (
 	"sync"
 	"time"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
-	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
-	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
@@ -23,6 +20,7 @@ import (
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/internal/shared/watchcache"
+	"github.com/fleetward/fleetward/pkg/placement"
 )
 
 var tenantResource = v1beta2.GroupVersion.WithResource("tenants")
@@ -39,15 +37,12 @@ type (
 // inputs is everything that the controllers read from the hub, but for the works.
 // The stores are opened, and their changes handled, in inputs_watch.go.
 type inputs struct {
-	tenants     *store[v1beta2.Tenant]
-	quotas      *store[v1beta1.Quota]
-	templates   templateStores
-	instances   *store[templatesv1alpha1.ClusterTemplateInstance]
-	configs     *store[v1beta1.IntegrationConfig]
-	placements  *store[clusterv1beta1.Placement]
-	decisions   *store[clusterv1beta1.PlacementDecision]
-	bindings    *store[clusterv1beta2.ManagedClusterSetBinding]
-	clusterSets *store[clusterv1beta2.ManagedClusterSet]
+	tenants    *store[v1beta2.Tenant]
+	quotas     *store[v1beta1.Quota]
+	templates  templateStores
+	instances  *store[templatesv1alpha1.ClusterTemplateInstance]
+	configs    *store[v1beta1.IntegrationConfig]
+	placements *placement.Watch
 	// reports is grouped by tenant.
 	reports *watchcache.Cache[*report]
 	// cache is the manager's. It has the ManagedClusters, their addons and the ClusterPermissions.
@@ -66,7 +61,7 @@ type inputs struct {
 func newInputs(cache client.Reader, metadataClient metadata.Interface, configNamespace string) *inputs {
 	return &inputs{
 		cache:                cache,
-		crdClient:            metadataClient.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")),
+		crdClient:            metadataClient.Resource(watchcache.CRDs),
 		tenantMetadataClient: metadataClient.Resource(tenantResource),
 		configName:           configNameIn(configNamespace),
 		startDeadline:        sync.OnceValue(func() time.Time { return time.Now().Add(watchcache.FirstListTimeout) }),
@@ -135,15 +130,7 @@ func (in *inputs) cluster(ctx context.Context, name string) *clusterv1.ManagedCl
 
 // clusters returns every ManagedCluster, by name. The caller must not change them.
 func (in *inputs) clusters(ctx context.Context) (map[string]*clusterv1.ManagedCluster, error) {
-	var list clusterv1.ManagedClusterList
-	if err := in.cache.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, err
-	}
-	clusters := make(map[string]*clusterv1.ManagedCluster, len(list.Items))
-	for i := range list.Items {
-		clusters[list.Items[i].Name] = &list.Items[i]
-	}
-	return clusters, nil
+	return placement.ListClusters(ctx, in.cache)
 }
 
 // addon returns Fleetward's addon on a cluster, which is empty if there is none. The caller must not change it.

@@ -39,14 +39,6 @@ func (s *stored[T]) key() types.NamespacedName {
 	return types.NamespacedName{Namespace: s.Namespace, Name: s.Name}
 }
 
-// valueOrNil may be called on nil, which find returns for an object that does not exist.
-func (s *stored[T]) valueOrNil() *T {
-	if s == nil {
-		return nil
-	}
-	return s.value
-}
-
 // version changes whenever the object's spec does. It may be called on nil.
 func (s *stored[T]) version() string {
 	if s == nil {
@@ -129,15 +121,6 @@ func newStore[T any](client dynamic.Interface, resource schema.GroupVersionResou
 func (s *store[T]) find(namespace, name string) *stored[T] {
 	object, _ := s.Get(namespace, name)
 	return object
-}
-
-// valuesIn returns the objects of one of the cache's groups.
-func (s *store[T]) valuesIn(group string) []*T {
-	var values []*T
-	for _, object := range s.Group(group) {
-		values = append(values, object.value)
-	}
-	return values
 }
 
 // findOrUnreadable returns a cluster-scoped object, or nil. If its kind has not been listed after the given wait, it

@@ -3,18 +3,12 @@ package tenant
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
-	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
-	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -26,12 +20,12 @@ import (
 	templatesv1alpha1 "github.com/fleetward/fleetward/api/templates/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
-	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/hub/history"
 	"github.com/fleetward/fleetward/internal/hub/source"
 	"github.com/fleetward/fleetward/internal/shared/priority"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/internal/shared/watchcache"
+	"github.com/fleetward/fleetward/pkg/placement"
 	"github.com/fleetward/fleetward/pkg/tenant/render"
 )
 
@@ -59,7 +53,7 @@ func (w *watcher) openStores(objects dynamic.Interface, reports client.WithWatch
 	in.configs = newStore(objects, v1beta1.GroupVersion.WithResource("integrationconfigs"), watchcache.Config[*storedConfig]{
 		OnChange: w.configChanged, OnState: w.watchStateChanged,
 	})
-	w.openPlacementStores(objects)
+	in.placements.Subscribe(placement.Subscriber{OnChange: w.placementsChanged, OnState: w.watchStateChanged})
 
 	reportClient := watchcache.Typed[fleetwardv1alpha1.TenantReportList, *fleetwardv1alpha1.TenantReportList]{Client: reports}
 	in.reports = watchcache.New(reportClient, watchcache.Config[*report]{
@@ -72,59 +66,14 @@ func (w *watcher) openStores(objects dynamic.Interface, reports client.WithWatch
 	})
 }
 
-func (w *watcher) openPlacementStores(objects dynamic.Interface) {
-	type (
-		placement  = stored[clusterv1beta1.Placement]
-		decision   = stored[clusterv1beta1.PlacementDecision]
-		binding    = stored[clusterv1beta2.ManagedClusterSetBinding]
-		clusterSet = stored[clusterv1beta2.ManagedClusterSet]
-	)
-	in := w.inputs
-	placementAPI := schema.GroupVersion(clusterv1beta1.GroupVersion)
-	clusterSetAPI := schema.GroupVersion(clusterv1beta2.GroupVersion)
-
-	in.placements = newStore(objects, placementAPI.WithResource("placements"), watchcache.Config[*placement]{
-		OnChange: func(p *placement) { w.placementChanged(p.key()) },
-		OnState:  w.watchStateChanged,
-	})
-	in.decisions = newStore(objects, placementAPI.WithResource("placementdecisions"), watchcache.Config[*decision]{
-		GroupBy:  func(d *decision) string { return placementOf(d).String() },
-		OnChange: func(d *decision) { w.placementChanged(placementOf(d)) },
-		OnState:  w.watchStateChanged,
-	})
-	in.bindings = newStore(objects, clusterSetAPI.WithResource("managedclustersetbindings"), watchcache.Config[*binding]{
-		GroupBy: (*binding).GetNamespace,
-		OnChange: func(b *binding) {
-			w.wakeByPlacement(func(name types.NamespacedName) bool { return name.Namespace == b.Namespace })
-		},
-		OnState: w.watchStateChanged,
-	})
-	in.clusterSets = newStore(objects, clusterSetAPI.WithResource("managedclustersets"), watchcache.Config[*clusterSet]{
-		OnChange: func(*clusterSet) { w.wakeByPlacement(func(types.NamespacedName) bool { return true }) },
-		OnState:  w.watchStateChanged,
-	})
-}
-
 // run keeps the stores and the history's caches current until ctx ends.
 // A kind that is absent is looked for again whenever any CRD changes.
 func (w *watcher) run(ctx context.Context) {
 	in := w.inputs
 	caches := append(w.history.Caches(),
 		in.tenants, in.quotas, in.templates.older, in.templates.newer, in.instances, in.configs,
-		in.placements, in.decisions, in.bindings, in.clusterSets, in.reports)
-	var group sync.WaitGroup
-	defer group.Wait()
-	for _, cache := range caches {
-		group.Go(func() { cache.Run(ctx) })
-	}
-	watchcache.New(in.crdClient, watchcache.Config[*metav1.ObjectMeta]{
-		Name: "customresourcedefinitions", Convert: watchcache.Identity,
-		OnChange: func(*metav1.ObjectMeta) {
-			for _, cache := range caches {
-				cache.Wake()
-			}
-		},
-	}).Run(ctx)
+		in.reports)
+	watchcache.RunAll(ctx, in.crdClient, caches...)
 }
 
 // watchStateChanged is called when a watch comes up or fails, which changes what any tenant can know.
@@ -199,15 +148,10 @@ func (w *watcher) configChanged(config *storedConfig) {
 	w.wake.remnants()
 }
 
-func (w *watcher) placementChanged(changed types.NamespacedName) {
-	w.wakeByPlacement(func(name types.NamespacedName) bool { return name == changed })
-}
-
-// wakeByPlacement wakes the tenants that refer to a Placement that matches.
-func (w *watcher) wakeByPlacement(matches func(placement types.NamespacedName) bool) {
-	refMatches := func(ref v1beta2.PlacementRef) bool { return matches(placementName(ref, w.inputs.configName.Namespace)) }
+// placementsChanged wakes the tenants that refer to a Placement which a change affects.
+func (w *watcher) placementsChanged(affects func(types.NamespacedName) bool) {
 	w.wake.tenantsThat(func(tenant *storedTenant) bool {
-		return slices.ContainsFunc(tenant.value.Spec.PlacementRefs, refMatches)
+		return slices.ContainsFunc(placementsOf(tenant.value, w.inputs.configName.Namespace).Placements, affects)
 	}, priority.Change)
 }
 
@@ -289,21 +233,17 @@ func hubLabelOf(cluster client.Object) []string {
 
 // clusterFacts is what a selection or a render reads of a ManagedCluster.
 type clusterFacts struct {
-	deleting, hub, schedulable, openShift bool
-	projects                              render.ProjectServer
-	// labels decide which ManagedClusterSets a cluster is in.
-	labels string
+	placement.ClusterFacts
+	hub, openShift bool
+	projects       render.ProjectServer
 }
 
 func clusterFactsOf(cluster *clusterv1.ManagedCluster) clusterFacts {
-	_, schedulable := schedulableSince(cluster)
 	return clusterFacts{
-		deleting:    cluster.DeletionTimestamp != nil,
-		hub:         isHub(cluster),
-		schedulable: schedulable,
-		openShift:   protocol.IsOpenShift(cluster),
-		projects:    render.ProjectServerOf(cluster),
-		labels:      labels.Set(cluster.Labels).String(),
+		ClusterFacts: placement.FactsOf(cluster),
+		hub:          isHub(cluster),
+		openShift:    protocol.IsOpenShift(cluster),
+		projects:     render.ProjectServerOf(cluster),
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
+	"github.com/fleetward/fleetward/pkg/placement"
 	"github.com/fleetward/fleetward/pkg/tenant/render"
 	"github.com/fleetward/fleetward/pkg/work"
 )
@@ -80,7 +81,7 @@ func NewPreview(objects []*unstructured.Unstructured, options Options) (*Preview
 	tenants := decodeAll[v1beta2.Tenant](decoder, protocol.KindTenant)
 	quotas := decodeAll[v1beta1.Quota](decoder, "Quota")
 	configs := decodeAll[v1beta1.IntegrationConfig](decoder, "IntegrationConfig")
-	finder := decoder.placementFinder()
+	finder := placement.NewFinder(objects)
 	p := &Preview{
 		options:     options,
 		compiled:    map[string]*render.Compiled{},
@@ -117,11 +118,11 @@ func NewPreview(objects []*unstructured.Unstructured, options Options) (*Preview
 		case tenant.unreadable != nil:
 			chosen = unknownChoice()
 		case tenant.value.Spec.PlacementRefs != nil:
-			chosen = finder.choose(tenant.value, options.ConfigNamespace)
+			chosen = &choice{Choice: *finder.Choose(placementsOf(tenant.value, options.ConfigNamespace)), byPlacement: true}
 		}
 		diagnostics := compiled.Diagnostics
-		diagnostics.Faults = slices.Concat(diagnostics.Faults, chosen.Faults)
-		diagnostics.Warnings = slices.Concat(diagnostics.Warnings, chosen.Warnings)
+		diagnostics.Faults = slices.Concat(diagnostics.Faults, chosen.diagnostics().Faults)
+		diagnostics.Warnings = slices.Concat(diagnostics.Warnings, chosen.diagnostics().Warnings)
 		p.compiled[name.Name] = compiled
 		p.choices[name.Name] = chosen
 		p.diagnostics[objectID{protocol.KindTenant, name}] = diagnostics
@@ -165,23 +166,21 @@ func (p *Preview) Selects(tenant string, at ClusterInfo) (isSelected, isRetained
 	case !choice.byPlacement && chosenByDefault(at.Cluster, at.addon()):
 		return true, false
 	}
-	// These times are so far apart that every delay has passed.
-	longAgo, farAhead := time.Unix(1, 0), time.Unix(1<<33, 0)
-	next, _ := selection{absentSince: longAgo}.next(choice, at.Cluster.Name, at.Cluster, 0, farAhead)
-	return next.state == selected, next.state == retained && len(at.Delivered) > 0
+	state := choice.Outcome(at.Cluster)
+	if !choice.byPlacement {
+		next, _ := choice.next(placement.Selection{}, at.Cluster.Name, at.Cluster, 0, time.Time{})
+		state = next.State
+	}
+	return state == selected, state == retained && len(at.Delivered) > 0
 }
 
 // Placements returns the Placements that a tenant names. It is nil for the default choice of clusters.
 func (p *Preview) Placements(tenant string) []types.NamespacedName {
-	refs := p.compiled[tenant].Tenant.Spec.PlacementRefs
-	if refs == nil {
+	named := p.compiled[tenant].Tenant
+	if named.Spec.PlacementRefs == nil {
 		return nil
 	}
-	names := make([]types.NamespacedName, len(refs))
-	for i, ref := range refs {
-		names[i] = placementName(ref, p.options.ConfigNamespace)
-	}
-	return names
+	return placementsOf(named, p.options.ConfigNamespace).Placements
 }
 
 // Render returns what a cluster has of a tenant once the Tenant has its finalizer, and the agent has reported on the
@@ -245,7 +244,7 @@ func (p *Preview) Guard(at ClusterInfo, permissions []rbacv1alpha1.ClusterPermis
 // IsHubAnnotation reports whether an annotation of a Tenant is one that the hub writes for itself.
 func IsHubAnnotation(key string) bool {
 	return slices.Contains([]string{
-		render.SavedConfigAnnotation, render.OverrideAnnotation, render.IDAnnotation, clusterSetsAnnotation, clustersAnnotation,
+		render.SavedConfigAnnotation, render.OverrideAnnotation, render.IDAnnotation, placement.SetsAnnotation, clustersAnnotation,
 		render.InstancesAnnotation, supersededAnnotation,
 	}, key)
 }

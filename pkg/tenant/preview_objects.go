@@ -6,9 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	clusterv1 "open-cluster-management.io/api/cluster/v1"
-	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
-	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 )
 
 // objectDecoder decodes the objects that are given to a Preview as the hub's stores would, and keeps the first error.
@@ -32,31 +29,4 @@ func decodeAll[T any](d *objectDecoder, kind string) map[types.NamespacedName]*s
 		decoded[s.key()] = s
 	}
 	return decoded
-}
-
-// placementFinder indexes the objects that a choice by Placements reads.
-func (d *objectDecoder) placementFinder() *placementFinder {
-	placements := decodeAll[clusterv1beta1.Placement](d, "Placement")
-	clusterSets := decodeAll[clusterv1beta2.ManagedClusterSet](d, "ManagedClusterSet")
-	decisions := map[types.NamespacedName][]*clusterv1beta1.PlacementDecision{}
-	for _, decision := range decodeAll[clusterv1beta1.PlacementDecision](d, "PlacementDecision") {
-		decisions[placementOf(decision)] = append(decisions[placementOf(decision)], decision.value)
-	}
-	bindings := map[string][]*clusterv1beta2.ManagedClusterSetBinding{}
-	for _, binding := range decodeAll[clusterv1beta2.ManagedClusterSetBinding](d, "ManagedClusterSetBinding") {
-		bindings[binding.Namespace] = append(bindings[binding.Namespace], binding.value)
-	}
-	clusters := map[string]*clusterv1.ManagedCluster{}
-	for _, cluster := range decodeAll[clusterv1.ManagedCluster](d, "ManagedCluster") {
-		clusters[cluster.Name] = cluster.value
-	}
-	return &placementFinder{
-		placement: func(name types.NamespacedName) *clusterv1beta1.Placement { return placements[name].valueOrNil() },
-		decisions: func(placement types.NamespacedName) []*clusterv1beta1.PlacementDecision { return decisions[placement] },
-		bindings:  func(namespace string) []*clusterv1beta2.ManagedClusterSetBinding { return bindings[namespace] },
-		set: func(name string) *clusterv1beta2.ManagedClusterSet {
-			return clusterSets[types.NamespacedName{Name: name}].valueOrNil()
-		},
-		clusters: clusters,
-	}
 }

@@ -5,8 +5,6 @@ const (
 	reasonGroupsUnreadable   = "GroupsUnreadable"
 	reasonHibernationFailed  = "HibernationFailed"
 	reasonNoClusters         = "NoClusters"
-	reasonPlacementBroken    = "PlacementBroken"
-	ReasonPlacementNotFound  = "PlacementNotFound"
 	reasonWebhookUnreachable = "WebhookUnreachable"
 )
 

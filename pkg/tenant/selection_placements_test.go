@@ -94,14 +94,14 @@ func TestWhenAPlacementCanDeselectACluster(t *testing.T) {
 	} {
 		g, both := NewWithT(t), []string{"a", "b"}
 		chosen, fates := placedHub{placementAnnotations: c.annotations, placement: c.placement, decision: c.decision, sets: both, bindings: both}.choose(t)
-		reasons := reasonsOf(chosen.Diagnostics)
-		for _, wait := range chosen.waits {
+		reasons := reasonsOf(*chosen.diagnostics())
+		for _, wait := range chosen.Waits {
 			reasons = append(reasons, wait.Reason)
 		}
 		g.Expect(strings.Join(reasons, ",")).To(Equal(c.reason), name)
 		g.Expect(fates).To(Equal(c.fates), name)
 		if c.reason == "PlacementBroken" {
-			g.Expect(chosen.certain).To(BeEmpty(), name)
+			g.Expect(chosen.Certain).To(BeEmpty(), name)
 		}
 	}
 }
@@ -136,7 +136,7 @@ func TestAPlacementGoesByItsBoundSets(t *testing.T) {
 func TestALostSetIsAFaultOnlyWhereTheTenantIs(t *testing.T) {
 	g := NewWithT(t)
 	chosen, _ := placedHub{placement: "spec: {clusterSets: [a, b]}, " + scheduledOne, decision: decidedEast, sets: []string{"a", "b"}, bindings: []string{"a"}}.choose(t)
-	g.Expect(sets.List(chosen.clusters)).To(ConsistOf("east"))
+	g.Expect(sets.List(chosen.Clusters)).To(ConsistOf("east"))
 
 	input := statusInputOf(t, withFailures("east", 0, ""))
 	input.choice = chosen

@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
-	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
-	"github.com/fleetward/fleetward/pkg/tenant/render"
+	"github.com/fleetward/fleetward/internal/hub/source"
+	"github.com/fleetward/fleetward/pkg/placement"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -22,13 +22,14 @@ func TestSelection(t *testing.T) {
 	}
 	up, down, back, tainted, hub := cluster("True", -999), cluster("Unknown", 0), cluster("True", 600), cluster("True", -999), cluster("True", -999)
 	tainted.Spec.Taints, hub.Labels = []clusterv1.Taint{{Key: clusterv1.ManagedClusterTaintUnreachable}}, map[string]string{"local-cluster": "true"}
-	in, out := &choice{byPlacement: true, clusters: sets.New("east")}, &choice{byPlacement: true}
-	rewriting, broken := &choice{byPlacement: true, waits: []work.Problem{{}}}, &choice{byPlacement: true, Diagnostics: render.Diagnostics{Faults: []v1beta2.InvalidEntry{{}}}}
+	byPlacement := func(chosen placement.Choice) *choice { return &choice{Choice: chosen, byPlacement: true} }
+	in, out := byPlacement(placement.Choice{Clusters: sets.New("east")}), byPlacement(placement.Choice{})
+	rewriting, broken := byPlacement(placement.Choice{Waits: []work.Problem{{}}}), byPlacement(placement.Choice{Faults: []source.Fault{{}}})
 	type step struct {
 		second  int
 		choice  *choice
 		cluster *clusterv1.ManagedCluster
-		want    selectionState
+		want    placement.State
 		left    time.Duration
 	}
 	for name, steps := range map[string][]step{
@@ -40,12 +41,12 @@ func TestSelection(t *testing.T) {
 		"unreadable":  {{0, unknownChoice(), hub, retained, 0}, {999, unknownChoice(), hub, retained, 0}},
 		"by default":  {{0, &choice{}, up, retained, 0}, {99, &choice{}, up, retained, 0}, {100, &choice{}, hub, deselected, 0}},
 	} {
-		var now selection
+		var now placement.Selection
 		for _, s := range steps {
 			var left time.Duration
-			now, left = now.next(s.choice, "east", s.cluster, returnDelay, start.Add(time.Duration(s.second)*time.Second))
-			if now.state != s.want || left != s.left*time.Second {
-				t.Errorf("%s, at %d s: got %d with %s left, want %d with %d s", name, s.second, now.state, left, s.want, s.left)
+			now, left = s.choice.next(now, "east", s.cluster, time.Hour, start.Add(time.Duration(s.second)*time.Second))
+			if now.State != s.want || left != s.left*time.Second {
+				t.Errorf("%s, at %d s: got %d with %s left, want %d with %d s", name, s.second, now.State, left, s.want, s.left)
 			}
 		}
 	}

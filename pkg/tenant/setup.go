@@ -19,6 +19,7 @@ import (
 	"github.com/fleetward/fleetward/internal/shared/ownkinds"
 	"github.com/fleetward/fleetward/internal/shared/priority"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
+	"github.com/fleetward/fleetward/pkg/placement"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -41,7 +42,9 @@ type Options struct {
 func (o *Options) usageDelay() time.Duration { return o.ShowbackInterval / 4 }
 
 // AddControllers adds the controllers of Tenants, of what they depend on, and of their usage to a manager.
-func AddControllers(ctx context.Context, mgr manager.Manager, deliverer *work.Deliverer, options Options) error {
+func AddControllers(
+	ctx context.Context, mgr manager.Manager, deliverer *work.Deliverer, placements *placement.Watch, options Options,
+) error {
 	dynamicClient, dynamicErr := dynamic.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	metadataClient, metadataErr := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	ownClient, ownErr := ownkinds.NewClient(mgr.GetConfig())
@@ -51,6 +54,7 @@ func AddControllers(ctx context.Context, mgr manager.Manager, deliverer *work.De
 	}
 
 	in := newInputs(mgr.GetClient(), metadataClient, options.ConfigNamespace)
+	in.placements = placements
 	state := newDeliveryState(options.Clock)
 	wake := newWaker(in, state, options.Clock)
 	usage := history.New(ownClient, history.Options{

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
+	"github.com/fleetward/fleetward/pkg/placement"
 	"github.com/fleetward/fleetward/pkg/tenant/render"
 )
 
@@ -35,7 +36,7 @@ type tenantState struct {
 // target is what one cluster should get of a tenant. Targets are compared with ==, so a new intent makes a new target.
 type target struct {
 	*intent
-	selection selectionState
+	selection placement.State
 }
 
 // carryOver is what one delivery to a cluster leaves for the next.
@@ -52,7 +53,7 @@ type carryOver struct {
 
 // clusterState is the state of a tenant on one cluster.
 type clusterState struct {
-	selection selection
+	selection placement.Selection
 	// delivered is the target that was last delivered, and result is how that went.
 	delivered target
 	result    clusterResult
@@ -100,7 +101,9 @@ func (s *tenantState) expectInventoried(clusters sets.Set[string]) {
 
 // setTargets stores an intent, adds the given clusters, and moves every cluster on to its next selection.
 // It returns the clusters whose targets have changed. It calls next with the lock held.
-func (s *tenantState) setTargets(in *intent, clusters []string, next func(cluster string, last selection) selection) (changed []string) {
+func (s *tenantState) setTargets(
+	in *intent, clusters []string, next func(cluster string, last placement.Selection) placement.Selection,
+) (changed []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	isNewIntent := s.intent != in
@@ -119,9 +122,9 @@ func (s *tenantState) setTargets(in *intent, clusters []string, next func(cluste
 	}
 
 	for name, cluster := range s.clusters {
-		before := cluster.selection.state
+		before := cluster.selection.State
 		cluster.selection = next(name, cluster.selection)
-		if isNewIntent || added.Has(name) || cluster.selection.state != before {
+		if isNewIntent || added.Has(name) || cluster.selection.State != before {
 			changed = append(changed, name)
 		}
 	}
@@ -164,7 +167,7 @@ func (s *tenantState) collectResults() (results []clusterResult, complete bool) 
 			return nil, false
 		case !cluster.result.gone:
 			results = append(results, cluster.result)
-		case cluster.selection.state != selected:
+		case cluster.selection.State != selected:
 			delete(s.clusters, name)
 		}
 	}
@@ -220,5 +223,5 @@ func (s *tenantState) isOn(name string) bool {
 
 // targetOf returns a cluster's current target. The caller holds the lock.
 func (s *tenantState) targetOf(cluster *clusterState) target {
-	return target{intent: s.intent, selection: cluster.selection.state}
+	return target{intent: s.intent, selection: cluster.selection.State}
 }

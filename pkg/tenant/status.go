@@ -137,11 +137,11 @@ func (s statusInput) faults() []v1beta2.InvalidEntry {
 	if s.compiled.Deleting() {
 		return nil
 	}
-	faults := slices.Concat(s.compiled.Faults, s.choice.Faults)
+	faults := slices.Concat(s.compiled.Faults, s.choice.diagnostics().Faults)
 	// A set that is not bound is a fault only while the tenant is on one of its clusters.
 	for _, result := range s.results {
-		fault := s.choice.unbound[result.status.Name]
-		if s.choice.lostToUnboundSet(result.status.Name) && !slices.Contains(faults, fault) {
+		fault := v1beta2.InvalidEntry(s.choice.Unbound[result.status.Name])
+		if s.choice.LostToUnboundSet(result.status.Name) && !slices.Contains(faults, fault) {
 			faults = append(faults, fault)
 		}
 	}
@@ -161,7 +161,7 @@ func (s statusInput) ready() metav1.Condition {
 			stale = append(stale, problem)
 		}
 	}
-	problems = append(problems, s.choice.waits...)
+	problems = append(problems, s.choice.Waits...)
 
 	switch {
 	case s.compiled.Deleting():

@@ -19,7 +19,7 @@ func (s statusInput) warnings() render.Diagnostics {
 	if s.compiled.Renderable() && !s.compiled.Deleting() {
 		s.compiled.WarnOfUnused(&diagnostics, s.coverages())
 	}
-	for _, from := range []*render.Diagnostics{&s.choice.Diagnostics, &s.compiled.Diagnostics} {
+	for _, from := range []*render.Diagnostics{s.choice.diagnostics(), &s.compiled.Diagnostics} {
 		for _, warning := range from.Warnings {
 			diagnostics.AddWarning(from.ReasonOf(warning), warning)
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/fleetward/fleetward/internal/hub/source"
 	"github.com/fleetward/fleetward/internal/shared/priority"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
+	"github.com/fleetward/fleetward/pkg/placement"
 	"github.com/fleetward/fleetward/pkg/tenant/render"
 	"github.com/fleetward/fleetward/pkg/work"
 )
@@ -91,7 +92,7 @@ func (c *tenantController) sync(
 	clusters = append(clusters, inherited...)
 	// Nothing is granted without the finalizer, so until then only the clusters that have something get a target.
 	if source.HasFinalizer(tenant) {
-		clusters = append(clusters, chosen.clusters.UnsortedList()...)
+		clusters = append(clusters, chosen.Clusters.UnsortedList()...)
 	}
 
 	// 2. Start the deliveries. This comes before any write, so that no write can delay a revocation.
@@ -177,14 +178,14 @@ func (c *tenantController) setTargets(
 	}
 	var leaving []string
 	now := c.options.Clock.Now()
-	changed := state.setTargets(in, clusters, func(cluster string, last selection) selection {
-		next, left := last.next(chosen, cluster, fleet[cluster], min(returnDelay, c.options.GracePeriod), now)
+	changed := state.setTargets(in, clusters, func(cluster string, last placement.Selection) placement.Selection {
+		next, left := chosen.next(last, cluster, fleet[cluster], c.options.GracePeriod, now)
 		changesIn = sooner(changesIn, left)
 		// Only selected clusters are purged, and one that only a broken Placement names must not be.
-		if in.compiled.Deleting() && next.state == selected && !chosen.certain.Has(cluster) {
-			next.state = retained
+		if in.compiled.Deleting() && next.State == selected && !chosen.Certain.Has(cluster) {
+			next.State = retained
 		}
-		if next.state == deselected && last.state != deselected {
+		if next.State == deselected && last.State != deselected {
 			leaving = append(leaving, cluster)
 		}
 		return next

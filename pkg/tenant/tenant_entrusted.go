@@ -25,16 +25,16 @@ func entrustedClusters(tenant metav1.Object) sets.Set[string] {
 func (s *tenantState) entrusted(before sets.Set[string], chosen *choice) sets.Set[string] {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	next := chosen.clusters.Clone()
+	next := chosen.Clusters.Clone()
 	// During a restore a cluster may have no target yet, as when its addon is not back.
-	if !chosen.settled() {
+	if !chosen.Settled() {
 		next = next.Union(before)
 	}
 	for name, cluster := range s.clusters {
 		// Only a cluster that was given the tenant gets a TenantReport to answer.
 		wasGiven := before.Has(name) || cluster.carryOver.lastAnswer != nil
 		switch {
-		case cluster.selection.state == deselected:
+		case cluster.selection.State == deselected:
 			next.Delete(name)
 		case wasGiven && s.isOn(name):
 			next.Insert(name)

@@ -11,6 +11,7 @@ import (
 	"github.com/fleetward/fleetward/internal/shared/backup"
 	"github.com/fleetward/fleetward/internal/shared/priority"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
+	"github.com/fleetward/fleetward/pkg/placement"
 	"github.com/fleetward/fleetward/pkg/tenant/render"
 )
 
@@ -35,9 +36,9 @@ func (c *tenantController) ensureMetadata(
 		protocol.SetAnnotation(m, render.InstancesAnnotation, instances)
 		protocol.SetAnnotation(m, clustersAnnotation, clustersRecord(chosen, occupied))
 		protocol.SetAnnotation(m, entrustedAnnotation, encodeClusters(entrusted))
-		clusterSets := chosen.everBound.annotation()
-		if chosen.everBound != nil && len(clusterSets) <= maxClusterSetsBytes {
-			protocol.SetAnnotation(m, clusterSetsAnnotation, clusterSets)
+		chosen.RecordSets(m)
+		if !chosen.byPlacement {
+			protocol.SetAnnotation(m, placement.SetsAnnotation, "")
 		}
 	}
 	if compiled.Deleting() || tenant.metadataAfter(change) == nil {

@@ -32,7 +32,7 @@ func clustersRecord(chosen *choice, occupied []string) string {
 	if !chosen.byPlacement {
 		return ""
 	}
-	return encodeClusters(chosen.clusters.Union(sets.New(occupied...)))
+	return encodeClusters(chosen.Clusters.Union(sets.New(occupied...)))
 }
 
 // encodeClusters returns a list of clusters as the value of an annotation, or "" if there is no room for it.

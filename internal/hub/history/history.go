@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/fleetward/fleetward/internal/hub/queue"
+	"github.com/fleetward/fleetward/internal/shared/watchcache"
 	"github.com/fleetward/fleetward/pkg/showback"
 )
 
@@ -92,17 +93,9 @@ func (h *History) AddControllers(mgr manager.Manager) error {
 	)
 }
 
-// Cache is the watched copy of a kind whose CRD may be absent.
-type Cache interface {
-	// Run watches until the context ends.
-	Run(context.Context)
-	// Wake makes the cache look for its kind again.
-	Wake()
-}
-
 // Caches returns the caches of the history's kinds.
-func (h *History) Caches() []Cache {
-	return []Cache{h.keeper.Records, h.keeper.Reports, h.keeper.PriceTables, h.keeper.LabelRecords}
+func (h *History) Caches() []watchcache.Runner {
+	return []watchcache.Runner{h.keeper.Records, h.keeper.Reports, h.keeper.PriceTables, h.keeper.LabelRecords}
 }
 
 // ConfigChanged has the prices and the retention period read again.

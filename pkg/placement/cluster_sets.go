@@ -1,4 +1,4 @@
-package tenant
+package placement
 
 import (
 	"encoding/json"
@@ -12,13 +12,14 @@ import (
 	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 	clustersdk "open-cluster-management.io/sdk-go/pkg/apis/cluster/v1beta2"
 
+	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/internal/shared/text"
 )
 
 const (
-	// clusterSetsAnnotation records the ManagedClusterSets that have been bound in the namespaces of a
-	// Tenant's Placements. Without it, a set that has lost its binding would look like one that never had one.
-	clusterSetsAnnotation = "fleetward.io/cluster-sets"
+	// SetsAnnotation records the ManagedClusterSets that have been bound in the namespaces of an
+	// object's Placements. Without it, a set that has lost its binding would look like one that never had one.
+	SetsAnnotation = "fleetward.io/cluster-sets"
 	// maxClusterSetsBytes has room for some 300 sets. Past it, the annotation keeps its last value.
 	maxClusterSetsBytes = 32 << 10
 )
@@ -26,20 +27,20 @@ const (
 // clusterSets has the selectors of some ManagedClusterSets, by the name of the set.
 type clusterSets map[string]clusterv1beta2.ManagedClusterSelector
 
-// setsByNamespace is the content of clusterSetsAnnotation.
+// setsByNamespace is the content of SetsAnnotation.
 type setsByNamespace map[string]clusterSets
 
-// recordedSets reads clusterSetsAnnotation. One that cannot be read records nothing, and is replaced.
-func recordedSets(tenant metav1.Object) setsByNamespace {
+// recordedSets reads SetsAnnotation. One that cannot be read records nothing, and is replaced.
+func recordedSets(owner metav1.Object) setsByNamespace {
 	var recorded setsByNamespace
-	err := json.Unmarshal([]byte(tenant.GetAnnotations()[clusterSetsAnnotation]), &recorded)
+	err := json.Unmarshal([]byte(owner.GetAnnotations()[SetsAnnotation]), &recorded)
 	if err != nil {
 		return nil
 	}
 	return recorded
 }
 
-// annotation returns the value of clusterSetsAnnotation, which is "" if there is nothing to record.
+// annotation returns the value of SetsAnnotation, which is "" if there is nothing to record.
 func (s setsByNamespace) annotation() string {
 	filled := maps.Clone(s)
 	maps.DeleteFunc(filled, func(_ string, sets clusterSets) bool { return len(sets) == 0 })
@@ -49,8 +50,16 @@ func (s setsByNamespace) annotation() string {
 	return text.JSON(filled)
 }
 
+// RecordSets updates SetsAnnotation on the object that the choice was made for, unless the sets could not be read.
+func (c *Choice) RecordSets(owner metav1.Object) {
+	record := c.everBound.annotation()
+	if c.everBound != nil && len(record) <= maxClusterSetsBytes {
+		protocol.SetAnnotation(owner, SetsAnnotation, record)
+	}
+}
+
 // boundIn returns the sets that exist and are bound in a namespace. Like OCM, it goes by the name of each binding.
-func (f *placementFinder) boundIn(namespace string) clusterSets {
+func (f *Finder) boundIn(namespace string) clusterSets {
 	bound := clusterSets{}
 	for _, binding := range f.bindings(namespace) {
 		set := f.set(binding.Name)
@@ -63,7 +72,7 @@ func (f *placementFinder) boundIn(namespace string) clusterSets {
 
 // setsOf splits the sets that a Placement draws on into those that are bound and those that are lost.
 // A Placement that names no sets draws on all that have ever been bound in its namespace.
-func (f *placementFinder) setsOf(placement *clusterv1beta1.Placement, bound, everBound clusterSets) (usable, lost clusterSets) {
+func (f *Finder) setsOf(placement *clusterv1beta1.Placement, bound, everBound clusterSets) (usable, lost clusterSets) {
 	wanted := placement.Spec.ClusterSets
 	if len(wanted) == 0 {
 		wanted = slices.Sorted(maps.Keys(everBound))

@@ -1,7 +1,7 @@
-package tenant
+package placement
 
 import (
-	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -10,40 +10,45 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 
-	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/internal/hub/source"
 	"github.com/fleetward/fleetward/internal/shared/text"
-	"github.com/fleetward/fleetward/pkg/tenant/render"
+	"github.com/fleetward/fleetward/pkg/work"
 )
 
-// placementFinder finds the objects that a choice by Placements reads. The hub fills it from its
-// caches and the plugin from its copy of a hub, so that both choose alike. What does not exist is nil.
-type placementFinder struct {
+// Finder finds the objects that a choice reads. The hub fills it from its caches and the plugin from its copy of a
+// hub, so that both choose alike. What does not exist is nil.
+type Finder struct {
 	placement func(name types.NamespacedName) *clusterv1beta1.Placement
 	decisions func(placement types.NamespacedName) []*clusterv1beta1.PlacementDecision
 	bindings  func(namespace string) []*clusterv1beta2.ManagedClusterSetBinding
 	set       func(name string) *clusterv1beta2.ManagedClusterSet
-	clusters  map[string]*clusterv1.ManagedCluster
+	clusters  Clusters
 }
 
-func placementName(ref v1beta2.PlacementRef, defaultNamespace string) types.NamespacedName {
-	return types.NamespacedName{Namespace: cmp.Or(ref.Namespace, defaultNamespace), Name: ref.Name}
+// Request says which Placements an object names.
+type Request struct {
+	// Owner is the object. Only its SetsAnnotation is read.
+	Owner metav1.Object
+	// Noun is what messages call the object, such as "tenant".
+	Noun string
+	// Placements are in the order of its spec.placementRefs.
+	Placements []types.NamespacedName
 }
 
 func placementOf(decision metav1.Object) types.NamespacedName {
 	return types.NamespacedName{Namespace: decision.GetNamespace(), Name: decision.GetLabels()[clusterv1beta1.PlacementLabel]}
 }
 
-// choose returns the clusters that a tenant's placementRefs ask for.
-func (f *placementFinder) choose(tenant *v1beta2.Tenant, defaultNamespace string) *choice {
-	chosen := newChoice(true)
+// Choose returns the clusters that any of the Placements selects. With no Placement, that is none.
+func (f *Finder) Choose(request Request) *Choice {
+	chosen := NewChoice()
 	chosen.everBound = setsByNamespace{}
-	recorded := recordedSets(tenant)
-	for i, ref := range tenant.Spec.PlacementRefs {
-		name := placementName(ref, defaultNamespace)
+	recorded := recordedSets(request.Owner)
+	for i, name := range request.Placements {
+		field := fmt.Sprintf("%s[%d]", refsField, i)
 		bound := f.boundIn(name.Namespace)
 		everBound := clusterSets{}
 		maps.Copy(everBound, recorded[name.Namespace])
@@ -52,20 +57,21 @@ func (f *placementFinder) choose(tenant *v1beta2.Tenant, defaultNamespace string
 
 		placement := f.placement(name)
 		if placement == nil {
-			chosen.Faultf(render.PlacementField(i), ReasonPlacementNotFound, "there is no Placement %s", name)
+			chosen.Faults = append(chosen.Faults, faultf(field, ReasonNotFound, "there is no Placement %s", name))
 			continue
 		}
-		p := tenantPlacement{Placement: placement, field: render.PlacementField(i), name: name, decisions: f.decisions(name)}
+		p := namedPlacement{Placement: placement, field: field, noun: request.Noun, name: name, decisions: f.decisions(name)}
 		p.usable, p.lost = f.setsOf(placement, bound, everBound)
 		chosen.addPlacement(&p, f.clusters)
 	}
 	return chosen
 }
 
-// tenantPlacement is one of a tenant's Placements, with its decisions and sets.
-type tenantPlacement struct {
+// namedPlacement is one of a request's Placements, with its decisions and sets.
+type namedPlacement struct {
 	*clusterv1beta1.Placement
 	field     string
+	noun      string
 	name      types.NamespacedName
 	decisions []*clusterv1beta1.PlacementDecision
 	// usable are the sets that it may choose from, and lost those that it would if they were bound.
@@ -73,7 +79,7 @@ type tenantPlacement struct {
 }
 
 // addPlacement adds the clusters of one Placement, and a fault or a wait if the absence of the others may be unintended.
-func (c *choice) addPlacement(p *tenantPlacement, clusters map[string]*clusterv1.ManagedCluster) {
+func (c *Choice) addPlacement(p *namedPlacement, clusters Clusters) {
 	decided := p.decided()
 	usableSetOf := p.usable.membership()
 	whyBroken := p.whyBroken()
@@ -84,45 +90,46 @@ func (c *choice) addPlacement(p *tenantPlacement, clusters map[string]*clusterv1
 			outside = append(outside, name)
 			continue
 		}
-		c.clusters.Insert(name)
+		c.Clusters.Insert(name)
+		c.SelectedBy[name] = append(c.SelectedBy[name], p.name)
 		if whyBroken == "" {
-			c.certain.Insert(name)
+			c.Certain.Insert(name)
 		}
 	}
 	if len(outside) > 0 {
 		slices.Sort(outside)
-		c.Warnf("spec.placementRefs: the decisions of Placement %s count for nothing on these clusters, "+
+		warning := fmt.Sprintf(refsField+": the decisions of Placement %s count for nothing on these clusters, "+
 			"which are in none of its bound ManagedClusterSets: %s",
 			p.name, text.List(outside, ", ", 5))
+		c.Warnings = append(c.Warnings, text.Shorten(warning, maxMessageBytes))
 	}
 	if whyBroken != "" {
-		c.Faultf(p.field, reasonPlacementBroken, "Placement %s: %s", p.name, whyBroken)
+		c.Faults = append(c.Faults, faultf(p.field, ReasonBroken, "Placement %s: %s", p.name, whyBroken))
 		return
 	}
 	whyIncomplete := p.whyIncomplete(decided)
 	if whyIncomplete != "" {
-		c.waits = append(c.waits, progressing("Placement %s: %s", p.name, whyIncomplete))
+		message := fmt.Sprintf("Placement %s: %s", p.name, whyIncomplete)
+		c.Waits = append(c.Waits, work.Problem{Reason: work.ReasonProgressing, Message: message})
 	}
 
 	lostSetOf := p.lost.membership()
 	for name, cluster := range clusters {
 		lostSet := lostSetOf(cluster)
 		if lostSet != "" && usableSetOf(cluster) == "" {
-			c.unbound[name] = p.lostSetFault(lostSet)
+			c.Unbound[name] = p.lostSetFault(lostSet)
 		}
 	}
 }
 
-func (p *tenantPlacement) lostSetFault(set string) v1beta2.InvalidEntry {
-	var diagnostics render.Diagnostics
-	diagnostics.Faultf(p.field, reasonPlacementBroken, "Placement %s: the ManagedClusterSet %s is missing or not bound in its namespace, "+
-		"so the set's clusters keep the tenant; "+
-		"bind it again, or give them up by listing only the other sets in the Placement's spec.clusterSets", p.name, set)
-	return diagnostics.Faults[0]
+func (p *namedPlacement) lostSetFault(set string) source.Fault {
+	return faultf(p.field, ReasonBroken, "Placement %s: the ManagedClusterSet %s is missing or not bound in its namespace, "+
+		"so the set's clusters keep the %s; "+
+		"bind it again, or give them up by listing only the other sets in the Placement's spec.clusterSets", p.name, set, p.noun)
 }
 
 // decided returns the clusters that the decisions name.
-func (p *tenantPlacement) decided() sets.Set[string] {
+func (p *namedPlacement) decided() sets.Set[string] {
 	names := sets.New[string]()
 	for _, decision := range p.decisions {
 		for _, cluster := range decision.Status.Decisions {
@@ -133,12 +140,12 @@ func (p *tenantPlacement) decided() sets.Set[string] {
 }
 
 // scheduledByOCM is false if somebody else writes the decisions. OCM then leaves the Placement's status alone.
-func (p *tenantPlacement) scheduledByOCM() bool {
+func (p *namedPlacement) scheduledByOCM() bool {
 	return p.Annotations[clusterv1beta1.PlacementDisableAnnotation] != "true"
 }
 
 // whyBroken says why a Placement cannot tell which clusters it wants, or "".
-func (p *tenantPlacement) whyBroken() string {
+func (p *namedPlacement) whyBroken() string {
 	schedulingFault := p.schedulingFault()
 	switch {
 	case p.DeletionTimestamp != nil:
@@ -154,7 +161,7 @@ func (p *tenantPlacement) whyBroken() string {
 }
 
 // schedulingFault returns the fault, if any, for which OCM has written empty decisions.
-func (p *tenantPlacement) schedulingFault() string {
+func (p *namedPlacement) schedulingFault() string {
 	if !p.scheduledByOCM() {
 		return ""
 	}
@@ -177,7 +184,7 @@ func (p *tenantPlacement) schedulingFault() string {
 
 // whyIncomplete says why the decisions may lack a cluster that is wanted, or "". A Placement and its
 // decisions have no status when they are new, and again when they come back from a backup.
-func (p *tenantPlacement) whyIncomplete(decided sets.Set[string]) string {
+func (p *namedPlacement) whyIncomplete(decided sets.Set[string]) string {
 	present := sets.New[string]()
 	anyUnwritten := false
 	for _, decision := range p.decisions {
