@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/fleetward/fleetward/internal/shared/protocol"
+	"github.com/fleetward/fleetward/internal/shared/validity"
 )
 
 var (
@@ -61,6 +62,7 @@ type Sources struct {
 type state struct {
 	ready      metav1.ConditionStatus
 	failures   map[string]int
+	endsSoon   bool
 	generation int64
 	// pendingSince is zero once the generation has been Ready.
 	pendingSince time.Time
@@ -100,6 +102,10 @@ func (s *Sources) Report(name types.NamespacedName, ready metav1.ConditionStatus
 		current.failures[reason]++
 	}
 	s.count(current, 1)
+	if validity.IsAtRest(string(ready)) {
+		// The wait for a grant's start is no part of its delivery.
+		current.pendingSince = time.Time{}
+	}
 	if ready == metav1.ConditionTrue && !current.pendingSince.IsZero() {
 		deliveryDuration.WithLabelValues(s.kind).Observe(time.Since(current.pendingSince).Seconds())
 		current.pendingSince = time.Time{}
@@ -122,6 +128,9 @@ func (s *Sources) count(current *state, sign int) {
 		return
 	}
 	sources.WithLabelValues(s.kind, string(current.ready)).Add(float64(sign))
+	if current.endsSoon {
+		endingSoon.WithLabelValues(s.kind).Add(float64(sign))
+	}
 	for reason, count := range current.failures {
 		failedManifests.WithLabelValues(s.kind, reason).Add(float64(sign * count))
 	}

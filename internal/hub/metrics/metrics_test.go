@@ -74,3 +74,20 @@ func TestEachNewGenerationIsTimedOnce(t *testing.T) {
 	}
 	wantSeries(t, map[string]float64{"fleetward_sources Kind True": 1, "fleetward_delivery_duration_seconds Kind": 2})
 }
+
+func TestAGrantOutsideItsPeriodIsNoFailure(t *testing.T) {
+	s, name := freshSources(), types.NamespacedName{Name: "team"}
+	report := func(status metav1.ConditionStatus, reason string, endsSoon bool) {
+		s.Report(name, Readiness(&metav1.Condition{Status: status, Reason: reason}), nil)
+		s.ReportEndsSoon(name, endsSoon)
+	}
+	s.Seen(name, 1, 0)
+	report(metav1.ConditionFalse, "NotYetValid", false)
+	wantSeries(t, map[string]float64{"fleetward_sources Kind NotYetValid": 1})
+	report(metav1.ConditionTrue, "Applied", true)
+	wantSeries(t, map[string]float64{"fleetward_sources Kind True": 1, "fleetward_sources_ending_soon Kind": 1})
+	report(metav1.ConditionFalse, "ExpiryUnconfirmed", false)
+	wantSeries(t, map[string]float64{"fleetward_sources Kind False": 1})
+	report(metav1.ConditionFalse, "Expired", false)
+	wantSeries(t, map[string]float64{"fleetward_sources Kind Expired": 1})
+}
