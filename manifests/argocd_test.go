@@ -37,15 +37,18 @@ func TestArgoCDsHealthChecksFollowReady(t *testing.T) {
 	}
 	const unreported = "Progressing (Fleetward has yet to report on this spec)"
 	healthByStatus := map[string]string{
-		"nil":                              unreported,
-		"{observedGeneration = -1}":        unreported,
-		ready("True", "Applied", 1):        unreported,
-		ready("True", "Applied", 2):        "Healthy (Applied: why)",
-		ready("False", "Progressing", 2):   "Progressing (Progressing: why)",
-		ready("False", "HandingOver", 2):   "Progressing (HandingOver: why)",
-		ready("False", "Deleting", 2):      "Progressing (Deleting: why)",
-		ready("False", "Forbidden", 2):     "Degraded (Forbidden: why)",
-		ready("Unknown", "AgentSilent", 2): "Unknown (AgentSilent: why)",
+		"nil":                                  unreported,
+		"{observedGeneration = -1}":            unreported,
+		ready("True", "Applied", 1):            unreported,
+		ready("True", "Applied", 2):            "Healthy (Applied: why)",
+		ready("False", "Progressing", 2):       "Progressing (Progressing: why)",
+		ready("False", "HandingOver", 2):       "Progressing (HandingOver: why)",
+		ready("False", "Deleting", 2):          "Progressing (Deleting: why)",
+		ready("False", "Expired", 2):           "Healthy (Expired: why)",
+		ready("False", "NotYetValid", 2):       "Healthy (NotYetValid: why)",
+		ready("False", "ExpiryUnconfirmed", 2): "Progressing (ExpiryUnconfirmed: why)",
+		ready("False", "Forbidden", 2):         "Degraded (Forbidden: why)",
+		ready("Unknown", "AgentSilent", 2):     "Unknown (AgentSilent: why)",
 	}
 	for _, crd := range installed[apiextensionsv1.CustomResourceDefinition](g, "CustomResourceDefinition") {
 		// Only Fleetward writes the kinds of this group, so they are not in git.

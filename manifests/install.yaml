@@ -2322,6 +2322,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       type: string
+    - jsonPath: .metadata.annotations.fleetward\.io/expires-at
+      name: Expires
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -2888,7 +2891,7 @@ spec:
                 type: string
               conditions:
                 description: |-
-                  Conditions are Ready, AppliedRBACManifestWork and Validation. Stalled and Warning are present while they apply.
+                  Conditions are Ready, AppliedRBACManifestWork and Validation. Stalled, Warning and WithinPeriod are present while they apply.
                   With spec.validate, there are also ValidateRolesExist and ValidateClusterRolesExist.
                 items:
                   description: Condition contains details for one aspect of the current

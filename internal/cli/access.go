@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/fleetward/fleetward/internal/cli/display"
 	"github.com/fleetward/fleetward/internal/fleet"
@@ -45,7 +46,7 @@ func (a *app) accessCommand() *cobra.Command {
 			if printDataWithList(a, fleet.Audit{Grants: []fleet.Grant{}, Unconfirmed: audit.Unconfirmed}, "grants", audit.Grants) {
 				return nil
 			}
-			a.printGrants(audit.Grants)
+			a.printGrants(audit)
 			for _, unconfirmed := range audit.Unconfirmed {
 				a.warn("on %s, %s may still grant what it has withdrawn: %s",
 					unconfirmed.Cluster, unconfirmed.Source, unconfirmed.Cause)
@@ -84,13 +85,16 @@ func (a *app) audit(ctx context.Context, of fleet.Identity) (fleet.Audit, error)
 	return audit, err
 }
 
-func (a *app) printGrants(grants []fleet.Grant) {
+func (a *app) printGrants(audit fleet.Audit) {
+	grants := audit.Grants
 	if a.format == formatCSV {
-		records := [][]string{{"cluster", "namespace", "subjectKind", "subject", "role", "source", "object", "state", "cause"}}
+		records := [][]string{{
+			"cluster", "namespace", "subjectKind", "subject", "role", "source", "object", "state", "cause", "notBefore", "expiresAt",
+		}}
 		for _, g := range grants {
 			records = append(records, []string{
 				g.Cluster, cmp.Or(g.Namespace, wholeCluster), g.Subject.Kind, g.Subject.Name,
-				g.Role, g.Source, g.Object, string(g.State), g.Cause,
+				g.Role, g.Source, g.Object, string(g.State), g.Cause, g.NotBefore, g.ExpiresAt,
 			})
 		}
 		a.out.CSV(records)
@@ -101,10 +105,25 @@ func (a *app) printGrants(grants []fleet.Grant) {
 		return
 	}
 	table := display.Table{Header: []string{"cluster", "namespace", "subject", "role", "source", "state", ""}}
+	anyEnds := slices.ContainsFunc(grants, func(g fleet.Grant) bool { return g.ExpiresAt != "" })
+	if anyEnds {
+		table.Header = slices.Insert(table.Header, slices.Index(table.Header, "state"), "left")
+	}
 	for _, g := range grants {
 		row := display.Cells(g.Cluster, cmp.Or(g.Namespace, wholeCluster), g.Subject.String(), g.Role, g.Source)
+		if anyEnds {
+			row = append(row, display.Text{Value: timeLeft(audit, g)})
+		}
 		row = append(row, display.Text{Style: stateStyles[g.State], Value: string(g.State)}, display.Text{Value: g.Cause})
 		table.Rows = append(table.Rows, row)
 	}
 	a.out.Table(table)
+}
+
+// timeLeft writes a duration as kubectl writes an age.
+func timeLeft(audit fleet.Audit, grant fleet.Grant) string {
+	if grant.ExpiresAt == "" {
+		return "-"
+	}
+	return duration.HumanDuration(audit.Left(grant))
 }

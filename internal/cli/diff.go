@@ -142,6 +142,9 @@ func (a *app) printDifference(difference fleet.Difference) {
 		if len(change.RightsLost) > 0 {
 			rights = append(rights, "loses "+text.List(change.RightsLost, ", ", 5))
 		}
+		if timing := change.Timing(); timing != "" {
+			rights = append(rights, timing)
+		}
 		if len(rights) > 0 {
 			table.Header[len(table.Header)-1] = "rights"
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -72,6 +73,7 @@ func (a *app) review(paths []string, assumed fleet.Assumptions, purpose fleet.Pu
 		return nil, 0, err
 	}
 	assumed.ConfigNamespace = cmp.Or(a.configNamespace, fleet.DefaultConfigNamespace)
+	assumed.Now = time.Now()
 	review, err := fleet.NewReview(documents, assumed, purpose)
 	if err != nil {
 		return nil, 0, err

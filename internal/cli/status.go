@@ -95,13 +95,22 @@ func withWarnings(sources []fleet.SourceStatus) string {
 	return fmt.Sprintf(", %d with warnings", warned)
 }
 
+// outsidePeriod returns the part of the last line that counts the sources which are at rest, if there are any.
+func outsidePeriod(count int) string {
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", %d expired or yet to start", count)
+}
+
 func (a *app) statusCommand() *cobra.Command {
 	var all bool
 	command := &cobra.Command{
 		Use:   "status [KIND[/NAME]]",
 		Short: "Show each source, cluster and manifest, failures first",
 		Long: "Shows a tree of source, cluster and manifest, failures first, with their causes and warnings. The exit code is 1\n" +
-			"unless all that it shows is ready. Here -n is a namespace on the hub, and hides the sources in other namespaces.",
+			"unless all that it shows is ready, expired or yet to start. Here -n is a namespace on the hub, and hides the\n" +
+			"sources in other namespaces.",
 		Example: "  kubectl fleetward status\n  kubectl fleetward status tenant/atlas\n" +
 			"  kubectl fleetward status clusterpermission/support-team --cluster cluster1",
 		Args:              cobra.MaximumNArgs(2),
@@ -129,17 +138,21 @@ func (a *app) statusCommand() *cobra.Command {
 			if pick.Name != "" && len(sources) == 0 {
 				return fmt.Errorf("there is no %s", strings.TrimSuffix(pick.String()+" on "+a.cluster, " on "))
 			}
-			ready := 0
+			ready, atRest := 0, 0
 			for _, source := range sources {
 				if source.Ready == metav1.ConditionTrue {
 					ready++
 				}
+				if source.AtRest() {
+					atRest++
+				}
 			}
-			if !printDataWithList(a, statusReport{ready == len(sources), []fleet.SourceStatus{}}, "sources", sources) {
+			allIsWell := ready+atRest == len(sources)
+			if !printDataWithList(a, statusReport{allIsWell, []fleet.SourceStatus{}}, "sources", sources) {
 				printTrees(a.out, sources, all || pick.Name != "")
-				a.out.Linef("%d of %s ready%s", ready, text.Count(len(sources), "source"), withWarnings(sources))
+				a.out.Linef("%d of %s ready%s%s", ready, text.Count(len(sources), "source"), outsidePeriod(atRest), withWarnings(sources))
 			}
-			return foundIf(ready < len(sources))
+			return foundIf(!allIsWell)
 		},
 	}
 	a.addOutput(command)

@@ -67,8 +67,8 @@ func TestAccessSaysOfEachGrantWhetherItIsApplied(t *testing.T) {
 		"quiet shop User/ana ClusterRole/view ClusterPermission/stale Unknown the agent on quiet is not reporting to the hub",
 		"west shop User/ana ClusterRole/admin ClusterPermission/refused Failed policy says no")))
 	g.Expect(inUse.run(t, "access --user =cmd() -o csv")).To(exit(0,
-		lines("cluster,namespace,subjectKind,subject,role,source,object,state,cause",
-			"east,shop,User,'=cmd(),ClusterRole/edit,ClusterPermission/fine,RoleBinding/b,Applied,")))
+		lines("cluster,namespace,subjectKind,subject,role,source,object,state,cause,notBefore,expiresAt",
+			"east,shop,User,'=cmd(),ClusterRole/edit,ClusterPermission/fine,RoleBinding/b,Applied,,,")))
 	g.Expect(inUse.run(t, "access --group ana")).To(exit(0, ""), "a group is not the user of its name")
 }
 

@@ -43,6 +43,8 @@ func readinessNode(name string, r fleet.Readiness) node {
 	switch {
 	case r.Ready == metav1.ConditionTrue:
 		return node{name: name, state: display.Text{Style: display.Green, Value: "Ready"}}
+	case r.AtRest():
+		return node{name: name, state: display.Text{Value: r.Reason}}
 	case r.Failing():
 		return node{name: name, state: display.Text{Style: display.Red, Value: "NotReady"}}
 	case r.Ready == metav1.ConditionFalse:
@@ -71,6 +73,11 @@ func printTrees(out *display.Writer, sources []fleet.SourceStatus, all bool) {
 
 func sourceNode(source fleet.SourceStatus, all bool) node {
 	n := readinessNode(source.String(), source.Readiness)
+	if source.AtRest() {
+		// No cluster has anything of it.
+		n.facts, n.children = []string{source.Message}, warningNodes(source.Warnings)
+		return n
+	}
 	var inSpec []string
 	for _, fault := range source.Faults {
 		child := node{name: fault.Field, state: display.Text{Style: display.Red, Value: "Invalid"}}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/fleetward/fleetward/internal/shared/protocol"
+	"github.com/fleetward/fleetward/internal/shared/validity"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -28,6 +30,8 @@ const (
 	Revoking State = "Revoking"
 	// Unknown means that the cluster's report is stale, or that a binding could not be brought up to date.
 	Unknown State = "Unknown"
+	// NotYetValid is the state of a grant whose start is yet to come.
+	NotYetValid State = validity.ReasonNotYetValid
 )
 
 // Grant is some access, and what gives it.
@@ -39,6 +43,9 @@ type Grant struct {
 	Object string `json:"object"`
 	State  State  `json:"state"`
 	Cause  string `json:"cause,omitempty"`
+	// NotBefore and ExpiresAt are RFC 3339 times, or empty.
+	NotBefore string `json:"notBefore,omitempty"`
+	ExpiresAt string `json:"expiresAt,omitempty"`
 }
 
 // Audit lists grants.
@@ -46,6 +53,8 @@ type Audit struct {
 	Grants []Grant `json:"grants"`
 	// Unconfirmed names each source that may still give more on a cluster than Grants shows.
 	Unconfirmed []UnconfirmedSource `json:"unconfirmed,omitempty"`
+
+	readAt time.Time
 }
 
 // UnconfirmedSource is a source whose last change a cluster has not confirmed.
@@ -106,7 +115,7 @@ func (s *Snapshot) Audit(of Identity) (Audit, error) {
 	if err != nil {
 		return Audit{}, err
 	}
-	audit, groups := Audit{Grants: []Grant{}, Unconfirmed: s.checkHubNamespace()}, s.groupsOf(of.User)
+	audit, groups := Audit{Grants: []Grant{}, Unconfirmed: s.checkHubNamespace(), readAt: s.now}, s.groupsOf(of.User)
 	for _, cluster := range s.clusterNames() {
 		picks := of.picker(groups[protocol.AgentNamespace(cluster)])
 		for _, grant := range p.grantsOn(cluster) {
@@ -140,46 +149,56 @@ type grantState struct {
 
 // grantsOn returns a cluster's grants. What the works say of a grant overrides what the specs predict.
 func (p *plan) grantsOn(cluster string) []Grant {
-	wanted := map[Grant]grantState{}
+	wanted, periods := map[Grant]grantState{}, map[Grant]validity.Period{}
 	for _, d := range p.desiredOn(cluster) {
 		var skipped map[work.Key]work.Problem
 		if works := p.works[cluster][d.source]; works != nil {
 			skipped = works.Skipped()
 		}
 		for _, object := range d.objects {
-			current := grantState{Pending, "the hub has yet to deliver it"}
+			period := periodOf(object.Manifest)
+			current := p.expectedState(period)
 			why := cmp.Or(d.undeliverable, d.blocked[object.Key()], d.unmetNeed(object), skipped[object.Key()].Message)
 			if why != "" {
 				current = grantState{Failed, why}
 			}
 			for _, access := range accessIn(cluster, object.Manifest) {
-				wanted[grantOf(access, d.source, object.Key())] = current
+				grant := grantOf(access, d.source, object.Key())
+				wanted[grant], periods[grant] = current, period
 			}
 		}
 	}
-	delivered := map[Grant]grantState{}
+	delivered, deliveredPeriods := map[Grant]grantState{}, map[Grant]validity.Period{}
 	for _, works := range p.worksOn(cluster) {
 		source, stale := sourceOf(works), p.stalenessOf(works)
 		missingRoles := works.MissingRoles()
 		for _, object := range works.Objects() {
+			period := periodOf(object.Manifest)
 			for _, access := range accessIn(cluster, object.Manifest) {
 				grant := grantOf(access, source, object.Key)
 				// During a handover both appliers have the object, and it is in force if either has applied it.
 				if delivered[grant].state == Applied {
 					continue
 				}
-				_, isWanted := wanted[grant]
-				current := p.stateOfGrant(object, source, isWanted, stale)
+				expected, isWanted := wanted[grant]
+				current := p.stateOfGrant(object, source, isWanted && expected.state != NotYetValid, stale)
+				if !isWanted {
+					periods[grant] = period
+				}
+				current = p.withPeriod(current, period, periods[grant])
 				if current.state == Applied && missingRoles.Has(access.roleKey()) {
 					current.cause = strings.TrimSuffix("it grants nothing until the cluster has that role; "+current.cause, "; ")
 				}
-				delivered[grant] = current
+				delivered[grant], deliveredPeriods[grant] = current, period
 			}
 		}
 	}
 	maps.Copy(wanted, delivered)
+	maps.Copy(periods, deliveredPeriods)
 	grants := make([]Grant, 0, len(wanted))
 	for grant, current := range wanted {
+		period := periods[grant]
+		grant.NotBefore, grant.ExpiresAt = validity.Format(period.NotBefore), validity.Format(period.ExpiresAt)
 		grant.State, grant.Cause = current.state, current.cause
 		grants = append(grants, grant)
 	}

@@ -16,7 +16,7 @@ type Effect string
 const (
 	Gain Effect = "gain"
 	Loss Effect = "loss"
-	// Redefined is for a role that stays bound, and whose rules change.
+	// Redefined is for a role that stays bound, and whose rules change, or the time for which it is bound.
 	Redefined Effect = "change"
 )
 
@@ -29,6 +29,9 @@ type Change struct {
 	// RightsGained and RightsLost are known for roles that a source defines.
 	RightsGained []string `json:"rightsGained,omitempty"`
 	RightsLost   []string `json:"rightsLost,omitempty"`
+	// Period and PeriodBefore say when there is access, after the change and before it. They are empty if nothing limits that.
+	Period       string `json:"period,omitempty"`
+	PeriodBefore string `json:"periodBefore,omitempty"`
 }
 
 // Difference is what a change of specs does to access.
@@ -75,7 +78,7 @@ func Diff(before, after *Snapshot) (Difference, error) {
 // Fleetward makes of the specs.
 func Takeover(before, after *Snapshot) (Difference, error) {
 	return compare(before, func(cluster string) *clusterAccess {
-		c := newClusterAccess(cluster)
+		c := newClusterAccess(cluster, before.now)
 		c.addDelivered(before, func(source Ref) bool { return source.Kind != KindTenant })
 		return c
 	}, specFaults{}, after)

@@ -4,11 +4,13 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fleetward/fleetward/internal/shared/protocol"
+	"github.com/fleetward/fleetward/internal/shared/validity"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -17,15 +19,20 @@ type clusterAccess struct {
 	cluster string
 	sources map[Access]sets.Set[string]
 	roles   map[work.Key]*unstructured.Unstructured
+	// periods has the times for which each access is given, as seen from now. None covers another.
+	periods map[Access][]validity.Period
+	now     time.Time
 
 	faults, unforeseen sets.Set[string]
 }
 
-func newClusterAccess(cluster string) *clusterAccess {
+func newClusterAccess(cluster string, now time.Time) *clusterAccess {
 	return &clusterAccess{
 		cluster:    cluster,
 		sources:    map[Access]sets.Set[string]{},
 		roles:      map[work.Key]*unstructured.Unstructured{},
+		periods:    map[Access][]validity.Period{},
+		now:        now,
 		faults:     sets.New[string](),
 		unforeseen: sets.New[string](),
 	}
@@ -35,7 +42,9 @@ func (c *clusterAccess) add(source Ref, manifest *unstructured.Unstructured, gra
 	if key := protocol.KeyOf(manifest); key.IsRole() {
 		c.roles[key] = manifest
 	}
+	period := periodOf(manifest)
 	for _, access := range granted {
+		c.addPeriod(access, period)
 		insertAt(c.sources, access, source.source())
 	}
 }
@@ -62,7 +71,7 @@ func (c *clusterAccess) addDelivered(s *Snapshot, picks func(Ref) bool) {
 
 // desiredAccess returns the access on a cluster once the specs are in force.
 func (p *plan) desiredAccess(cluster string) *clusterAccess {
-	c := newClusterAccess(cluster)
+	c := newClusterAccess(cluster, p.now)
 	// Hand-written works, and the works of a missing source, have no spec to render. They stay as they are.
 	c.addDelivered(p.Snapshot, func(source Ref) bool {
 		stillMissing := p.missing.Has(source) && p.objects[source] == nil
@@ -125,12 +134,13 @@ func (c *clusterAccess) changesTo(next *clusterAccess) []Change {
 			compared[used] = rights
 		}
 		change := Change{Effect: Redefined, Access: access, Sources: sets.List(has)}
+		change.Period, change.PeriodBefore = next.periodOf(access), c.periodOf(access)
 		switch {
 		case had == nil:
 			change.Effect = Gain
 		case has == nil:
 			change.Effect, change.Sources = Loss, sets.List(had)
-		case rights.same:
+		case rights.same && change.Period == change.PeriodBefore:
 			continue
 		}
 		change.RightsGained, change.RightsLost = rights.gained, rights.lost

@@ -11,11 +11,17 @@ import (
 
 // This file cuts the hub's objects down to what a status needs, so that its memory does not grow with the size of Templates.
 
-// dropSpec keeps a source's metadata and status. It drops the annotations, since kubectl keeps a copy of the spec
-// there.
+// dropSpec keeps a source's metadata and status. It drops the annotations' values, since kubectl keeps a copy of the
+// spec there. The start and the end stay, and so do the keys, which may be misspellings of theirs.
 func dropSpec(source *unstructured.Unstructured) {
 	keepFields(source.Object, "status")
-	source.SetAnnotations(nil)
+	annotations := source.GetAnnotations()
+	for key := range annotations {
+		if key != protocol.NotBeforeAnnotation && key != protocol.ExpiresAtAnnotation {
+			annotations[key] = ""
+		}
+	}
+	source.SetAnnotations(annotations)
 }
 
 // dropManifestContent keeps only the metadata of a work's manifests. Bindings stay whole, since their roles tell

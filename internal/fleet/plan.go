@@ -105,6 +105,7 @@ func (p *plan) desiredOn(cluster string) []*desired {
 		for _, fault := range rendered.Faults {
 			d.faults = append(d.faults, fault.Field+": "+fault.Message)
 		}
+		p.limitInTime(d, permission, rendered.Period)
 		sources = append(sources, d)
 		p.budget.spendOnDesired(d)
 		if p.budget.exhausted() {

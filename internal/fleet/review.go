@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -20,6 +21,8 @@ type Assumptions struct {
 	OpenShift      bool
 	// Complete says that the hub has no Quota, Template or IntegrationConfig beyond the files.
 	Complete bool
+	// Now is the time by which the start and the end of a grant are judged.
+	Now time.Time
 }
 
 // Purpose says what a Review is for.

@@ -18,6 +18,7 @@ func (r *Review) checkPermission(permission *rbacv1alpha1.ClusterPermission) {
 	given.AccountNamespace = r.assumed.AddonNamespace
 	given.Accounts = sets.New(clusterpermission.AccountsOf(spec)...)
 	rendered := clusterpermission.Render(given)
+	r.checkPeriod(ref, &rendered)
 	r.keep(ref, rendered.Objects)
 	for _, fault := range rendered.Faults {
 		r.add(ref, Fault, fault.Field, "%s", fault.Message)

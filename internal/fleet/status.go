@@ -25,14 +25,14 @@ type Readiness struct {
 	Message string                 `json:"message,omitempty"`
 }
 
-// severity orders lines for display, lowest first: failed, under way, unknown, ready.
+// severity orders lines for display, lowest first: failed, under way, unknown, and ready or at rest.
 func (r Readiness) severity() int {
 	switch {
-	case r.Ready == metav1.ConditionTrue:
+	case r.Ready == metav1.ConditionTrue || r.AtRest():
 		return 3
 	case r.Ready == metav1.ConditionUnknown:
 		return 2
-	case r.Reason == work.ReasonProgressing || r.Reason == work.ReasonHandingOver:
+	case isUnderWay(r.Reason):
 		return 1
 	}
 	return 0

@@ -23,9 +23,13 @@ func (s *Snapshot) storedStatus(object *unstructured.Unstructured) SourceStatus 
 	source.Warnings = s.warningsIn(conditions, object.GetGeneration())
 	ready := meta.FindStatusCondition(conditions, v1beta1.ConditionTypeReady)
 	current := ready != nil && ready.ObservedGeneration == object.GetGeneration()
-	if current {
+	switch {
+	case current && source.Kind == KindPermission && !s.periodIsReported(object, conditions, ready):
+		current = false
+		source.Readiness = Readiness{metav1.ConditionUnknown, ReasonNotObserved, "the hub has yet to report on its start or its end"}
+	case current:
 		source.Readiness = Readiness{ready.Status, ready.Reason, ready.Message}
-	} else {
+	default:
 		source.Readiness = Readiness{metav1.ConditionUnknown, ReasonNotObserved,
 			fmt.Sprintf("the hub has yet to report on generation %d", object.GetGeneration())}
 	}

@@ -2,11 +2,13 @@
 # See docs/how-to/gitops.md.
 data:
   resource.customizations.health.rbac.open-cluster-management.io_ClusterPermission: &check |
-    local ready = nil
+    local ready, period = nil, nil
     if obj.status ~= nil and obj.status.conditions ~= nil then
       for _, condition in ipairs(obj.status.conditions) do
         if condition.type == "Ready" then
           ready = condition
+        elseif condition.type == "WithinPeriod" then
+          period = condition
         end
       end
     end
@@ -14,9 +16,20 @@ data:
       return {status = "Progressing", message = "Fleetward has yet to report on this spec"}
     end
 
-    local underWay = {Progressing = true, HandingOver = true, Deleting = true}
+    -- An annotation changes no generation, so a condition repeats the times that the status describes.
+    if obj.kind == "ClusterPermission" and (period == nil or period.reason ~= "InvalidPeriod") then
+      local annotations = obj.metadata.annotations or {}
+      local from, to = annotations["fleetward.io/not-before"], annotations["fleetward.io/expires-at"]
+      local times = (from and "from " .. from or "") .. (from and to and " " or "") .. (to and "until " .. to or "")
+      if times ~= (period and period.message or "") and ready.reason ~= "Uninstalled" then
+        return {status = "Progressing", message = "Fleetward has yet to report on these times"}
+      end
+    end
+
+    local underWay = {Progressing = true, HandingOver = true, Deleting = true, ExpiryUnconfirmed = true}
+    local atRest = {NotYetValid = true, Expired = true}
     local health = "Degraded"
-    if ready.status == "True" then
+    if ready.status == "True" or atRest[ready.reason] then
       health = "Healthy"
     elseif ready.status == "Unknown" then
       health = "Unknown"

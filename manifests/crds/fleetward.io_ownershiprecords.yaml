@@ -52,6 +52,12 @@ spec:
           spec:
             description: Spec is the record's content.
             properties:
+              endedThrough:
+                description: |-
+                  EndedThrough is the latest end of a grant in the work that the agent has seen pass. A grant that ends no later
+                  stays ended, also if the cluster's clock is set back.
+                format: date-time
+                type: string
               lastSeen:
                 description: |-
                   LastSeen is the work's spec as gzipped JSON, without Secrets. An agent that starts while
@@ -64,6 +70,11 @@ spec:
                 items:
                   description: OwnedObject identifies one object.
                   properties:
+                    expiresAt:
+                      description: ExpiresAt is when the source's grant through this
+                        object ends.
+                      format: date-time
+                      type: string
                     group:
                       description: Group is the object's API group.
                       type: string

@@ -56,7 +56,7 @@ func served(mgr manager.Manager) bool {
 // watchPermissions indexes the permissions, now or once their CRD is back, and returns the watch on them.
 func (r *reconciler) watchPermissions(ctx context.Context, mgr manager.Manager) (source.Source, error) {
 	events := source.Kind[client.Object](mgr.GetCache(), &rbacv1alpha1.ClusterPermission{},
-		priority.Handler(&handler.EnqueueRequestForObject{}, priorityOf))
+		priority.Handler(&handler.EnqueueRequestForObject{}, r.priorityOf))
 	index := func(ctx context.Context) error {
 		if err := mgr.GetFieldIndexer().IndexField(ctx, &rbacv1alpha1.ClusterPermission{}, byDependency, dependencies); err != nil {
 			return fmt.Errorf("indexing ClusterPermissions: %w", err)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,6 +21,7 @@ import (
 	"github.com/fleetward/fleetward/internal/hub/metrics"
 	"github.com/fleetward/fleetward/internal/hub/retry"
 	"github.com/fleetward/fleetward/internal/hub/source"
+	"github.com/fleetward/fleetward/internal/shared/priority"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/pkg/work"
 )
@@ -41,6 +43,7 @@ type reconciler struct {
 	events           record.EventRecorder
 	metrics          *metrics.Sources
 	clock            clock.PassiveClock
+	alarms           priority.Alarms[types.NamespacedName]
 	legacyBackoff    legacyBackoff
 	recentFinalizers source.RecentFinalizers
 	// served is false while the hub has yet to see the ClusterPermission CRD.
@@ -56,22 +59,29 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	if permission == nil {
 		r.metrics.Forget(name)
+		r.alarms.Set(name, time.Time{}, priority.Routine)
 		r.legacyBackoff.ends.Delete(name)
 		return retry.Result(r.deliverer.WithdrawMissing(ctx, name.Namespace, kind, name.Name, r.recentFinalizers.MayHaveBeenDeleted(name)))
 	}
 	r.metrics.Seen(name, permission.Generation, permission.Status.ObservedGeneration)
-	if left := r.legacyBackoff.remaining(name, permission, r.clock.Now()); left > 0 {
+	within := r.watchClock(permission)
+	// A start, an end or an edit of either changes no generation, and counts as an edit all the same.
+	periodIsStored := within.isStoredIn(permission)
+	if left := r.legacyBackoff.remaining(name, permission, r.clock.Now()); left > 0 && periodIsStored {
 		problem := work.Problem{Reason: ReasonIncumbentRunning, Message: legacyControllerMessage}
 		return retry.Result(left, r.reportNoDelivery(ctx, permission, problem))
 	}
 
 	var requeueAfter time.Duration
-	if permission.DeletionTimestamp == nil {
-		requeueAfter, err = r.grant(ctx, permission)
-	} else {
-		requeueAfter, err = r.revoke(ctx, permission)
+	switch {
+	case permission.DeletionTimestamp != nil:
+		requeueAfter, err = r.revoke(ctx, permission, within)
+	case within.hasEnded():
+		requeueAfter, err = r.expire(ctx, permission, within)
+	default:
+		requeueAfter, err = r.grant(ctx, permission, within)
 	}
-	statusIsBehind := permission.Status.ObservedGeneration != permission.Generation
+	statusIsBehind := permission.Status.ObservedGeneration != permission.Generation || !within.isStoredIn(permission)
 	if err != nil && !retry.IsRace(err) && statusIsBehind {
 		err = errors.Join(err, r.reportNoDelivery(ctx, permission, source.HubError(err)))
 	}
@@ -80,7 +90,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 // grant brings the cluster in line with the spec, and returns how soon to look again. That includes revoking whatever
 // an edit has taken out.
-func (r *reconciler) grant(ctx context.Context, permission *rbacv1alpha1.ClusterPermission) (time.Duration, error) {
+func (r *reconciler) grant(ctx context.Context, permission *rbacv1alpha1.ClusterPermission, within standing) (time.Duration, error) {
 	lastApplier := lastApplierOf(permission)
 	metadataErr := r.ensureFinalizerAndApplier(ctx, permission, lastApplier)
 	// Nothing is granted without the finalizer. If only the annotation could not be written, a revocation must still land.
@@ -93,16 +103,21 @@ func (r *reconciler) grant(ctx context.Context, permission *rbacv1alpha1.Cluster
 	}
 
 	rendered := Render(input)
-	result, err := r.deliverer.Deliver(ctx, sourceOf(permission, lastApplier, input.OpenShift), rendered.Objects)
+	if within.isYetToStart() {
+		rendered.withhold()
+	}
+	delivered := sourceOf(permission, lastApplier, input.OpenShift)
+	delivered.Expires = rendered.Period.Expires()
+	result, err := r.deliverer.Deliver(ctx, delivered, rendered.Objects)
 	if result == nil {
 		return 0, err
 	}
-	requeueAfter, reportErr := r.report(ctx, permission, rendered, result)
+	requeueAfter, reportErr := r.report(ctx, permission, within, rendered, result)
 	return requeueAfter, errors.Join(metadataErr, err, reportErr)
 }
 
 // revoke takes everything of a deleted permission off the cluster, and lets the permission go once the cluster has confirmed that.
-func (r *reconciler) revoke(ctx context.Context, permission *rbacv1alpha1.ClusterPermission) (time.Duration, error) {
+func (r *reconciler) revoke(ctx context.Context, permission *rbacv1alpha1.ClusterPermission, within standing) (time.Duration, error) {
 	input, err := r.gather(ctx, permission)
 	if err != nil {
 		return 0, err
@@ -117,7 +132,7 @@ func (r *reconciler) revoke(ctx context.Context, permission *rbacv1alpha1.Cluste
 			controllerutil.RemoveFinalizer(object, protocol.Finalizer)
 		}))
 	}
-	requeueAfter, reportErr := r.report(ctx, permission, Rendered{}, result)
+	requeueAfter, reportErr := r.report(ctx, permission, within, Rendered{}, result)
 	return requeueAfter, errors.Join(err, reportErr)
 }
 
@@ -137,10 +152,10 @@ func lastApplierOf(permission *rbacv1alpha1.ClusterPermission) work.Applier {
 }
 
 // deletionAnnounced returns the last work.Result.Announced, which the status stores as the reason Deleting.
-// A permission without the finalizer has nothing left to announce.
+// A permission without the finalizer has nothing left to announce, and nor has one whose end was announced.
 func deletionAnnounced(permission *rbacv1alpha1.ClusterPermission) bool {
 	ready := meta.FindStatusCondition(permission.Status.Conditions, rbacv1alpha1.ConditionTypeReady)
-	return !source.HasFinalizer(permission) || ready != nil && ready.Reason == source.ReasonDeleting
+	return !source.HasFinalizer(permission) || expiryAnnounced(permission) || ready != nil && ready.Reason == source.ReasonDeleting
 }
 
 func (r *reconciler) ensureFinalizerAndApplier(ctx context.Context, permission *rbacv1alpha1.ClusterPermission, last work.Applier) error {

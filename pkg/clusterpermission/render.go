@@ -11,6 +11,7 @@ import (
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 	"github.com/fleetward/fleetward/internal/hub/lint"
+	"github.com/fleetward/fleetward/internal/shared/validity"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -53,6 +54,8 @@ type Rendered struct {
 	Warnings lint.Findings
 	// References has, for each role, the path of the first entry that binds it.
 	References map[work.Key]string
+	// Period is when the objects are to be in force. The caller, who has a clock, delivers them only then.
+	Period validity.Period
 }
 
 // Render works out a permission's objects. No fault in one entry affects what another grants.
@@ -76,6 +79,7 @@ func Render(input Input) Rendered {
 	for _, key := range slices.SortedFunc(maps.Keys(r.objects), work.Key.Compare) {
 		r.result.Objects = append(r.result.Objects, r.objects[key])
 	}
+	r.renderPeriod()
 	return r.result
 }
 

@@ -82,6 +82,9 @@ func AddController(
 		WatchesRawSource(ctrlsource.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 			ctx = log.IntoContext(ctx, mgr.GetLogger())
 			go r.crd.run(ctx, func() { priority.Add(queue, priority.Routine, r.requests(ctx)...) })
+			go r.alarms.Run(ctx, clock, func(name types.NamespacedName, level int) {
+				priority.Add(queue, level, reconcile.Request{NamespacedName: name})
+			})
 			r.accounts.start(ctx, func(namespace string, level int) {
 				priority.Add(queue, level, r.bindingAccounts(ctx, namespace)...)
 			})

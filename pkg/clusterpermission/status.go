@@ -24,6 +24,7 @@ const (
 // statusInput is all that a permission's status depends on. Working that out needs no client and no clock.
 type statusInput struct {
 	permission *rbacv1alpha1.ClusterPermission
+	within     standing
 	rendered   Rendered
 	result     *work.Result
 	now        metav1.Time
@@ -36,12 +37,19 @@ func (in statusInput) status() rbacv1alpha1.ClusterPermissionStatus {
 		current = append(current, in.specConditions()...)
 		in.list(&status)
 	}
+	if in.within != (standing{}) {
+		current = append(current, metav1.Condition(in.within))
+	}
 	status.Conditions = conditions.Stamp(in.permission.Status.Conditions, in.permission.Generation, in.now, current...)
 	return status
 }
 
 // specConditions returns the conditions that judge the spec, which a permission that is being deleted does without.
+// So does one that has ended.
 func (in statusInput) specConditions() []metav1.Condition {
+	if in.within.hasEnded() {
+		return nil
+	}
 	judged := []metav1.Condition{in.validation()}
 	// The other faults also depend on the hub's namespaces and accounts.
 	judged = append(judged, source.Stalled(in.faults(), ReasonInvalidEntry, ReasonReservedName)...)
@@ -92,6 +100,10 @@ func (in statusInput) ready() metav1.Condition {
 		return conditions.New(ready, metav1.ConditionFalse, source.ReasonDeleting, "access is being revoked: "+problem.Message)
 	case deleting:
 		return conditions.New(ready, metav1.ConditionFalse, work.ReasonRemovalBlocked, "access cannot be revoked yet: "+problem.Message)
+	case in.within.hasEnded():
+		return in.readyAfterEnd(problem)
+	case in.onlyAwaitsStart(&result):
+		return in.readyBeforeStart()
 	case status != metav1.ConditionTrue:
 		return conditions.New(ready, status, problem.Reason, problem.Message)
 	case !hasBindings(&in.permission.Spec):

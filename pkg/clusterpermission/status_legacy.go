@@ -26,6 +26,8 @@ func (in statusInput) applied() metav1.Condition {
 		return conditions.New(conditionType, metav1.ConditionFalse, source.ReasonDeleting, "the permission is being deleted")
 	case len(in.rendered.Faults) > 0:
 		return conditions.New(conditionType, metav1.ConditionFalse, "FailedBuildManifestWork", work.Summarize(in.faults()).Message)
+	case in.within.hasEnded() || in.within.isYetToStart():
+		return in.appliedOutsidePeriod()
 	case status == metav1.ConditionTrue:
 		return conditions.New(conditionType, status, "AppliedManifestWorkComplete", "every object is applied")
 	case len(result.Failures) > 0 || len(result.FailedObjects()) > 0:

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	"github.com/fleetward/fleetward/internal/hub/metrics"
 	"github.com/fleetward/fleetward/internal/hub/source"
 	"github.com/fleetward/fleetward/internal/shared/conditions"
 	"github.com/fleetward/fleetward/pkg/work"
@@ -18,13 +19,13 @@ import (
 
 // report writes the status that follows from a delivery, and returns how soon to look again.
 func (r *reconciler) report(
-	ctx context.Context, permission *rbacv1alpha1.ClusterPermission, rendered Rendered, result *work.Result,
+	ctx context.Context, permission *rbacv1alpha1.ClusterPermission, within standing, rendered Rendered, result *work.Result,
 ) (time.Duration, error) {
 	source.AnnounceUnconfirmed(r.events, permission, result)
 	if r.crd.isReplaced.Load() {
 		rendered.Warnings = append(slices.Clip(rendered.Warnings), replacedCRDWarning)
 	}
-	input := statusInput{permission, rendered, result, metav1.NewTime(r.clock.Now())}
+	input := statusInput{permission, within, rendered, result, metav1.NewTime(r.clock.Now())}
 	age, isNew := r.recentFinalizers.Age(client.ObjectKeyFromObject(permission))
 	if isNew && age < firstStatusDelay && input.onlyStarted() {
 		return firstStatusDelay - age, nil
@@ -65,10 +66,13 @@ func (r *reconciler) writeStatus(ctx context.Context, permission *rbacv1alpha1.C
 		if err := r.client.Status().Update(ctx, update); err != nil {
 			return client.IgnoreNotFound(err)
 		}
+		before := permission.Status.Conditions
 		permission.Status = status
+		r.announceEnd(permission, before)
 		source.Announce(r.events, permission, newProblems)
 	}
 	ready := meta.FindStatusCondition(status.Conditions, rbacv1alpha1.ConditionTypeReady)
-	r.metrics.Report(client.ObjectKeyFromObject(permission), ready.Status, failureReasons)
+	r.metrics.Report(client.ObjectKeyFromObject(permission), metrics.Readiness(ready), failureReasons)
+	r.metrics.ReportEndsSoon(client.ObjectKeyFromObject(permission), endsSoon(permission, status.Conditions))
 	return nil
 }

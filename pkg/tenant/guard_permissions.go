@@ -15,6 +15,7 @@ import (
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 	"github.com/fleetward/fleetward/internal/shared/grants"
 	"github.com/fleetward/fleetward/internal/shared/text"
+	"github.com/fleetward/fleetward/internal/shared/validity"
 	"github.com/fleetward/fleetward/pkg/tenant/render"
 	"github.com/fleetward/fleetward/pkg/work"
 )
@@ -108,7 +109,8 @@ func boundAccountsOf(permissions []permission, managedNamespace string, before b
 // isConfirmed reports whether the cluster has a permission's current spec, and nothing more.
 func isConfirmed(p *permission) bool {
 	ready := meta.FindStatusCondition(p.Status.Conditions, rbacv1alpha1.ConditionTypeReady)
-	return ready != nil && ready.Status == metav1.ConditionTrue && ready.ObservedGeneration == p.Generation
+	isCurrent := ready != nil && ready.ObservedGeneration == p.Generation
+	return isCurrent && (ready.Status == metav1.ConditionTrue || validity.IsAtRest(ready.Reason))
 }
 
 // namespaces returns the names that owners cannot take, sorted.

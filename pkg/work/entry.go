@@ -14,6 +14,7 @@ import (
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"github.com/fleetward/fleetward/internal/shared/protocol"
+	"github.com/fleetward/fleetward/internal/shared/validity"
 )
 
 // mode is what an applier is to do with a manifest. It is stored as OCM's update strategy, so the works themselves
@@ -36,7 +37,7 @@ const (
 // entry is one manifest of a work, with its options.
 type entry struct {
 	key Key
-	// raw is the object as JSON.
+	// raw is the object as JSON. It is sealed if the object has an end, and object never is.
 	raw    []byte
 	object *unstructured.Unstructured
 	mode   mode
@@ -57,7 +58,7 @@ func plainEntry(object Object) entry {
 func placeholderEntry() entry { return rbacStub(protocol.Placeholder, modeReadOnly) }
 
 func newEntry(object *unstructured.Unstructured, m mode) entry {
-	raw, _ := json.Marshal(object.Object) // Unstructured content always encodes.
+	raw, _ := json.Marshal(validity.Sealed(object).Object) // Unstructured content always encodes.
 	return entry{key: protocol.KeyOf(object), raw: raw, object: object, mode: m}
 }
 

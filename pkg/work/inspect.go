@@ -87,13 +87,14 @@ func (w *SourceWorks) workSets() []*workSet {
 	return []*workSet{readWorkSet(Agent, w.agent), readWorkSet(Klusterlet, w.klusterlet)}
 }
 
-// Objects returns what the works write. During a handover an object is there twice.
+// Objects returns what the works write, less what the agent has removed at its end. During a handover an object is there twice.
 func (w *SourceWorks) Objects() []ReportedObject {
 	var objects []ReportedObject
 	for _, set := range w.workSets() {
 		for _, shard := range set.shards {
 			for _, e := range sortedEntries(shard.entries) {
-				if e.mode == modeReadOnly || e.mode == modeCreateOnly && set.applier == Klusterlet {
+				onlyAdopted := e.mode == modeCreateOnly && set.applier == Klusterlet
+				if e.mode == modeReadOnly || onlyAdopted || shard.hasEnded(e.key) {
 					continue
 				}
 				object := ReportedObject{Manifest: e.object, Leaving: shard.deleting()}

@@ -53,6 +53,7 @@ type plan struct {
 
 func newPlan(input planInput) *plan {
 	p := startPlan(input)
+	wasWithheld := p.withheldFromAgent()
 	switch {
 	case p.narrowing():
 		p.planNarrowing()
@@ -60,6 +61,9 @@ func newPlan(input planInput) *plan {
 		p.planWithKlusterlet()
 	default:
 		p.planThroughAgent()
+	}
+	if wasWithheld && !p.withheldFromAgent() {
+		p.requeueAfter = nextStepDelay
 	}
 	return p
 }
@@ -82,8 +86,10 @@ func startPlan(input planInput) *plan {
 	if source.AgentOnly {
 		p.route = p.route.withoutKlusterlet(input.clusterState)
 		p.agent.reserved = PrunePolicyBytes
+	} else if input.request.needsAgent() {
+		p.route = p.route.withoutKlusterlet(input.clusterState).explainNeedForAgent()
 	}
-	if !p.leaving() {
+	if !p.leaving() && !p.withheldFromAgent() {
 		p.objects = slices.SortedFunc(slices.Values(input.request.objects), func(a, b Object) int { return a.Key().Compare(b.Key()) })
 	}
 	p.noteLeaving()
@@ -101,7 +107,7 @@ func (p *plan) noteLeaving() {
 
 // leaving reports whether the cluster is to have nothing of the source.
 func (p *plan) leaving() bool {
-	lacksAgent := p.request.AgentOnly && p.route.applier != Agent
+	lacksAgent := p.request.needsAgent() && p.route.applier != Agent
 	return p.request.withdraws() || p.route.revoke || lacksAgent
 }
 

@@ -103,6 +103,8 @@ func (p *plan) awaitedOutcome() string {
 		return "access is revoked; check the cluster before it is used again"
 	case p.request.AgentOnly:
 		return "access is revoked. When the cluster returns, the klusterlet is asked to delete the bindings; an AppProject waits for the agent"
+	case p.leaving():
+		return "access is revoked. When the cluster returns, the klusterlet is asked to delete the bindings"
 	}
 	return "the klusterlet has taken over, which it is asked to do when it returns"
 }

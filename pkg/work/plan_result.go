@@ -45,6 +45,7 @@ func (p *plan) result() Result {
 		result.Waits = slices.Insert(result.Waits, 0, *obstacle)
 	}
 	result.Stale = p.staleness()
+	result.Removing = p.awaitsCluster()
 	p.addPendingRemovals(&result)
 	return result
 }
@@ -177,6 +178,9 @@ func (s *shard) statusOf(key Key, applier Applier, readOnly bool) ObjectStatus {
 	applied := s.report(key, workv1.ManifestApplied)
 	available := s.report(key, workv1.ManifestAvailable)
 	degraded := s.report(key, workv1.ManifestDegraded)
+	if status := statusByPeriod(applied); status != nil {
+		return *status
+	}
 	failed := func(reason, message string) ObjectStatus {
 		return ObjectStatus{State: Failed, Problem: Problem{reason, message}}
 	}

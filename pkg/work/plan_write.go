@@ -232,6 +232,7 @@ func (e entry) narrowedTo(want entry) entry {
 	if !want.writes() {
 		return e
 	}
+	e = e.endingWith(want)
 	if narrow := grants.Within(e.key, want.object, e.object); narrow != nil {
 		return newEntry(narrow, e.mode)
 	}

@@ -12,6 +12,7 @@ import (
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	"github.com/fleetward/fleetward/internal/shared/protocol"
+	"github.com/fleetward/fleetward/internal/shared/validity"
 )
 
 // shard is one ManifestWork of a source. A source has several if its objects do not fit into one.
@@ -80,6 +81,7 @@ func (s *shard) readSpec(spec *workv1.ManifestWorkSpec) {
 			continue
 		}
 		unstructured.RemoveNestedField(object.Object, "metadata", "creationTimestamp")
+		validity.Unseal(object)
 		key := protocol.KeyOf(object)
 		if _, repeated := s.entries[key]; repeated {
 			// The first manifest of a name counts, since that is the one which the klusterlet creates.

@@ -64,6 +64,9 @@ type Source struct {
 	// PrunePolicy travels with each work of an AgentOnly source.
 	PrunePolicy PrunePolicy
 
+	// Expires keeps the objects from the klusterlet too, since they have an end. The source has no prune policy.
+	Expires bool
+
 	// Owner is set on the klusterlet's works, so that they go with the source even when no hub is running.
 	Owner *metav1.OwnerReference
 	// IsBuiltIn picks the objects that the klusterlet must orphan and never delete. It may be nil.
@@ -124,6 +127,8 @@ type Result struct {
 	Stale *Problem
 	// Unconfirmed is set when this delivery stopped waiting for a cluster that is leaving.
 	Unconfirmed string
+	// Removing means that the cluster has yet to confirm the removal of something.
+	Removing bool
 	// Announced means that every applier has been told of a withdrawal. The next call of Withdraw takes it.
 	Announced bool
 	// Gone means that the cluster has confirmed a withdrawal, and nothing of the source is left.

@@ -77,7 +77,7 @@ var _ = Describe("The API", func() {
 		Expect(hub.kubectl("", "explain", "clusterpermission.spec.roleBindings.namespaceSelector")).To(ContainSubstring("by their labels on the hub"))
 		p := cluster1.grant(bind(cluster1.newNamespace(), "view", "ana"), bind(unique("absent"), "view", "ana")).expect("False NamespaceNotFound")
 		Expect(hub.kubectl("", "-n", p.Namespace, "get", "clusterpermission", p.Name)).
-			To(MatchRegexp(`NAME +READY +APPLIED +REASON +AGE\n\S+ +False +1/2 +NamespaceNotFound +\d+s`))
+			To(MatchRegexp(`NAME +READY +APPLIED +REASON +EXPIRES +AGE\n\S+ +False +1/2 +NamespaceNotFound +\d+s`))
 	})
 
 	It("reports each object in the legacy controller's shape", func() {

@@ -27,12 +27,12 @@ func (w *watcher) checkWrite(write *replay.Write) error {
 	case write.Key.Kind == "Namespace":
 		return errors.Join(w.checkNamespaceDeletion(write), w.checkRelease(write))
 	case onHub:
-		return errors.Join(w.checkReport(write), w.checkDeletion(write))
+		return errors.Join(w.checkReport(write), w.checkDeletion(write), w.checkExpiredReport(write))
 	case isMembers(write.Key):
 		return w.checkMembersObject(write)
 	case write.Key.IsRBAC():
 		w.trackTampering(write)
-		return errors.Join(w.checkRetired(write), w.checkReadyStillHolds(write))
+		return errors.Join(w.checkRetired(write), w.checkReadyStillHolds(write), w.checkExpiringBinding(write))
 	}
 	return w.checkProtection(write)
 }

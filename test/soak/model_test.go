@@ -142,7 +142,7 @@ func (o outlook) expect(source client.Object, cluster string) *expectation {
 	if source.GetNamespace() != cluster {
 		return nil
 	}
-	return expectOfPermission(source.(*rbacv1alpha1.ClusterPermission))
+	return expectOfPermission(source.(*rbacv1alpha1.ClusterPermission)).untilEndOf(source)
 }
 
 // Each source has users of its own, so that access can be traced to it without trusting the product's marks.

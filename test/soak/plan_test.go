@@ -78,6 +78,9 @@ func (p *planner) round() []step {
 			p.lift(p.IntN(len(p.outages)))
 		}
 	}
+	if p.rounds%roundsPerExpiry == 1 {
+		p.expireGrant()
+	}
 	p.settle()
 	return p.steps
 }

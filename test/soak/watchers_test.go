@@ -26,6 +26,8 @@ type watcher struct {
 	wrote   chan struct{}
 	// losing is set while the test itself removes the hub's finalizers.
 	losing atomic.Bool
+	// expired is set while the expiring grant has ended, and has been seen to be gone.
+	expired atomic.Bool
 
 	// The Follower's lock guards the rest.
 

@@ -57,6 +57,7 @@ func upgradeFrom(t *testing.T, release *sandbox.Release) {
 	f.step("Revoking through the old agent and the klusterlet")
 	f.revokeLeaver()
 	f.awaitReady(permissionOn(withAgent), permissionOn(withoutAgent))
+	expectTimedGrantBack := f.expectOldAgentToDropAGrantThatGetsAnEnd()
 	f.awaitMoreUsage(meter.namespace)
 	f.Expect(f.versionsOf(agentCluster.Agent())).To(ConsistOf(release.Commit))
 
@@ -65,6 +66,7 @@ func upgradeFrom(t *testing.T, release *sandbox.Release) {
 	f.Eventually(f.versionsOf).WithArguments(agentCluster.Agent()).ShouldNot(ContainElement(release.Commit))
 	f.Expect(agentCluster.Agent().Start(f.ctx)).To(Succeed())
 	f.proveNewProgramsDeliver()
+	expectTimedGrantBack()
 	f.expectNamespacesAsTheyWere()
 	f.expectEgressRulesInForce()
 

@@ -57,6 +57,11 @@ type OwnershipRecordSpec struct {
 	// the hub is out of reach enforces it.
 	// +optional
 	LastSeen []byte `json:"lastSeen,omitempty"`
+
+	// EndedThrough is the latest end of a grant in the work that the agent has seen pass. A grant that ends no later
+	// stays ended, also if the cluster's clock is set back.
+	// +optional
+	EndedThrough *metav1.Time `json:"endedThrough,omitempty"`
 }
 
 // OwnedObject identifies one object.
@@ -90,4 +95,8 @@ type OwnedObject struct {
 	// Swept is true for a tenant's namespace in which the agent has looked for objects that no record lists.
 	// +optional
 	Swept bool `json:"swept,omitempty"`
+
+	// ExpiresAt is when the source's grant through this object ends.
+	// +optional
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 }

@@ -29,7 +29,7 @@ type ClusterPermissionStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions are Ready, AppliedRBACManifestWork and Validation. Stalled and Warning are present while they apply.
+	// Conditions are Ready, AppliedRBACManifestWork and Validation. Stalled, Warning and WithinPeriod are present while they apply.
 	// With spec.validate, there are also ValidateRolesExist and ValidateClusterRolesExist.
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`

@@ -27,6 +27,7 @@ import (
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fleetward/fleetward/internal/shared/priority"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/internal/shared/watchcache"
 )
@@ -98,6 +99,8 @@ type environment struct {
 	edits     *editTracker
 	sightings *sightings
 	outdated  *outdatedRecords
+	// alarms has, for each source, the next start or end of a grant.
+	alarms priority.Alarms[string]
 	// guarded is set while the tenants' guard is in force.
 	guarded atomic.Bool
 	// restrictions names what the guard's policies have been seen to enforce. It is nil before the guard's first sync.
@@ -164,7 +167,9 @@ func (c *Controller) Run(ctx context.Context) {
 	group.Go(func() { c.records.Run(ctx) })
 	c.watches.start(ctx)
 	_ = c.records.Started(ctx, watchStartLimit) // a sync that cannot read its records reports that
-	<-hubArrival.Done()
+	c.setFirstAlarms(ctx)
+	c.expireWhile(hubArrival)
+	group.Go(func() { c.alarms.Run(ctx, c.options.Clock, c.ring) })
 
 	c.running.Store(true)
 	c.queue.run(ctx, func(next queueItem) { c.process(ctx, next) })
@@ -239,6 +244,9 @@ func (c *Controller) process(ctx context.Context, current queueItem) {
 	hubErr := c.hubWorks.Err()
 	if apierrors.IsForbidden(hubErr) || apierrors.IsUnauthorized(hubErr) {
 		c.syncSleepOnly(ctx, revocationCtx, current)
+		if c.expireOnly(ctx, revocationCtx, current) {
+			c.queue.retry(current)
+		}
 		return
 	}
 
@@ -255,10 +263,10 @@ func (c *Controller) process(ctx context.Context, current queueItem) {
 	c.finish(s)
 }
 
-// newSync reads a source's works: from the hub, or from its records if the hub has never been in reach.
-func (c *Controller) newSync(ctx, revocationCtx context.Context, current queueItem) *sourceSync {
+// emptySync returns a sync that has no works.
+func (c *Controller) emptySync(ctx, revocationCtx context.Context, current queueItem) *sourceSync {
 	source := current.source
-	s := &sourceSync{
+	return &sourceSync{
 		environment:   c.environment,
 		queueItem:     current,
 		log:           logr.FromContextOrDiscard(ctx).WithValues("source", source),
@@ -271,8 +279,15 @@ func (c *Controller) newSync(ctx, revocationCtx context.Context, current queueIt
 		desiredState:  newDesiredState(),
 		answers:       newAnswers(),
 		tenantState:   newTenantState(source),
+		periodState:   periodState{lapsed: sets.New[protocol.Key]()},
 		syncResult:    newSyncResult(),
 	}
+}
+
+// newSync reads a source's works: from the hub, or from its records if the hub has never been in reach.
+func (c *Controller) newSync(ctx, revocationCtx context.Context, current queueItem) *sourceSync {
+	source := current.source
+	s := c.emptySync(ctx, revocationCtx, current)
 	s.connected = !s.offline && c.hubWorks.Err() == nil
 	if !s.offline {
 		s.works = c.hubWorks.Group(source)

@@ -11,6 +11,7 @@
 //
 // controller.go and queue*.go decide when a source is synced. The files cluster_*.go have the watches of the managed
 // cluster and the requests to it, and health*.go judge whether an applied object works.
+// expiry*.go enforce the start and the end of a grant.
 //
 // The files tenant_*.go, copy_*.go, mto_*.go and guard*.go have what only a Tenant or the tenants' guard needs.
 // A ClusterPermission can be followed without them.

@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	workv1 "open-cluster-management.io/api/work/v1"
@@ -24,6 +25,9 @@ type inventoryEntry struct {
 	swept bool
 	// stray is set on an object that is to go without waiting for a missing work.
 	stray bool
+	// expiresAt is the end that the manifest has, or last had. lapsed is set on an object that is outside its period.
+	expiresAt time.Time
+	lapsed    bool
 	// removal is set only if no manifest asks for the object.
 	removal removal
 }
@@ -46,6 +50,7 @@ func (s *sourceSync) loadInventory(ctx context.Context) {
 				s.addToInventory(key, &inventoryEntry{
 					workName: stored.Spec.Work, workUID: stored.Spec.WorkUID,
 					uid: object.UID, orphan: object.Orphan, component: object.MadeFor, swept: object.Swept,
+					expiresAt: timeOf(object.ExpiresAt),
 				})
 			}
 		}
@@ -57,6 +62,7 @@ func (s *sourceSync) loadInventory(ctx context.Context) {
 		}
 		entry := s.inventory[key]
 		entry.workName, entry.workUID, entry.component = m.work.Name, m.work.UID, m.component
+		entry.expiresAt = m.expiresAt
 		if m.resource.Resource != "" {
 			entry.orphan = orphans(m.work, m.resource.Resource, key)
 		}

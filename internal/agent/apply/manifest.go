@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/internal/shared/text"
+	"github.com/fleetward/fleetward/internal/shared/validity"
 )
 
 // hashAnnotation is a digest of the manifest that was last applied. It tells drift from a new manifest.
@@ -28,6 +30,8 @@ type manifest struct {
 	strategy workv1.UpdateStrategyType
 	needs    []protocol.Key
 	policy   policy
+	// expiresAt is zero unless the manifest has an end.
+	expiresAt time.Time
 	// These two are set only for a tenant. component is what the tenant has the object for, and joinedUID identifies a
 	// namespace that has joined the tenant by its label.
 	component string
@@ -82,6 +86,7 @@ func (s *sourceSync) parse(work *workv1.ManifestWork, ordinal int) *manifest {
 		m.refusal = faultf(protocol.ReasonInvalid, "manifest %d cannot be read: %v", ordinal, err)
 		return m
 	}
+	validity.Unseal(m.object)
 	kind := m.object.GroupVersionKind()
 	var kindFault *fault
 	m.resource, kindFault = s.resolve(kind)
@@ -147,6 +152,8 @@ func (s *sourceSync) loadManifests() {
 				// It only gets a status.
 			case first != nil:
 				m.refusal = faultf(protocol.ReasonInvalid, "it repeats manifest %d of work %s", first.ordinal, first.work.Name)
+			case s.setAsideIfLapsed(m):
+				// Its object counts as withdrawn.
 			default:
 				s.desired[m.key] = m
 			}

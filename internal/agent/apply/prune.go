@@ -136,6 +136,6 @@ func (s *sourceSync) deleteOrOrphan(
 		}
 		return nil, nil
 	}
-	s.log.V(1).Info("Deleting", "object", key.String())
+	s.logRemoval(key)
 	return h.remove(ctx, live)
 }

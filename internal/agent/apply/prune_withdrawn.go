@@ -21,7 +21,7 @@ func (s *sourceSync) withdrawn(ctx context.Context) []protocol.Key {
 			// It is still wanted.
 		case s.offline && !key.IsRBAC():
 			// The records do not remember Secrets, so without the hub a missing manifest proves nothing.
-		case complete || entry.stray || s.work(entry.workUID) != nil:
+		case complete || entry.stray || entry.lapsed || s.work(entry.workUID) != nil:
 			withdrawn = append(withdrawn, key)
 		default:
 			unclear = append(unclear, key)

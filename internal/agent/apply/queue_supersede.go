@@ -61,10 +61,10 @@ func (e *editTracker) superseded(source string) bool {
 	return e.changed.Has(source)
 }
 
-// interrupted reports whether the sync must stop early, because a newer work has arrived or its time is up. Each step
-// calls it first, so it also tells the dispatcher of the sync's progress.
+// interrupted reports whether the sync must stop early, because a newer work has arrived, a grant has reached its start
+// or end, or its time is up. Each step calls it first, so it also tells the dispatcher of the sync's progress.
 func (s *sourceSync) interrupted(ctx context.Context) bool {
 	s.reportProgress()
-	s.abandoned = s.abandoned || ctx.Err() != nil || s.edits.superseded(s.source)
+	s.abandoned = s.abandoned || ctx.Err() != nil || s.edits.superseded(s.source) || s.periodHasChanged()
 	return s.abandoned
 }

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	workv1 "open-cluster-management.io/api/work/v1"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
@@ -46,19 +47,25 @@ func (s *sourceSync) wantedRecords(picks func(*inventoryEntry) bool) map[string]
 	wanted := map[string]*record{}
 	for _, key := range keys {
 		entry := s.inventory[key]
-		name := text.Name(entry.workName, text.Hash(s.source, string(entry.workUID)), 253)
-		if wanted[name] == nil {
-			wanted[name] = &record{
-				ObjectMeta: metav1.ObjectMeta{Name: name},
-				Spec:       fleetwardv1alpha1.OwnershipRecordSpec{Source: s.source, Work: entry.workName, WorkUID: entry.workUID},
-			}
-		}
-		wanted[name].Spec.Objects = append(wanted[name].Spec.Objects, fleetwardv1alpha1.OwnedObject{
+		want := s.recordFor(wanted, entry.workName, entry.workUID)
+		want.Spec.Objects = append(want.Spec.Objects, fleetwardv1alpha1.OwnedObject{
 			Group: key.Group, Kind: key.Kind, Namespace: key.Namespace, Name: key.Name,
-			UID: entry.uid, Orphan: entry.orphan, MadeFor: entry.component, Swept: entry.swept,
+			UID: entry.uid, Orphan: entry.orphan, MadeFor: entry.component, Swept: entry.swept, ExpiresAt: timeField(entry.expiresAt),
 		})
 	}
 	return wanted
+}
+
+// recordFor returns a work's record among the wanted ones, to which it adds an empty one if need be.
+func (s *sourceSync) recordFor(wanted map[string]*record, workName string, workUID types.UID) *record {
+	name := text.Name(workName, text.Hash(s.source, string(workUID)), 253)
+	if wanted[name] == nil {
+		wanted[name] = &record{
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			Spec:       fleetwardv1alpha1.OwnershipRecordSpec{Source: s.source, Work: workName, WorkUID: workUID},
+		}
+	}
+	return wanted[name]
 }
 
 // recordAhead writes the record of a manifest's work before the first of its objects is created, so that a crash
@@ -78,6 +85,7 @@ func (s *sourceSync) saveRecords(ctx context.Context) {
 		return
 	}
 	wanted := s.wantedRecords(func(*inventoryEntry) bool { return true })
+	s.recordEnds(wanted)
 	stored := s.records.Group(s.source)
 	err := s.writeRecords(ctx, wanted, slices.DeleteFunc(slices.Clone(stored), func(r *record) bool { return wanted[r.Name] != nil }))
 	if s.interrupted(ctx) {

@@ -17,10 +17,13 @@ import (
 // Once a newer work has arrived, the remaining phases write nothing: see interrupted.
 func (s *sourceSync) run(ctx context.Context) {
 	// 1. Work out what is wanted, what is owned, and so what is withdrawn.
+	s.recallEnds()
 	s.loadManifests()
 	s.loadMTOOrders()
 	s.loadInventory(ctx)
 	s.spareGuardRemnant()
+	s.markLapsed(ctx)
+	s.setAlarm()
 	withdrawn := s.withdrawn(ctx)
 
 	// 2. Take access away from subjects.

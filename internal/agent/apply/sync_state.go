@@ -39,6 +39,7 @@ type sourceSync struct {
 	inventory map[protocol.Key]*inventoryEntry
 	answers
 	tenantState
+	periodState
 	syncResult
 }
 
@@ -120,6 +121,8 @@ type sourceCache struct {
 	missingSince time.Time
 	// delivered is set once the source has been seen to have a work or a record.
 	delivered bool
+	// endedThrough is the latest end of a grant that has been seen to pass. The records have it too.
+	endedThrough time.Time
 
 	// copies has the versions at which each of a tenant's copies last agreed with its original.
 	copies map[protocol.Key]copyVersions

@@ -13,6 +13,7 @@ import (
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 	"github.com/fleetward/fleetward/internal/hub/source"
 	"github.com/fleetward/fleetward/internal/shared/text"
+	"github.com/fleetward/fleetward/internal/shared/validity"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -54,10 +55,10 @@ func isChanging(permission *rbacv1alpha1.ClusterPermission, ready *metav1.Condit
 	switch ready.Reason {
 	case reasonUninstalled:
 		return false
-	case work.ReasonProgressing, work.ReasonHandingOver, source.ReasonDeleting:
+	case work.ReasonProgressing, work.ReasonHandingOver, source.ReasonDeleting, validity.ReasonExpiryUnconfirmed:
 		return true
 	}
-	return ready.ObservedGeneration != permission.Generation
+	return ready.ObservedGeneration != permission.Generation || !validity.Describes(permission.Status.Conditions, permission)
 }
 
 // awaitChanges gives the hub time to finish what it has begun.
@@ -72,14 +73,40 @@ func (u *uninstaller) awaitChanges(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	delivered, err := u.klusterletWorks(ctx)
+	if err != nil {
+		return nil, err
+	}
 	var pending []string
 	err = u.eachPermission(ctx, func(permission *rbacv1alpha1.ClusterPermission, ready *metav1.Condition) error {
-		if isChanging(permission, ready) || len(works[client.ObjectKeyFromObject(permission)]) > 0 {
-			pending = append(pending, "ClusterPermission "+client.ObjectKeyFromObject(permission).String())
+		name := client.ObjectKeyFromObject(permission)
+		// The klusterlet has a work of a permission with an end only while it revokes that in the agent's place.
+		isBeingRevoked := hasEnd(permission) && len(delivered[name]) > 0
+		if isChanging(permission, ready) || len(works[name]) > 0 || isBeingRevoked {
+			pending = append(pending, "ClusterPermission "+name.String())
 		}
 		return nil
 	})
 	return pending, err
+}
+
+func hasEnd(permission *rbacv1alpha1.ClusterPermission) bool {
+	period, _ := validity.Of(permission)
+	return period.Expires()
+}
+
+// outlook says what becomes of a permission's grants without Fleetward.
+func outlook(permission *rbacv1alpha1.ClusterPermission, ready *metav1.Condition, hasWorks bool) string {
+	const uninstalled = "Fleetward is uninstalled: "
+	switch {
+	case hasEnd(permission) && (hasWorks || isChanging(permission, ready)):
+		return uninstalled + "nothing enforces the end, and the cluster has NOT confirmed the revocation, so check it"
+	case hasEnd(permission):
+		return uninstalled + "nothing would enforce the end, so the grant has been revoked"
+	case ready.Reason == validity.ReasonNotYetValid:
+		return uninstalled + "the grant will not start"
+	}
+	return uninstalled + "the klusterlet keeps the last grants, deletion revokes them, and Fleetward delivers no edit"
 }
 
 // resetPermissionStatuses sets every permission's Ready condition to Unknown, because nothing will keep its status
@@ -89,12 +116,18 @@ func (u *uninstaller) resetPermissionStatuses(ctx context.Context) ([]string, er
 	if err != nil {
 		return nil, err
 	}
+	delivered, err := u.klusterletWorks(ctx)
+	if err != nil {
+		return nil, err
+	}
 	return nil, u.eachPermission(ctx, func(permission *rbacv1alpha1.ClusterPermission, ready *metav1.Condition) error {
-		if ready.Reason == reasonUninstalled {
+		// An expired permission needs nobody to keep its status true.
+		isExpired := ready.Reason == validity.ReasonExpired && !isChanging(permission, ready)
+		if ready.Reason == reasonUninstalled || isExpired {
 			return nil
 		}
 		name := client.ObjectKeyFromObject(permission)
-		message := "Fleetward is uninstalled: the klusterlet keeps the last grants, deletion revokes them, and Fleetward delivers no edit"
+		message := outlook(permission, ready, len(delivered[name]) > 0)
 		unrevoked, err := u.setOwners(ctx, permission, works[name])
 		if err != nil {
 			return err

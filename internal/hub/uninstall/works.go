@@ -17,10 +17,24 @@ import (
 
 const permissionKind = "ClusterPermission"
 
+type worksByPermission = map[types.NamespacedName][]workv1.ManifestWork
+
 // unownedWorks returns, for each permission, its works for the klusterlet that have no owner reference yet. The hub
 // adds that reference only once the klusterlet has taken over the work's objects.
-func (u *uninstaller) unownedWorks(ctx context.Context) (map[types.NamespacedName][]workv1.ManifestWork, error) {
-	found := map[types.NamespacedName][]workv1.ManifestWork{}
+func (u *uninstaller) unownedWorks(ctx context.Context) (worksByPermission, error) {
+	return u.pickWorks(ctx, func(work *workv1.ManifestWork) bool { return len(work.OwnerReferences) == 0 })
+}
+
+// klusterletWorks returns, for each permission, all its works for the klusterlet, without their content.
+func (u *uninstaller) klusterletWorks(ctx context.Context) (worksByPermission, error) {
+	return u.pickWorks(ctx, func(work *workv1.ManifestWork) bool {
+		*work = workv1.ManifestWork{ObjectMeta: metav1.ObjectMeta{Namespace: work.Namespace, Name: work.Name}}
+		return true
+	})
+}
+
+func (u *uninstaller) pickWorks(ctx context.Context, picks func(*workv1.ManifestWork) bool) (worksByPermission, error) {
+	found := worksByPermission{}
 	for next := ""; ; {
 		var page workv1.ManifestWorkList
 		err := u.client.List(ctx, &page, client.HasLabels{protocol.ClusterLabel}, client.Limit(pageSize), client.Continue(next))
@@ -29,7 +43,7 @@ func (u *uninstaller) unownedWorks(ctx context.Context) (map[types.NamespacedNam
 		}
 		for _, work := range page.Items {
 			name, ours := strings.CutPrefix(work.Annotations[protocol.SourceAnnotation], permissionKind+"/")
-			if ours && len(work.OwnerReferences) == 0 {
+			if ours && picks(&work) {
 				permission := types.NamespacedName{Namespace: work.Namespace, Name: name}
 				found[permission] = append(found[permission], work)
 			}

@@ -1,6 +1,7 @@
 // Package validity says when a grant that is limited in time is in force. It has no clock: every caller passes its own.
 //
 // Start with Period. read.go reads one from annotations, and condition.go ties a status to the times that it describes.
+// manifest.go has the form in which an end travels to a cluster.
 package validity
 
 import (

@@ -28,9 +28,13 @@ type Mistake struct {
 
 // Of reads the period of an object. With any mistake the object must grant nothing, and the period is zero.
 func Of(object metav1.Object) (Period, []Mistake) {
-	mistakes := misspellings(object)
-	read := func(key string) time.Time {
-		value, found := object.GetAnnotations()[key]
+	return read(object.GetAnnotations(), misspellings(object))
+}
+
+// read parses the two annotations, and adds to the mistakes that have been found so far.
+func read(annotations map[string]string, mistakes []Mistake) (Period, []Mistake) {
+	timeAt := func(key string) time.Time {
+		value, found := annotations[key]
 		if !found {
 			return time.Time{}
 		}
@@ -40,7 +44,7 @@ func Of(object metav1.Object) (Period, []Mistake) {
 		}
 		return moment
 	}
-	start, end := read(protocol.NotBeforeAnnotation), read(protocol.ExpiresAtAnnotation)
+	start, end := timeAt(protocol.NotBeforeAnnotation), timeAt(protocol.ExpiresAtAnnotation)
 	// A fraction of a second is rounded so that the period only shrinks.
 	period := Period{NotBefore: start.Add(time.Second - 1).Truncate(time.Second), ExpiresAt: end.Truncate(time.Second)}
 	if period.Expires() && !period.ExpiresAt.After(period.NotBefore) {
