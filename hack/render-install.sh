@@ -6,8 +6,8 @@ set -euo pipefail
 chart=$1
 output=$2
 
-# kubectl would run the pre-delete hook at once, so it is left out.
-rendered=$("${HELM:-helm}" template fleetward "$chart" --namespace fleetward --set uninstall.hook=false)
+# kubectl would run the pre-delete hook at once, so it is left out. The version is the first that has admission policies.
+rendered=$("${HELM:-helm}" template fleetward "$chart" --namespace fleetward --kube-version 1.30.0 --set uninstall.hook=false)
 
 {
   cat <<'YAML'

@@ -114,12 +114,14 @@ spec:
                   groups:
                     description: Groups are group names.
                     items:
+                      maxLength: 512
                       type: string
                     maxItems: 1000
                     type: array
                   users:
                     description: Users are user names.
                     items:
+                      maxLength: 512
                       type: string
                     maxItems: 1000
                     type: array
@@ -144,6 +146,7 @@ spec:
                 description: Namespaces are where the role is granted, on each cluster.
                   Set either this or clusterWide.
                 items:
+                  maxLength: 63
                   type: string
                 maxItems: 100
                 type: array
@@ -170,12 +173,14 @@ spec:
                   groups:
                     description: Groups are group names.
                     items:
+                      maxLength: 512
                       type: string
                     maxItems: 1000
                     type: array
                   users:
                     description: Users are user names.
                     items:
+                      maxLength: 512
                       type: string
                     maxItems: 1000
                     type: array
@@ -196,8 +201,8 @@ spec:
             description: Status says whether requests can be made and granted.
             properties:
               conditions:
-                description: Conditions has Ready. Stalled and Warning are present
-                  while they apply.
+                description: Conditions has Ready and AcceptsRequests. Stalled and
+                  Warning are present while they apply.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -344,6 +349,7 @@ spec:
                 description: Clusters narrows the policy's clusters to those of these
                   names. Without it, the request is for all of them.
                 items:
+                  maxLength: 253
                   type: string
                 maxItems: 100
                 minItems: 1
@@ -487,8 +493,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               expiresAt:
-                description: ExpiresAt is when the grant ends, unless somebody ends
-                  it sooner.
+                description: ExpiresAt is when the grant ends. An early end moves
+                  it forward.
                 format: date-time
                 type: string
               finishedAt:
@@ -502,6 +508,10 @@ spec:
               grant:
                 description: Grant is what approving the request grants.
                 properties:
+                  admission:
+                    description: Admission identifies the unbroken time for which
+                      the hub has known its admission policy to be in force.
+                    type: string
                   approvals:
                     description: Approvals is the number of approvals that are needed.
                     format: int32
@@ -515,20 +525,37 @@ spec:
                     type: boolean
                   clusters:
                     description: Clusters are the clusters, sorted. One that the policy's
-                      Placements select later is not added.
+                      Placements select after an approval is not added.
                     items:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
                   id:
-                    description: ID is a digest of the other fields and of the request's
-                      UID. An approval repeats it.
+                    description: ID is a digest of the request and of the other fields,
+                      as they were first offered. An approval repeats it.
                     type: string
                   namespaces:
                     description: Namespaces are where the role is granted, unless
                       clusterWide is true.
                     items:
                       type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  placementRefs:
+                    description: PlacementRefs are the policy's. A cluster has the
+                      grant only while one of these selects it.
+                    items:
+                      description: LocalPlacementRef names an OCM Placement in the
+                        namespace of the object that refers to it.
+                      properties:
+                        name:
+                          description: Name is the Placement's name.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
                     type: array
                     x-kubernetes-list-type: atomic
                   policyGeneration:
@@ -551,14 +578,42 @@ spec:
                   this status describes. It is -1 before the first status.
                 format: int64
                 type: integer
+              outcome:
+                description: Outcome says how the request ends. It is set from the
+                  phase Ending on.
+                properties:
+                  message:
+                    description: Message says who or what ended the request.
+                    type: string
+                  phase:
+                    description: Phase is the final phase, which the request reaches
+                      once every cluster has confirmed that the access is gone.
+                    type: string
+                  reason:
+                    description: Reason is the kind of cause.
+                    type: string
+                required:
+                - message
+                - phase
+                - reason
+                type: object
               phase:
                 description: Phase is Pending, Active or Ending, and in the end Expired,
                   Denied, Released or Refused.
+                type: string
+              standing:
+                description: |-
+                  Standing records whether the policy named the user, or else which groups it named. The request ends when the
+                  policy drops one of those names.
                 type: string
               startedAt:
                 description: StartedAt is when the hub saw the last approval that
                   was needed.
                 format: date-time
+                type: string
+              verified:
+                description: Verified is a digest of the spec, less the decisions.
+                  The hub sets it once it knows that the user made the request.
                 type: string
             type: object
         required:
@@ -8766,6 +8821,23 @@ rules:
   - apiGroups: [fleetward.io]
     resources: [tenantreports/status]
     verbs: [update]
+  # Access requests. The hub must hold request and approve to hand them out, and its admission policy knows it by administer.
+  - apiGroups: [fleetward.io]
+    resources: [accesspolicies]
+    verbs: [get, list, watch, patch, request, approve]
+  - apiGroups: [fleetward.io]
+    resources: [accessrequests]
+    verbs: [get, list, watch, create, update, patch, delete, administer]
+  - apiGroups: [fleetward.io]
+    resources: [accesspolicies/status, accessrequests/status]
+    verbs: [patch]
+  - apiGroups: [fleetward.io]
+    resources: [fleetpermissions]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resourceNames: [fleetward-access-requests]
+    verbs: [get, list, watch]
   # Showback: agents' uploads, and the history.
   - apiGroups: [fleetward.io]
     resources: [usagereports]
@@ -8870,7 +8942,7 @@ metadata:
     app.kubernetes.io/name: fleetward
     app.kubernetes.io/version: "v0.1.0-dev"
 rules:
-  # Removals that a cluster has yet to confirm.
+  # Removals that a cluster has yet to confirm, and the proof that the admission policy is in force.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, list, watch, create, update, delete]
@@ -8959,6 +9031,8 @@ spec:
             - --leave-timeout=5m
             - --tenants=true
             - --config-namespace=multi-tenant-operator
+            - --request-pending-timeout=24h
+            - --request-retention=720h
             - --log-level=info
           ports:
             - name: metrics
@@ -8998,3 +9072,181 @@ spec:
       resource: addondeploymentconfigs
   installStrategy:
     type: Manual
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fleetward-access-requests
+  labels:
+    app.kubernetes.io/name: fleetward
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+# Every default is written out, since the hub compares this spec with the stored one.
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      - apiGroups: [fleetward.io]
+        apiVersions: ["*"]
+        resources: [accessrequests, accessrequests/status]
+        operations: [CREATE, UPDATE, DELETE]
+        scope: "*"
+  # A variable is worked out only if it is used. Each check of a right takes a third of what one expression may cost, so
+  # each has a variable of its own.
+  variables:
+    - name: caller
+      expression: request.userInfo.username
+    - name: creates
+      expression: request.operation == 'CREATE'
+    - name: updates
+      expression: request.operation == 'UPDATE'
+    - name: mayRequest
+      expression: >-
+        authorizer.group('fleetward.io').resource('accesspolicies').namespace(request.namespace).name(object.spec.policy)
+        .check('request').allowed()
+    - name: mayApprove
+      expression: >-
+        authorizer.group('fleetward.io').resource('accesspolicies').namespace(request.namespace).name(oldObject.spec.policy)
+        .check('approve').allowed()
+    # The hub has this right, and so has a cluster-admin, who could write any FleetPermission anyway. It excuses nobody
+    # from the rules about the spec.
+    - name: mayAdminister
+      expression: authorizer.group('fleetward.io').resource('accessrequests').check('administer').allowed()
+    # The field manager proves nothing. It keeps a cluster-admin's kubectl from changing the record by accident.
+    - name: isHub
+      expression: request.options.?fieldManager.orValue('') == 'fleetward' && variables.mayAdminister
+    - name: decisions
+      expression: object.spec.?decisions.orValue([])
+    - name: oldDecisions
+      expression: oldObject.spec.?decisions.orValue([])
+    - name: decides
+      expression: variables.updates && size(variables.decisions) > size(variables.oldDecisions)
+    - name: decision
+      expression: variables.decisions[size(variables.decisions) - 1]
+    - name: approves
+      expression: variables.decides && variables.decision.action == 'Approve'
+    - name: isRequester
+      expression: variables.caller == oldObject.spec.user
+    - name: annotations
+      expression: object.metadata.?annotations.orValue({})
+    - name: oldAnnotations
+      expression: oldObject.metadata.?annotations.orValue({})
+    - name: finalizers
+      expression: object.metadata.?finalizers.orValue([])
+    - name: oldFinalizers
+      expression: oldObject.metadata.?finalizers.orValue([])
+  validations:
+    # The hub looks for this first refusal when it tries the policy out.
+    - expression: "!variables.creates || object.spec.user == variables.caller"
+      messageExpression: "'spec.user must be your own name, which is ' + variables.caller"
+      message: spec.user must be your own name
+      reason: Forbidden
+    - expression: "!variables.creates || variables.mayRequest"
+      messageExpression: "'you are not a requester of the AccessPolicy ' + object.spec.policy"
+      message: you are not a requester of the AccessPolicy
+      reason: Forbidden
+    - expression: >-
+        !variables.creates ||
+        size(variables.decisions) + size(variables.finalizers) + size(object.metadata.?ownerReferences.orValue([])) == 0
+      message: a new request can have no decisions, finalizers or owner references
+      reason: Forbidden
+    - expression: "!variables.creates || size(variables.annotations) + size(object.metadata.?labels.orValue({})) <= 50"
+      message: a request can have at most 50 labels and annotations
+      reason: Forbidden
+
+    # Durations are compared by value, since a Go client writes 2h back as 2h0m0s.
+    - expression: >-
+        !variables.updates ||
+        object.spec.policy == oldObject.spec.policy && object.spec.user == oldObject.spec.user &&
+        object.spec.reason == oldObject.spec.reason && duration(object.spec.duration) == duration(oldObject.spec.duration) &&
+        object.spec.?clusters.orValue([]) == oldObject.spec.?clusters.orValue([])
+      message: a request cannot be changed; release it, and make another
+      reason: Forbidden
+    - expression: >-
+        !variables.updates ||
+        variables.decisions == (variables.decides ? variables.oldDecisions + [variables.decision] : variables.oldDecisions)
+      message: decisions are added at the end, one at a time, and cannot be changed or removed
+      reason: Forbidden
+    - expression: "!variables.decides || variables.decision.user == variables.caller"
+      messageExpression: "'the user of a decision must be your own name, which is ' + variables.caller"
+      message: the user of a decision must be your own name
+      reason: Forbidden
+    - expression: "!variables.decides || !variables.isRequester || variables.decision.action == 'Release'"
+      message: you cannot approve or deny your own request, only release it
+      reason: Forbidden
+    - expression: "!variables.decides || variables.isRequester || variables.mayApprove"
+      messageExpression: "'you are not an approver of the AccessPolicy ' + oldObject.spec.policy"
+      message: you are not an approver of the AccessPolicy
+      reason: Forbidden
+    - expression: >-
+        !variables.decides ||
+        !oldObject.?status.?finishedAt.hasValue() && variables.oldDecisions.all(earlier, earlier.action == 'Approve')
+      message: the request has already ended
+      reason: Forbidden
+    - expression: >-
+        !variables.approves ||
+        oldObject.?status.?phase.orValue('') == 'Pending' && oldObject.?status.?grant.hasValue()
+      message: the request is not waiting for approval; its Ready condition says why
+      reason: Forbidden
+    - expression: >-
+        !variables.approves || variables.decision.?grant.orValue('') == oldObject.?status.?grant.?id.orValue('')
+      message: an approval must repeat status.grant.id, which changes with the grant; read the request again
+      reason: Forbidden
+    - expression: >-
+        !variables.approves || !variables.oldDecisions.exists(earlier,
+        earlier.user == variables.caller && earlier.?grant.orValue('') == variables.decision.?grant.orValue(''))
+      message: you have already approved this request
+      reason: Forbidden
+    # The last place in the list is kept for the decision that ends the request.
+    - expression: "!variables.approves || size(variables.decisions) < 50"
+      message: the request has no room for another approval; release it, and make another
+      reason: Forbidden
+
+    - expression: request.?subResource.orValue('') != 'status' || variables.isHub
+      message: only the hub writes the status of a request
+      reason: Forbidden
+    # kubectl rewrites its own annotation when it adds a decision by apply or edit.
+    - expression: >-
+        !variables.updates ||
+        object.metadata.?labels.orValue({}) == oldObject.metadata.?labels.orValue({}) &&
+        object.metadata.?ownerReferences.orValue([]) == oldObject.metadata.?ownerReferences.orValue([]) &&
+        object.metadata.?generateName.orValue('') == oldObject.metadata.?generateName.orValue('') &&
+        [variables.annotations, variables.oldAnnotations].all(some, some.all(key,
+        variables.decides && key == 'kubectl.kubernetes.io/last-applied-configuration' ||
+        key in variables.annotations && key in variables.oldAnnotations && variables.annotations[key] == variables.oldAnnotations[key])) ||
+        variables.isHub
+      message: the metadata of a request cannot be changed
+      reason: Forbidden
+    # The garbage collector removes its own two finalizers.
+    - expression: >-
+        !variables.updates || variables.finalizers == variables.oldFinalizers ||
+        has(oldObject.metadata.deletionTimestamp) &&
+        variables.oldFinalizers.all(name, name in variables.finalizers || name in ['foregroundDeletion', 'orphan']) ||
+        variables.mayAdminister
+      message: the finalizers of a request cannot be changed
+      reason: Forbidden
+
+    - expression: >-
+        request.operation != 'DELETE' || has(oldObject.metadata.deletionTimestamp) ||
+        namespaceObject.status.phase == 'Terminating' || variables.mayAdminister
+      message: a request stays as a record until the hub prunes it; release or deny it instead
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fleetward-access-requests
+  labels:
+    app.kubernetes.io/name: fleetward
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+spec:
+  policyName: fleetward-access-requests
+  validationActions: [Deny]

@@ -1,4 +1,4 @@
-// Package manifests embeds what the hub ships to managed clusters.
+// Package manifests embeds what the hub ships to managed clusters, and what it expects the chart to have installed.
 package manifests
 
 import "embed"
@@ -8,3 +8,13 @@ import "embed"
 //
 //go:embed agent/*.yaml
 var Agent embed.FS
+
+// AccessRequestPolicy is the ValidatingAdmissionPolicy that holds AccessRequests to their authors.
+//
+//go:embed chart/admission/policy.yaml
+var AccessRequestPolicy []byte
+
+// AccessRequestBinding puts AccessRequestPolicy into force.
+//
+//go:embed chart/admission/binding.yaml
+var AccessRequestBinding []byte

@@ -54,6 +54,10 @@ func main() {
 	flags.BoolVar(&options.Tenants, "tenants", true, "serve Tenants")
 	flags.StringVar(&options.ConfigNamespace, "config-namespace", "multi-tenant-operator",
 		"namespace of the IntegrationConfig that counts")
+	flags.DurationVar(&options.Requests.PendingTimeout, "request-pending-timeout", 24*time.Hour,
+		"how long an AccessRequest waits for its approvals before it lapses")
+	flags.DurationVar(&options.Requests.Retention, "request-retention", 30*24*time.Hour,
+		"how long a finished AccessRequest, and its FleetPermission, stay as a record")
 	flags.StringVar(&options.Agent.Image, "agent-image", "fleetward/fleetward:"+version.String(), "image of the agent")
 	flags.StringVar(&options.Agent.ImagePullPolicy, "agent-image-pull-policy", "IfNotPresent", "pull policy of that image")
 	flags.Int32Var(&options.Agent.Replicas, "agent-replicas", 2, "agents on each cluster, of which one leads")

@@ -32,6 +32,7 @@ import (
 	"github.com/fleetward/fleetward/internal/hub/addon"
 	"github.com/fleetward/fleetward/internal/hub/rollout"
 	"github.com/fleetward/fleetward/internal/shared/events"
+	"github.com/fleetward/fleetward/pkg/accessrequest"
 	"github.com/fleetward/fleetward/pkg/clusterpermission"
 	"github.com/fleetward/fleetward/pkg/placement"
 	"github.com/fleetward/fleetward/pkg/tenant"
@@ -58,6 +59,7 @@ type Options struct {
 	// Tenants turns on the controllers of Tenants.
 	Tenants         bool
 	ConfigNamespace string
+	Requests        accessrequest.Times
 	// Agent has the agents' settings. The hub uses its GracePeriod too.
 	Agent   addon.Options
 	Rollout rollout.Options
@@ -152,6 +154,12 @@ func AddControllers(ctx context.Context, mgr manager.Manager, options Options, c
 		return err
 	}
 	placements, err := placement.NewWatch(mgr)
+	if err != nil {
+		return err
+	}
+	err = accessrequest.AddControllers(mgr, placements, accessrequest.Options{
+		Times: options.Requests, Namespace: options.Namespace, Events: recorder, Clock: clock,
+	})
 	if err != nil {
 		return err
 	}

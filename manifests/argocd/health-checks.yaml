@@ -43,3 +43,22 @@ data:
   resource.customizations.health.tenantoperator.stakater.com_IntegrationConfig: *check
   resource.customizations.health.templates.stakater.com_Template: *check
   resource.customizations.health.templates.stakater.com_ClusterTemplateInstance: *check
+  resource.customizations.health.fleetward.io_AccessPolicy: *check
+  resource.customizations.health.fleetward.io_AccessRequest: |
+    local status = obj.status or {}
+    local ready = (status.conditions or {})[1]
+    if ready == nil or ready.observedGeneration ~= obj.metadata.generation then
+      return {status = "Progressing", message = "Fleetward has yet to report on this spec"}
+    end
+
+    local finished = {Expired = true, Denied = true, Released = true}
+    local underWay = {Progressing = true, AwaitingApproval = true, ExpiryUnconfirmed = true, Deleting = true}
+    local health = "Degraded"
+    if ready.status == "True" or finished[status.phase] then
+      health = "Healthy"
+    elseif ready.status == "Unknown" then
+      health = "Unknown"
+    elseif underWay[ready.reason] then
+      health = "Progressing"
+    end
+    return {status = health, message = ready.reason .. ": " .. ready.message}

@@ -44,6 +44,13 @@ groups:
           severity: warning
         annotations:
           summary: One in ten changes to {{ $labels.kind }} objects takes more than 30 seconds to arrive.
+      # A counter's increase would miss the first grant, and one that a restart of the hub follows.
+      - alert: FleetwardBreakGlassUsed
+        expr: time() - max by (policy) (fleetward_break_glass_timestamp_seconds) < 3600
+        labels:
+          severity: critical
+        annotations:
+          summary: "Somebody took access without approval under the AccessPolicy {{ $labels.policy }}. Its AccessRequests say who and why."
   # These fire only where the managed clusters' metrics are collected.
   - name: fleetward-agent
     rules:

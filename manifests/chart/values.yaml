@@ -57,6 +57,12 @@ tenants:
   # The namespace of the IntegrationConfig, and of Placements that a Tenant names without one.
   configNamespace: multi-tenant-operator
 
+accessRequests:
+  # How long a request waits for its approvals before it lapses.
+  pendingTimeout: 24h
+  # How long a finished request, and its FleetPermission, stay as a record.
+  retention: 720h
+
 addon:
   # Manual: `clusteradm addon enable` chooses the clusters.
   # Placements: the placements below do, and OCM disables the addon on every other cluster.

@@ -70,6 +70,7 @@ spec:
                 description: Clusters narrows the policy's clusters to those of these
                   names. Without it, the request is for all of them.
                 items:
+                  maxLength: 253
                   type: string
                 maxItems: 100
                 minItems: 1
@@ -213,8 +214,8 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               expiresAt:
-                description: ExpiresAt is when the grant ends, unless somebody ends
-                  it sooner.
+                description: ExpiresAt is when the grant ends. An early end moves
+                  it forward.
                 format: date-time
                 type: string
               finishedAt:
@@ -228,6 +229,10 @@ spec:
               grant:
                 description: Grant is what approving the request grants.
                 properties:
+                  admission:
+                    description: Admission identifies the unbroken time for which
+                      the hub has known its admission policy to be in force.
+                    type: string
                   approvals:
                     description: Approvals is the number of approvals that are needed.
                     format: int32
@@ -241,20 +246,37 @@ spec:
                     type: boolean
                   clusters:
                     description: Clusters are the clusters, sorted. One that the policy's
-                      Placements select later is not added.
+                      Placements select after an approval is not added.
                     items:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
                   id:
-                    description: ID is a digest of the other fields and of the request's
-                      UID. An approval repeats it.
+                    description: ID is a digest of the request and of the other fields,
+                      as they were first offered. An approval repeats it.
                     type: string
                   namespaces:
                     description: Namespaces are where the role is granted, unless
                       clusterWide is true.
                     items:
                       type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  placementRefs:
+                    description: PlacementRefs are the policy's. A cluster has the
+                      grant only while one of these selects it.
+                    items:
+                      description: LocalPlacementRef names an OCM Placement in the
+                        namespace of the object that refers to it.
+                      properties:
+                        name:
+                          description: Name is the Placement's name.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
                     type: array
                     x-kubernetes-list-type: atomic
                   policyGeneration:
@@ -277,14 +299,42 @@ spec:
                   this status describes. It is -1 before the first status.
                 format: int64
                 type: integer
+              outcome:
+                description: Outcome says how the request ends. It is set from the
+                  phase Ending on.
+                properties:
+                  message:
+                    description: Message says who or what ended the request.
+                    type: string
+                  phase:
+                    description: Phase is the final phase, which the request reaches
+                      once every cluster has confirmed that the access is gone.
+                    type: string
+                  reason:
+                    description: Reason is the kind of cause.
+                    type: string
+                required:
+                - message
+                - phase
+                - reason
+                type: object
               phase:
                 description: Phase is Pending, Active or Ending, and in the end Expired,
                   Denied, Released or Refused.
+                type: string
+              standing:
+                description: |-
+                  Standing records whether the policy named the user, or else which groups it named. The request ends when the
+                  policy drops one of those names.
                 type: string
               startedAt:
                 description: StartedAt is when the hub saw the last approval that
                   was needed.
                 format: date-time
+                type: string
+              verified:
+                description: Verified is a digest of the spec, less the decisions.
+                  The hub sets it once it knows that the user made the request.
                 type: string
             type: object
         required:

@@ -52,7 +52,7 @@ func (t tenant) applyAsOwner(c *cluster, name, colour string) (string, error) {
 	return c.kubectl("---\n"+manifest, "--as", anOwner, "apply", "-f", "-")
 }
 
-// admissionObjects returns Fleetward's policies, their bindings and its webhook configurations.
+// admissionObjects returns the guard's policies, their bindings and its webhook configurations.
 func (c *cluster) admissionObjects() []*metav1.PartialObjectMetadata {
 	GinkgoHelper()
 	var found []*metav1.PartialObjectMetadata
@@ -60,7 +60,7 @@ func (c *cluster) admissionObjects() []*metav1.PartialObjectMetadata {
 		objects := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "admissionregistration.k8s.io/v1", Kind: kind + "List"}}
 		Expect(c.List(ctx, objects)).To(Succeed())
 		for _, object := range objects.Items {
-			if strings.HasPrefix(object.Name, "fleetward") {
+			if strings.HasPrefix(object.Name, "fleetward") && object.Name != "fleetward-access-requests" {
 				found = append(found, &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: objects.APIVersion, Kind: kind}, ObjectMeta: named("", object.Name)})
 			}
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 )
 
-// admissionObjects returns the kind and name of Fleetward's policies, their bindings and its webhook configurations.
+// admissionObjects returns the kind and name of the guard's policies, their bindings and its webhook configurations.
 func (e *env) admissionObjects() (found []*unstructured.Unstructured) {
 	e.t.Helper()
 	for _, kind := range kindsOf(admissionPolicyKind.GroupVersion(),
@@ -21,7 +21,7 @@ func (e *env) admissionObjects() (found []*unstructured.Unstructured) {
 		names, err := namesOfKind(kind, "")()
 		e.Expect(err).NotTo(HaveOccurred())
 		for _, name := range names {
-			if strings.HasPrefix(name, "fleetward") {
+			if strings.HasPrefix(name, "fleetward") && name != requestAdmissionPolicy().Name {
 				found = append(found, objectOfKind(kind, "", name))
 			}
 		}

@@ -100,7 +100,7 @@ func TestANamespaceIsGuardedWhileNoTenantHasIt(t *testing.T) {
 
 func TestAReleasedNamespaceIsGuardedAfterTheLastTenant(t *testing.T) {
 	e := start(t)
-	dev, policies := e.name+"-dev", namesOfKind(admissionPolicyKind, "")
+	dev, policies := e.name+"-dev", guardPolicies
 	e.applyTemplate(e.name, closedNetwork)
 	e.applyTenant(`owners: {users: [olga]}, namespaces: {withTenantPrefix: [dev]}, ` + syncedKit)
 	e.expectReady(tenantNamed(e.name))
@@ -138,7 +138,7 @@ func TestTheGuardsRemnantFollowsTheConfigurationAndIsRepaired(t *testing.T) {
 	e.applyTenant(kimInDev)
 	e.expectReady(tenantNamed(e.name))
 	e.deleteTenantAndWait(e.name)
-	e.Eventually(namesOfKind(admissionPolicyKind, "")).Should(HaveLen(4))
+	e.Eventually(guardPolicies).Should(HaveLen(4))
 	sam, tess := e.caller("sam", e.unhinderedGroup()), e.caller("tess", e.unhinderedGroup())
 	binding, refused := bindingTo(rbacv1.UserKind, "kim", "view", e.name+"-dev"), beRefusedByGuard("binds a User or Group")
 	e.Eventually(sam.triesCreating).WithArguments(binding).Should(Succeed())

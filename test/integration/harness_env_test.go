@@ -184,6 +184,8 @@ func (e *env) runHub(ctx context.Context, config *rest.Config) error {
 	options := hub.Options{
 		Namespace: hubNamespace, Tenants: true, ConfigNamespace: configNamespace, LeaveTimeout: leaveTimeout,
 		Agent: addon.Options{GracePeriod: gracePeriod, ShowbackInterval: 10 * time.Minute},
+
+		Requests: requestTimes,
 	}
 	if err := hub.AddControllers(ctx, mgr, options, e.clock); err != nil {
 		return err

@@ -35,6 +35,7 @@ var inputKinds = slices.Concat(
 	kindsOf(v1beta1.GroupVersion, "Quota", "IntegrationConfig"),
 	kindsOf(schema.GroupVersion{Group: v1beta1.GroupVersion.Group, Version: "v1alpha1"}, "Template"),
 	kindsOf(templatesv1alpha1.GroupVersion, "ClusterTemplateInstance", "Template"),
+	kindsOf(fleetwardv1alpha1.GroupVersion, "AccessPolicy", "AccessRequest", "FleetPermission"),
 	kindsOf(rbacv1alpha1.GroupVersion, "ClusterPermission"),
 	kindsOf(fleetwardv1alpha1.GroupVersion, "TenantReport", "OwnershipRecord", "UsageReport", "UsageRecord", "PriceTable", "LabelRecord"),
 	kindsOf(schema.GroupVersion(addonv1alpha1.GroupVersion), "ManagedClusterAddOn"),

@@ -8,6 +8,10 @@ const (
 	VerbApprove = "approve"
 )
 
+// ConditionAcceptsRequests is True on an AccessPolicy while the hub knows that only those whom it names can ask and
+// approve. Unlike Ready, it does not depend on the Placements.
+const ConditionAcceptsRequests = "AcceptsRequests"
+
 // AccessPolicy says who may ask for a role for a time, on which clusters, and who must agree.
 //
 // +kubebuilder:object:root=true
@@ -58,6 +62,7 @@ type AccessPolicySpec struct {
 	// Namespaces are where the role is granted, on each cluster. Set either this or clusterWide.
 	// +optional
 	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=63
 	Namespaces []string `json:"namespaces,omitempty"`
 
 	// ClusterWide grants the role in all namespaces, and on what is in none.
@@ -89,11 +94,13 @@ type HubUsers struct {
 	// Users are user names.
 	// +optional
 	// +kubebuilder:validation:MaxItems=1000
+	// +kubebuilder:validation:items:MaxLength=512
 	Users []string `json:"users,omitempty"`
 
 	// Groups are group names.
 	// +optional
 	// +kubebuilder:validation:MaxItems=1000
+	// +kubebuilder:validation:items:MaxLength=512
 	Groups []string `json:"groups,omitempty"`
 }
 
@@ -103,7 +110,7 @@ type AccessPolicyStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions has Ready. Stalled and Warning are present while they apply.
+	// Conditions has Ready and AcceptsRequests. Stalled and Warning are present while they apply.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -5,6 +5,23 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
+// Annotations on the FleetPermission that carries a request's grant. They are the record for an audit, together with
+// its spec, and outlast the request.
+const (
+	// RequestAnnotation names the AccessRequest.
+	RequestAnnotation = "fleetward.io/access-request"
+	// PolicyAnnotation names the AccessPolicy. The policy's Roles and RoleBindings have it too.
+	PolicyAnnotation = "fleetward.io/access-policy"
+	// RequestedByAnnotation names the requester.
+	RequestedByAnnotation = "fleetward.io/requested-by"
+	// ApprovedByAnnotation is a JSON list of the approvers, which is empty for break-glass.
+	ApprovedByAnnotation = "fleetward.io/approved-by"
+	// StartedAtAnnotation is the time of the approval, as in RFC 3339.
+	StartedAtAnnotation = "fleetward.io/started-at"
+	// EndedAnnotation says why a grant was ended early.
+	EndedAnnotation = "fleetward.io/ended"
+)
+
 // AccessRequest asks for the role of an AccessPolicy for a time. It lives in that policy's namespace.
 //
 // +kubebuilder:object:root=true
@@ -65,6 +82,7 @@ type AccessRequestSpec struct {
 	// +optional
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=253
 	Clusters []string `json:"clusters,omitempty"`
 
 	// Decisions are added one at a time, each by the user whom it names. None can be changed or removed.
@@ -144,6 +162,19 @@ type AccessRequestStatus struct {
 	// +optional
 	Phase RequestPhase `json:"phase,omitempty"`
 
+	// Outcome says how the request ends. It is set from the phase Ending on.
+	// +optional
+	Outcome *RequestOutcome `json:"outcome,omitempty"`
+
+	// Verified is a digest of the spec, less the decisions. The hub sets it once it knows that the user made the request.
+	// +optional
+	Verified string `json:"verified,omitempty"`
+
+	// Standing records whether the policy named the user, or else which groups it named. The request ends when the
+	// policy drops one of those names.
+	// +optional
+	Standing string `json:"standing,omitempty"`
+
 	// Grant is what approving the request grants.
 	// +optional
 	Grant *RequestedGrant `json:"grant,omitempty"`
@@ -157,7 +188,7 @@ type AccessRequestStatus struct {
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
 
-	// ExpiresAt is when the grant ends, unless somebody ends it sooner.
+	// ExpiresAt is when the grant ends. An early end moves it forward.
 	// +optional
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 
@@ -170,9 +201,21 @@ type AccessRequestStatus struct {
 	FleetPermission string `json:"fleetPermission,omitempty"`
 }
 
+// RequestOutcome is the end of a request.
+type RequestOutcome struct {
+	// Phase is the final phase, which the request reaches once every cluster has confirmed that the access is gone.
+	Phase RequestPhase `json:"phase"`
+
+	// Reason is the kind of cause.
+	Reason string `json:"reason"`
+
+	// Message says who or what ended the request.
+	Message string `json:"message"`
+}
+
 // RequestedGrant is what one version of a policy gives to a request. It never widens after an approval.
 type RequestedGrant struct {
-	// ID is a digest of the other fields and of the request's UID. An approval repeats it.
+	// ID is a digest of the request and of the other fields, as they were first offered. An approval repeats it.
 	ID string `json:"id"`
 
 	// PolicyUID is the UID of the AccessPolicy.
@@ -180,6 +223,10 @@ type RequestedGrant struct {
 
 	// PolicyGeneration is the generation of the AccessPolicy.
 	PolicyGeneration int64 `json:"policyGeneration"`
+
+	// Admission identifies the unbroken time for which the hub has known its admission policy to be in force.
+	// +optional
+	Admission string `json:"admission,omitempty"`
 
 	// ClusterRole is the role.
 	ClusterRole string `json:"clusterRole"`
@@ -193,7 +240,12 @@ type RequestedGrant struct {
 	// +optional
 	ClusterWide bool `json:"clusterWide,omitempty"`
 
-	// Clusters are the clusters, sorted. One that the policy's Placements select later is not added.
+	// PlacementRefs are the policy's. A cluster has the grant only while one of these selects it.
+	// +optional
+	// +listType=atomic
+	PlacementRefs []LocalPlacementRef `json:"placementRefs,omitempty"`
+
+	// Clusters are the clusters, sorted. One that the policy's Placements select after an approval is not added.
 	// +listType=atomic
 	Clusters []string `json:"clusters"`
 

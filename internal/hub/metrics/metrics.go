@@ -1,7 +1,7 @@
 // Package metrics defines the hub's Prometheus metrics. The controllers of permissions and tenants report to a Sources
 // each, and tenants.go collects cost and quota use at every scrape.
 //
-// Only the metrics of Tenants have labels whose values users choose.
+// Only the metrics of Tenants and of break-glass have labels whose values users choose.
 package metrics
 
 import (

@@ -3,6 +3,7 @@ package uninstall
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,7 +19,7 @@ import (
 // it finds none.
 func (u *uninstaller) removeFinalizers(ctx context.Context) ([]string, error) {
 	var sources []string
-	for _, kind := range append(u.tenantKinds(), rbacv1alpha1.GroupVersion.WithKind(permissionKind)) {
+	for _, kind := range append(slices.Concat(requestKinds, u.tenantKinds()), rbacv1alpha1.GroupVersion.WithKind(permissionKind)) {
 		removed, err := u.removeFinalizersOf(ctx, kind)
 		if err != nil {
 			return nil, err

@@ -89,6 +89,7 @@ func (u *uninstaller) run(ctx context.Context) error {
 		step{"stopping the hub", u.stopHub},
 		step{"withdrawing statuses", u.resetPermissionStatuses},
 		step{"withdrawing tenants' statuses", u.resetTenantStatuses},
+		step{"withdrawing requests' statuses", u.resetRequestStatuses},
 		step{"removing finalizers", u.removeFinalizers},
 	)
 

@@ -76,12 +76,14 @@ spec:
                   groups:
                     description: Groups are group names.
                     items:
+                      maxLength: 512
                       type: string
                     maxItems: 1000
                     type: array
                   users:
                     description: Users are user names.
                     items:
+                      maxLength: 512
                       type: string
                     maxItems: 1000
                     type: array
@@ -106,6 +108,7 @@ spec:
                 description: Namespaces are where the role is granted, on each cluster.
                   Set either this or clusterWide.
                 items:
+                  maxLength: 63
                   type: string
                 maxItems: 100
                 type: array
@@ -132,12 +135,14 @@ spec:
                   groups:
                     description: Groups are group names.
                     items:
+                      maxLength: 512
                       type: string
                     maxItems: 1000
                     type: array
                   users:
                     description: Users are user names.
                     items:
+                      maxLength: 512
                       type: string
                     maxItems: 1000
                     type: array
@@ -158,8 +163,8 @@ spec:
             description: Status says whether requests can be made and granted.
             properties:
               conditions:
-                description: Conditions has Ready. Stalled and Warning are present
-                  while they apply.
+                description: Conditions has Ready and AcceptsRequests. Stalled and
+                  Warning are present while they apply.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -36,6 +36,23 @@ rules:
   - apiGroups: [fleetward.io]
     resources: [tenantreports/status]
     verbs: [update]
+  # Access requests. The hub must hold request and approve to hand them out, and its admission policy knows it by administer.
+  - apiGroups: [fleetward.io]
+    resources: [accesspolicies]
+    verbs: [get, list, watch, patch, request, approve]
+  - apiGroups: [fleetward.io]
+    resources: [accessrequests]
+    verbs: [get, list, watch, create, update, patch, delete, administer]
+  - apiGroups: [fleetward.io]
+    resources: [accesspolicies/status, accessrequests/status]
+    verbs: [patch]
+  - apiGroups: [fleetward.io]
+    resources: [fleetpermissions]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resourceNames: [fleetward-access-requests]
+    verbs: [get, list, watch]
   # Showback: agents' uploads, and the history.
   - apiGroups: [fleetward.io]
     resources: [usagereports]
@@ -136,7 +153,7 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels: {{- include "fleetward.labels" . | nindent 4 }}
 rules:
-  # Removals that a cluster has yet to confirm.
+  # Removals that a cluster has yet to confirm, and the proof that the admission policy is in force.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, list, watch, create, update, delete]

@@ -46,6 +46,8 @@ spec:
             - --leave-timeout={{ .Values.leaveTimeout }}
             - --tenants={{ .Values.tenants.enabled }}
             - --config-namespace={{ .Values.tenants.configNamespace }}
+            - --request-pending-timeout={{ .Values.accessRequests.pendingTimeout }}
+            - --request-retention={{ .Values.accessRequests.retention }}
             - --log-level={{ .Values.logLevel }}
           ports:
             - name: metrics

@@ -33,6 +33,13 @@ rules:
   - apiGroups: [rbac.open-cluster-management.io]
     resources: [clusterpermissions/finalizers]
     verbs: [update]
+  # The admission policy of requests lets only a holder of administer write their status and finalizers.
+  - apiGroups: [fleetward.io]
+    resources: [accesspolicies, accessrequests]
+    verbs: [list, patch, administer]
+  - apiGroups: [fleetward.io]
+    resources: [accesspolicies/status, accessrequests/status]
+    verbs: [patch]
   {{- if .Values.tenants.enabled }}
   - apiGroups: [tenantoperator.stakater.com]
     resources: [tenants, quotas, templates, integrationconfigs]
