@@ -188,8 +188,38 @@ func TestTheAgentEndsAGrantWhoseRecordIsBehind(t *testing.T) {
 	e.agent.stop()
 	e.agent.intercept(nil)
 	e.agent.start()
+	// This outlasts the wait for the hub, after which the agent enforces the manifest that it recorded.
+	e.Consistently(boundIn(e.name), 3*aWhile, pollInterval).Should(ConsistOf("ana"))
 	e.clock.Step(time.Hour)
 	e.Eventually(boundIn(e.name)).Should(BeEmpty())
+}
+
+func TestAnExtensionHoldsAlthoughItsRecordCannotBeWritten(t *testing.T) {
+	e := throughAgent(t)
+	e.permitFor(time.Hour)
+	e.agent.intercept(refusing(writesTo("ownershiprecords")))
+	e.permitFor(3 * time.Hour)
+	e.hub.stop()
+	cluster.CutAgentLink()
+	e.agent.stop()
+	e.clock.Step(2 * time.Hour)
+	e.agent.start()
+	e.Consistently(boundIn(e.name), 2*aWhile, pollInterval).Should(ConsistOf("ana"))
+	e.clock.Step(2 * time.Hour)
+	e.expectGone()
+}
+
+func TestAGrantWhoseWorkIsLostEndsWithinTheGracePeriod(t *testing.T) {
+	e := throughAgent(t)
+	e.permitFor(gracePeriod / 4)
+	e.hub.stop()
+	e.agent.stop()
+	e.loseWorks(worksNamespace)
+	e.agent.start()
+	e.Eventually(e.log.String).Should(ContainSubstring("A work is missing"))
+	e.Expect(boundIn(e.name)()).To(ConsistOf("ana"))
+	e.clock.Step(gracePeriod / 4)
+	e.expectGone()
 }
 
 func TestAGrantIsInForceOnlyWhileBothClocksAgree(t *testing.T) {
