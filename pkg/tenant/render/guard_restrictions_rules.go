@@ -39,17 +39,18 @@ var restrictionRules = map[string]restrictionRule{
 		allows:   "!(" + isListed + ")", refused: named("the service account"), instead: `"it may use any but " + variables.shownList`,
 	},
 	onHosts: {
-		requests: []registrationv1.RuleWithOperations{ingresses, edits("route.openshift.io", "routes")},
-		uses:     `request.resource.resource == "routes" ? ` + routeHostUses + ` : ` + ingressHostUses,
+		requests: append(gatewayKinds(), ingresses, edits("route.openshift.io", "routes")),
+		uses:     hostUses,
 		allows:   isAllowedHost,
-		refused:  `($value == "" ? "a rule with no host, or a default backend" : ` + named("the host") + `)`,
+		refused:  `($value == "" ? ` + whatHasNoHost + ` : ` + named("the host") + `)`,
 		instead:  mayUseHosts,
 	},
 	onNodePorts: {
 		requests: []registrationv1.RuleWithOperations{edits("", "services")},
 		uses:     nodePortUses,
 		allows:   "false", refused: "$value",
-		instead: `"it may use the type ClusterIP, or LoadBalancer with allocateLoadBalancerNodePorts: false"`,
+		instead: `"it may use the type ClusterIP, or LoadBalancer with allocateLoadBalancerNodePorts: false " +
+			"and externalTrafficPolicy: Cluster"`,
 	},
 	onHostPorts: {
 		requests: workloads(),
@@ -63,6 +64,19 @@ func edits(group string, resources ...string) registrationv1.RuleWithOperations 
 }
 
 var ingresses = edits(networkingv1.GroupName, "ingresses")
+
+// gatewayKinds matches the Gateway API's kinds that have hosts, in every version, since clusters serve different ones.
+// A rule needs no CRD: it matches nothing until a cluster has the kind, and holds from then on.
+func gatewayKinds() []registrationv1.RuleWithOperations {
+	kinds := []registrationv1.RuleWithOperations{
+		edits("gateway.networking.k8s.io", "httproutes", "grpcroutes", "tlsroutes", "gateways", "listenersets"),
+		edits("gateway.networking.x-k8s.io", "xlistenersets"),
+	}
+	for i := range kinds {
+		kinds[i].APIVersions = []string{"*"}
+	}
+	return kinds
+}
 
 // workloads matches pods, and the built-in kinds that have a template for them. Any other kind is judged by its pods.
 func workloads() []registrationv1.RuleWithOperations {
@@ -130,6 +144,21 @@ const (
 	// With the policy Subdomain, a Route serves all the siblings of its host.
 	routeHostUses = `[string($object.spec.?host.orValue(""))].map(host, [[host]] +
 		($object.spec.?wildcardPolicy.orValue("") == "Subdomain" ? [["*" + host.find("[.].*")]] : []))[0]`
+	// A Gateway API route with no host gets all the hosts of its Gateway. One whose parents are all Services is a
+	// service mesh's, and gets none, unless it also asks for the cluster's default Gateways.
+	gatewayRouteHostUses = `(size($object.?spec.?hostnames.orValue([])) > 0 ? $object.spec.hostnames.map(host, [string(host)]) :
+		size($object.?spec.?parentRefs.orValue([])) > 0 && $object.spec.parentRefs.all(parent, parent.?kind.orValue("") == "Service") &&
+			$object.spec.?useDefaultGateways.orValue("None") == "None" ? [] : [[""]])`
+	// A listener with no host accepts every host, if its protocol has hosts at all.
+	listenerHostUses = `$object.?spec.?listeners.orValue([]).
+		filter(listener, has(listener.hostname) || listener.?protocol.orValue("") in ["HTTP", "HTTPS", "TLS"]).
+		map(listener, [string(listener.?hostname.orValue(""))])`
+
+	hostUses = `request.resource.resource == "ingresses" ? dyn(` + ingressHostUses + `) :
+		request.resource.resource == "routes" ? dyn(` + routeHostUses + `) :
+		request.resource.resource.endsWith("routes") ? dyn(` + gatewayRouteHostUses + `) : dyn(` + listenerHostUses + `)`
+	whatHasNoHost = `(request.resource.resource == "ingresses" ? "a rule with no host, or a default backend" :
+		request.resource.resource.endsWith("routes") ? "a route with no host" : "a listener with no host")`
 )
 
 var (
@@ -146,10 +175,13 @@ var (
 )
 
 const (
-	// A LoadBalancer opens node ports too, unless it asks for none.
+	// A LoadBalancer opens node ports too, unless it asks for none. With the policy Local, it opens one for health checks
+	// even then. No other Service can have a healthCheckNodePort.
 	nodePortUses = `($object.spec.?type.orValue("") == "NodePort" ? [["a Service of the type NodePort"]] : []) +
 		($object.spec.?type.orValue("") == "LoadBalancer" && $object.spec.?allocateLoadBalancerNodePorts.orValue(true) ?
 			[["a LoadBalancer that allocates node ports"]] : []) +
+		($object.spec.?type.orValue("") == "LoadBalancer" && $object.spec.?externalTrafficPolicy.orValue("") == "Local" ?
+			[["a healthCheckNodePort, which a LoadBalancer with externalTrafficPolicy: Local opens"]] : []) +
 		$object.spec.?ports.orValue([]).filter(port, has(port.nodePort)).map(port, ["the node port " + string(port.nodePort)])`
 	// A pod on the host's network can listen on any of its ports. Kubernetes 1.30 cannot flatten a list of lists, so the
 	// containers' ports are joined and split again.

@@ -34,7 +34,11 @@ type restricted struct {
 
 func restrictedBy(t *testing.T, restriction, spec, config string) restricted {
 	t.Helper()
-	policy := restrictionRules[restriction].policy(restriction)
+	return restrictedByPolicy(t, restrictionRules[restriction].policy(restriction), spec, config)
+}
+
+func restrictedByPolicy(t *testing.T, policy *policyBuilder, spec, config string) restricted {
+	t.Helper()
 	// compile leaves match conditions out, so they are compiled as variables, to show that Kubernetes 1.30 takes them.
 	for i, condition := range policy.MatchConditions {
 		policy.let(fmt.Sprintf("condition%d", i), condition.Expression)
@@ -53,9 +57,13 @@ func (r restricted) under(spec, config string) restricted {
 	return r
 }
 
+const gatewayGroup = "gateway.networking.k8s.io"
+
 var groupsOfResources = map[string]string{
 	"deployments": "apps", "replicasets": "apps", "statefulsets": "apps", "daemonsets": "apps", "jobs": "batch", "cronjobs": "batch",
 	"ingresses": "networking.k8s.io", "routes": "route.openshift.io",
+	"httproutes": gatewayGroup, "grpcroutes": gatewayGroup, "tlsroutes": gatewayGroup, "gateways": gatewayGroup, "listenersets": gatewayGroup,
+	"xlistenersets": "gateway.networking.x-k8s.io",
 }
 
 // refusal returns why one of Kubernetes' own controllers may not write an object, or "". The fields are in YAML's flow
@@ -234,6 +242,12 @@ func TestHosts(t *testing.T) {
 			{"ingresses", fmt.Sprintf("spec: {rules: [{host: shop.example}, {host: %q}]}", host)},
 			{"ingresses", fmt.Sprintf("spec: {tls: [{}, {hosts: [shop.example]}, {hosts: [a, %q]}]}", host)},
 			{"routes", fmt.Sprintf("spec: {host: %q}", host)},
+			{"httproutes", fmt.Sprintf("spec: {hostnames: [shop.example, %q]}", host)},
+			{"grpcroutes", fmt.Sprintf("spec: {hostnames: [%q], parentRefs: [{kind: Service}]}", host)},
+			{"tlsroutes", fmt.Sprintf("spec: {hostnames: [%q]}", host)},
+			{"gateways", fmt.Sprintf("spec: {listeners: [{protocol: TCP}, {protocol: HTTPS, hostname: %q}]}", host)},
+			{"listenersets", fmt.Sprintf("spec: {listeners: [{protocol: example.com/own, hostname: %q}]}", host)},
+			{"xlistenersets", fmt.Sprintf("spec: {listeners: [{protocol: TLS, hostname: %q}]}", host)},
 		}
 	}
 	for host, outcomes := range map[string][2]bool{
@@ -251,11 +265,19 @@ func TestHosts(t *testing.T) {
 		`"", "*.shop.example", "shop.example", and it may use those that match "a|[a-z*]+\\.atlas\\.example", but no wildcard`))
 
 	matchesAll := r.under(`hostValidationConfig: {allowedRegex: ".*"}`, "")
-	for _, catchAll := range [][2]string{{"ingresses", "spec: {rules: [{}]}"}, {"ingresses", "spec: {defaultBackend: {}}"}, {"routes", "spec: {subdomain: a}"}} {
+	for _, catchAll := range [][3]string{
+		{"ingresses", "spec: {rules: [{}]}", "a rule"}, {"ingresses", "spec: {defaultBackend: {}}", "a rule"},
+		{"routes", "spec: {subdomain: a}", "a route"}, {"httproutes", "spec: {}", "a route"}, {"tlsroutes", "spec: {hostnames: []}", "a route"},
+		{"grpcroutes", "spec: {parentRefs: [{kind: Service}, {name: gateway}]}", "a route"},
+		{"httproutes", "spec: {parentRefs: [{kind: Service}], useDefaultGateways: All}", "a route"},
+		{"gateways", "spec: {listeners: [{protocol: HTTP}]}", "a listener"},
+	} {
 		g.Expect(r.refusal(catchAll[0], catchAll[1])).To(BeEmpty())
-		g.Expect(noWildcards.refusal(catchAll[0], catchAll[1])).To(ContainSubstring("a rule with no host"))
-		g.Expect(matchesAll.refusal(catchAll[0], catchAll[1])).To(ContainSubstring("a rule with no host"))
+		g.Expect(noWildcards.refusal(catchAll[0], catchAll[1])).To(ContainSubstring(catchAll[2] + " with no host"))
+		g.Expect(matchesAll.refusal(catchAll[0], catchAll[1])).To(ContainSubstring(catchAll[2] + " with no host"))
 	}
+	g.Expect(noWildcards.refusal("httproutes", "spec: {parentRefs: [{kind: Service}]}")).To(BeEmpty(), "a mesh's route gets no host")
+	g.Expect(noWildcards.refusal("httproutes", "spec: {parentRefs: [{kind: Gateway}]}", "spec: {parentRefs: [{kind: Service}]}")).NotTo(BeEmpty())
 	g.Expect(r.refusal("routes", "spec: {host: shop.example, wildcardPolicy: Subdomain}")).To(ContainSubstring(`host "*.example"`))
 	g.Expect(r.refusal("routes", "spec: {host: www.atlas.example, wildcardPolicy: Subdomain}")).To(BeEmpty())
 
@@ -283,6 +305,10 @@ func TestNodePortsAndHostPorts(t *testing.T) {
 	g.Expect(r.refusal("services", fmt.Sprintf(balancer, true, "port: 80"))).To(ContainSubstring("allocates node ports"))
 	g.Expect(r.refusal("services", fmt.Sprintf(balancer, false, "nodePort: 30000"))).To(ContainSubstring("the node port 30000"))
 	g.Expect(r.refusal("services", fmt.Sprintf(balancer, false, "port: 80"))).To(BeEmpty())
+	const local = "spec: {type: LoadBalancer, allocateLoadBalancerNodePorts: false, externalTrafficPolicy: Local, ports: [{port: 80}]}"
+	g.Expect(r.refusal("services", local)).To(ContainSubstring("a healthCheckNodePort"))
+	g.Expect(r.refusal("services", local, fmt.Sprintf(balancer, false, "port: 80"))).To(ContainSubstring("a healthCheckNodePort"))
+	g.Expect(r.refusal("services", local, local)).To(BeEmpty())
 	g.Expect(r.under("", "").refusal("services", open)).To(BeEmpty())
 
 	r = restrictedBy(t, onHostPorts, "", networkRestrictions)
