@@ -228,12 +228,12 @@ spec:
                 - wakeSchedule
                 type: object
               hostValidationConfig:
-                description: HostValidationConfig limits the hosts of Ingresses and
-                  Routes.
+                description: HostValidationConfig limits the hosts of Ingresses, OpenShift's
+                  Routes, and the Gateway API's routes and listeners.
                 properties:
                   allowed:
-                    description: Allowed has exact hosts. The entry "" allows a rule
-                      that has no host, and a default backend.
+                    description: Allowed has exact hosts. The entry "" allows a rule,
+                      route or listener that has no host, and a default backend.
                     items:
                       type: string
                     type: array
@@ -486,8 +486,9 @@ spec:
                   type: object
                 type: array
               podPriorityClasses:
-                description: PodPriorityClasses limits the priority classes of pods,
-                  and lets members read those PriorityClasses.
+                description: |-
+                  PodPriorityClasses limits the priority classes of pods, and lets members read those PriorityClasses.
+                  Kubernetes' system-node-critical and system-cluster-critical are refused unless it lists them.
                 properties:
                   allowed:
                     description: Allowed has the classes' names. The entry "" allows
@@ -1400,12 +1401,12 @@ spec:
                 - wakeSchedule
                 type: object
               hostValidationConfig:
-                description: HostValidationConfig limits the hosts of Ingresses and
-                  Routes.
+                description: HostValidationConfig limits the hosts of Ingresses, OpenShift's
+                  Routes, and the Gateway API's routes and listeners.
                 properties:
                   allowed:
-                    description: Allowed has exact hosts. The entry "" allows a rule
-                      that has no host, and a default backend.
+                    description: Allowed has exact hosts. The entry "" allows a rule,
+                      route or listener that has no host, and a default backend.
                     items:
                       type: string
                     type: array
@@ -1658,8 +1659,9 @@ spec:
                   type: object
                 type: array
               podPriorityClasses:
-                description: PodPriorityClasses limits the priority classes of pods,
-                  and lets members read those PriorityClasses.
+                description: |-
+                  PodPriorityClasses limits the priority classes of pods, and lets members read those PriorityClasses.
+                  Kubernetes' system-node-critical and system-cluster-critical are refused unless it lists them.
                 properties:
                   allowed:
                     description: Allowed has the classes' names. The entry "" allows

@@ -71,8 +71,10 @@ func TestATenantsPodCannotHaveTheAgentsPriority(t *testing.T) {
 		return admin.Create(ctx, &corev1.Pod{ObjectMeta: named(namespace, "app"), Spec: spec}, client.DryRunAll)
 	}
 
-	// A ReplicaSet's pods are made by a caller as privileged as this one.
 	e.Eventually(triesPod).WithArguments(e.name+"-dev", class.Name).Should(beRefusedByGuard("for Fleetward's agents only"))
+	controller := e.caller(accountUser("kube-system", "replicaset-controller"))
+	ofWorkload := e.objectIn(e.name+"-dev", aPod, allowedContainers+", priorityClassName: "+class.Name)
+	e.Expect(controller.triesCreating(ofWorkload)).To(beRefusedByGuard("for Fleetward's agents only"))
 	e.Eventually(triesPod).WithArguments(e.name+"-dev", "").Should(Succeed())
 	e.Eventually(triesPod).WithArguments("default", class.Name).Should(Succeed())
 }

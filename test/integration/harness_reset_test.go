@@ -151,10 +151,16 @@ func (e *env) enableAddon() {
 // serve installs a namespaced kind with no schema, such as Argo CD's, for this and all later tests.
 func (e *env) serve(kind schema.GroupVersionKind) {
 	plural, _ := meta.UnsafeGuessKindToResource(kind)
+	e.serveAs(kind, plural.Resource)
+}
+
+// serveAs is serve for a kind whose plural cannot be guessed.
+func (e *env) serveAs(kind schema.GroupVersionKind, plural string) {
 	e.apply(`
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
-metadata: {name: %[1]s.%[2]s}
+# The annotation is needed in the groups under k8s.io.
+metadata: {name: %[1]s.%[2]s, annotations: {api-approved.kubernetes.io: unapproved}}
 spec:
   group: %[2]s
   scope: Namespaced
@@ -165,7 +171,7 @@ spec:
     storage: true
     subresources: {status: {}}
     schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
-`, plural.Resource, kind.Group, kind.Kind, kind.Version)
+`, plural, kind.Group, kind.Kind, kind.Version)
 	list := &metav1.PartialObjectMetadataList{}
 	list.SetGroupVersionKind(kind)
 	e.Eventually(func() error { return admin.List(ctx, list) }).Should(Succeed())

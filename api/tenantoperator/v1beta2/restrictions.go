@@ -11,6 +11,7 @@ type Restrictions struct {
 	IngressClasses *AllowedClasses `json:"ingressClasses,omitempty"`
 
 	// PodPriorityClasses limits the priority classes of pods, and lets members read those PriorityClasses.
+	// Kubernetes' system-node-critical and system-cluster-critical are refused unless it lists them.
 	// +optional
 	PodPriorityClasses *AllowedClasses `json:"podPriorityClasses,omitempty"`
 
@@ -22,7 +23,7 @@ type Restrictions struct {
 	// +optional
 	ServiceAccounts *DeniedAccounts `json:"serviceAccounts,omitempty"`
 
-	// HostValidationConfig limits the hosts of Ingresses and Routes.
+	// HostValidationConfig limits the hosts of Ingresses, OpenShift's Routes, and the Gateway API's routes and listeners.
 	// +optional
 	HostValidationConfig *AllowedHosts `json:"hostValidationConfig,omitempty"`
 
@@ -55,7 +56,7 @@ type DeniedAccounts struct {
 
 // AllowedHosts says which hosts a tenant may serve.
 type AllowedHosts struct {
-	// Allowed has exact hosts. The entry "" allows a rule that has no host, and a default backend.
+	// Allowed has exact hosts. The entry "" allows a rule, route or listener that has no host, and a default backend.
 	// +optional
 	Allowed []string `json:"allowed,omitzero"`
 

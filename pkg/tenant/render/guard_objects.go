@@ -170,17 +170,6 @@ func (g *guard) keptRules() *policyBuilder {
 	return p
 }
 
-// podRules returns the policy that keeps the agents' priority class from tenants. A cluster that keeps its own high
-// classes from them must not find that Fleetward has added one. The rule applies whoever the caller is, since Kubernetes'
-// controllers make most pods.
-func (g *guard) podRules() *policyBuilder {
-	p := g.newObjectPolicy(rule("", []string{"pods"}, registrationv1.Create))
-	p.onlyIf("agents-priority", fmt.Sprintf("has(object.spec.priorityClassName) && object.spec.priorityClassName == %q", protocol.AgentName))
-	p.refuse("variables.inTenants",
-		`"Cannot CREATE Pod " + variables.name + ": the priority class `+protocol.AgentName+` is for Fleetward's agents only"`)
-	return p
-}
-
 // policyBindingsIn returns the keys of the policy bindings among some objects.
 func policyBindingsIn(objects []work.Object) []work.Key {
 	var keys []work.Key

@@ -133,6 +133,9 @@ func (c *Compiled) AvailableClasses(reported []map[string][]string) v1beta2.Clas
 			for _, onCluster := range reported {
 				existing.Insert(firstOf(onCluster[resource], protocol.MaxClasses)...)
 			}
+			if resource == protocol.PriorityClasses {
+				existing.Delete(systemPriorityClasses...)
+			}
 			names = usableClasses(resource, sets.List(existing))
 		}
 		list := &v1beta2.AvailableClasses{}
