@@ -23,7 +23,8 @@ func (a *app) diffCommand() *cobra.Command {
 		Use:   "diff (-f FILE|DIR|- | --takeover)",
 		Short: "Show who would gain or lose which role, and where",
 		Long: "Shows who would gain or lose which role, on which cluster and in which namespace, if some files were applied to the hub.\n" +
-			"The exit code is 0 for no change in access, 1 for some, " +
+			"Also shows what tenants' restrictions would newly refuse or allow.\n" +
+			"The exit code is 0 for no change in access or restrictions, 1 for some, " +
 			"for one that cannot be ruled out or for a fault in a Template, and 2 for an error.",
 		Example: "  kubectl fleetward diff -f tenants/atlas.yaml\n  kubectl fleetward diff --takeover",
 		RunE: func(command *cobra.Command, more []string) error {
@@ -63,7 +64,7 @@ func (a *app) diffCommand() *cobra.Command {
 			if !printDataWithList(a, withoutChanges, "changes", difference.Changes) {
 				a.printDifference(difference)
 			}
-			return foundIf(len(difference.Changes)+len(difference.Unforeseen)+len(difference.Faults) > 0)
+			return foundIf(len(difference.Changes)+len(difference.Restrictions)+len(difference.Unforeseen)+len(difference.Faults) > 0)
 		},
 	}
 	addFiles(command, &paths)
@@ -121,8 +122,9 @@ func (a *app) printDifference(difference fleet.Difference) {
 	for _, unforeseen := range difference.Unforeseen {
 		a.out.Line(display.Text{Style: display.Yellow, Value: "?  "}, display.Text{Value: unforeseen})
 	}
+	a.printRestrictions(difference.Restrictions)
 	if len(difference.Changes) == 0 {
-		if len(difference.Unforeseen)+len(difference.Faults) == 0 {
+		if len(difference.Restrictions)+len(difference.Unforeseen)+len(difference.Faults) == 0 {
 			a.errOut.Linef("No change in access.")
 		}
 		return

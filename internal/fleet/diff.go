@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fleetward/fleetward/pkg/tenant"
 	"github.com/fleetward/fleetward/pkg/tenant/render"
 )
 
@@ -31,9 +32,11 @@ type Change struct {
 	RightsLost   []string `json:"rightsLost,omitempty"`
 }
 
-// Difference is what a change of specs does to access.
+// Difference is what a change of specs does to access, and to restrictions.
 type Difference struct {
 	Changes []Change `json:"changes"`
+	// Restrictions are what tenants newly may or may not do in their namespaces.
+	Restrictions []RestrictionChange `json:"restrictions,omitempty"`
 	// Faults are the mistakes that the change brings to Templates and their instances. Such an instance is not
 	// updated, so nobody can tell what it will grant and protect once it is mended.
 	Faults []string `json:"faults,omitempty"`
@@ -68,7 +71,7 @@ func Diff(before, after *Snapshot) (Difference, error) {
 	if err != nil {
 		return Difference{}, err
 	}
-	return compare(before, old.desiredAccess, old.specFaults(), after)
+	return compare(before, old.desiredAccess, old.specFaults(), old.tenants, after)
 }
 
 // Takeover compares what the works of OCM's cluster-permission controller have in force with what
@@ -78,11 +81,12 @@ func Takeover(before, after *Snapshot) (Difference, error) {
 		c := newClusterAccess(cluster)
 		c.addDelivered(before, func(source Ref) bool { return source.Kind != KindTenant })
 		return c
-	}, specFaults{}, after)
+	}, specFaults{}, nil, after)
 }
 
 func compare(
-	before *Snapshot, accessBefore func(cluster string) *clusterAccess, faultsBefore specFaults, after *Snapshot,
+	before *Snapshot, accessBefore func(cluster string) *clusterAccess, faultsBefore specFaults,
+	tenantsBefore *tenant.Preview, after *Snapshot,
 ) (Difference, error) {
 	p, err := after.plan()
 	if err != nil {
@@ -93,6 +97,7 @@ func compare(
 	warnings := faults.others.Difference(faultsBefore.others).Insert(after.assumed...)
 	unforeseen := sets.New(after.unforeseen...)
 	kept := after.spentOnFiles
+	placedBefore, placedAfter := placedTenants{tenantsBefore, sets.New[string]()}, placedTenants{p.tenants, sets.New[string]()}
 	for _, cluster := range sets.List(sets.New(before.clusterNames()...).Insert(after.clusterNames()...)) {
 		// One cluster's objects are freed before the next one's are rendered, so they are counted on a copy of the
 		// budget.
@@ -110,7 +115,12 @@ func compare(
 		difference.Changes = append(difference.Changes, changes...)
 		maps.Copy(warnings, to.faults.Difference(from.faults))
 		maps.Copy(unforeseen, to.unforeseen.Difference(from.unforeseen))
+		placedBefore.names.Insert(from.tenants...)
+		placedAfter.names.Insert(to.tenants...)
 	}
+	var ofRestrictions []string
+	difference.Restrictions, ofRestrictions = restrictionChanges(placedBefore, placedAfter)
+	unforeseen.Insert(ofRestrictions...)
 	difference.Warnings, difference.Unforeseen = sets.List(warnings), sets.List(unforeseen)
 	return difference, nil
 }

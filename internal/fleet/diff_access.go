@@ -17,6 +17,8 @@ type clusterAccess struct {
 	cluster string
 	sources map[Access]sets.Set[string]
 	roles   map[work.Key]*unstructured.Unstructured
+	// tenants names the Tenants whose specs reach the cluster.
+	tenants []string
 
 	faults, unforeseen sets.Set[string]
 }
@@ -78,6 +80,9 @@ func (p *plan) desiredAccess(cluster string) *clusterAccess {
 		if d.undeliverable != "" {
 			c.faults.Insert(d.source.String() + ": " + d.undeliverable)
 			continue
+		}
+		if d.source.Kind == KindTenant {
+			c.tenants = append(c.tenants, d.source.Name)
 		}
 		bound := sync.OnceValue(func() sets.Set[Grant] { return p.appliedGrants(cluster, d.source) })
 		for _, object := range d.objects {

@@ -146,7 +146,7 @@ func (c *Compiled) compileHosts(spec *v1beta2.AllowedHosts) {
 		}
 		r.annotations[hostPatternAnnotation] = spec.AllowedRegex
 	case spec.Allowed == nil && spec.DenyWildcards:
-		r.annotations[hostPatternAnnotation] = ".+"
+		r.annotations[hostPatternAnnotation] = anyHost
 	case len(spec.Allowed) == 0:
 		c.warnAs(lint.ReasonLikelyMistake, "%s allows no host; to allow all, remove it", field)
 	}
@@ -157,6 +157,9 @@ const (
 	patternStart = "^(?:"
 	patternEnd   = ")$"
 )
+
+// anyHost is the pattern of a tenant that only denies wildcards.
+const anyHost = ".+"
 
 // checkPattern says why a pattern for hosts cannot be used.
 func checkPattern(pattern string) error {
