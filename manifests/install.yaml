@@ -4832,6 +4832,10 @@ spec:
                   this status describes. It is -1 before the first status.
                 format: int64
                 type: integer
+              ready:
+                description: Ready is true while the condition Ready is True. It is
+                  for scripts that were written for Multi Tenant Operator.
+                type: boolean
             type: object
             x-kubernetes-preserve-unknown-fields: true
         type: object
@@ -5295,12 +5299,12 @@ spec:
                 - wakeSchedule
                 type: object
               hostValidationConfig:
-                description: HostValidationConfig limits the hosts of Ingresses and
-                  Routes.
+                description: HostValidationConfig limits the hosts of Ingresses, OpenShift's
+                  Routes, and the Gateway API's routes and listeners.
                 properties:
                   allowed:
-                    description: Allowed has exact hosts. The entry "" allows a rule
-                      that has no host, and a default backend.
+                    description: Allowed has exact hosts. The entry "" allows a rule,
+                      route or listener that has no host, and a default backend.
                     items:
                       type: string
                     type: array
@@ -5553,8 +5557,9 @@ spec:
                   type: object
                 type: array
               podPriorityClasses:
-                description: PodPriorityClasses limits the priority classes of pods,
-                  and lets members read those PriorityClasses.
+                description: |-
+                  PodPriorityClasses limits the priority classes of pods, and lets members read those PriorityClasses.
+                  Kubernetes' system-node-critical and system-cluster-critical are refused unless it lists them.
                 properties:
                   allowed:
                     description: Allowed has the classes' names. The entry "" allows
@@ -6467,12 +6472,12 @@ spec:
                 - wakeSchedule
                 type: object
               hostValidationConfig:
-                description: HostValidationConfig limits the hosts of Ingresses and
-                  Routes.
+                description: HostValidationConfig limits the hosts of Ingresses, OpenShift's
+                  Routes, and the Gateway API's routes and listeners.
                 properties:
                   allowed:
-                    description: Allowed has exact hosts. The entry "" allows a rule
-                      that has no host, and a default backend.
+                    description: Allowed has exact hosts. The entry "" allows a rule,
+                      route or listener that has no host, and a default backend.
                     items:
                       type: string
                     type: array
@@ -6725,8 +6730,9 @@ spec:
                   type: object
                 type: array
               podPriorityClasses:
-                description: PodPriorityClasses limits the priority classes of pods,
-                  and lets members read those PriorityClasses.
+                description: |-
+                  PodPriorityClasses limits the priority classes of pods, and lets members read those PriorityClasses.
+                  Kubernetes' system-node-critical and system-cluster-critical are refused unless it lists them.
                 properties:
                   allowed:
                     description: Allowed has the classes' names. The entry "" allows

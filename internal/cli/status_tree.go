@@ -63,19 +63,18 @@ func printTrees(out *display.Writer, sources []fleet.SourceStatus, all bool) {
 		}
 	}
 	printer := treePrinter{out: out, firstWith: map[string][]string{}}
+	dependencies := failingDependencies(sources)
 	for _, source := range sources {
 		source.Warnings = slices.DeleteFunc(slices.Clone(source.Warnings), shownElsewhere.Has)
-		printer.print(sourceNode(source, all), nil, "", "")
+		printer.print(sourceNode(source, dependencies, all), nil, "", "")
 	}
 }
 
-func sourceNode(source fleet.SourceStatus, all bool) node {
+func sourceNode(source fleet.SourceStatus, dependencies []fleet.SourceStatus, all bool) node {
 	n := readinessNode(source.String(), source.Readiness)
+	n.children = faultNodes(source.Faults, dependencies)
 	var inSpec []string
 	for _, fault := range source.Faults {
-		child := node{name: fault.Field, state: display.Text{Style: display.Red, Value: "Invalid"}}
-		child.explain(fault.Reason, fault.Message)
-		n.children = append(n.children, child)
 		inSpec = append(inSpec, fault.Field+": "+fault.Message)
 	}
 	if !all {
@@ -93,7 +92,7 @@ func sourceNode(source fleet.SourceStatus, all bool) node {
 		if isPlainReady && plainReady > readyClustersShown && !all {
 			continue
 		}
-		child := clusterNode(cluster, inSpec, all)
+		child := clusterNode(cluster, inSpec, lacksQuota(source.Faults), all)
 		child.children = append(child.children, leftoverNodes(cluster.Leftovers, source.Warnings, all)...)
 		clusters = append(clusters, child)
 		shownBelow = append(shownBelow, cluster.Name+": "+cluster.Message)
@@ -133,9 +132,9 @@ func warningNodes(warnings []string) []node {
 	return nodes
 }
 
-func clusterNode(cluster fleet.ClusterStatus, inSpec []string, all bool) node {
+func clusterNode(cluster fleet.ClusterStatus, inSpec []string, withoutQuota, all bool) node {
 	n := readinessNode(cluster.Name, cluster.Readiness)
-	applied, shownBelow, failed := 0, slices.Clone(inSpec), sets.New[string]()
+	applied, heldByQuota, shownBelow, failed := 0, 0, slices.Clone(inSpec), sets.New[string]()
 	for _, manifest := range cluster.Manifests {
 		if manifest.State == fleet.Failed {
 			failed.Insert(manifest.Key().String())
@@ -147,9 +146,18 @@ func clusterNode(cluster fleet.ClusterStatus, inSpec []string, all bool) node {
 		}
 		// When a cluster's report is stale, its own line says so for all of its manifests.
 		needsAttention := manifest.State != fleet.Applied && manifest.State != fleet.Unknown
-		if needsAttention || all {
+		if !needsAttention && !all {
+			continue
+		}
+		shownBelow = append(shownBelow, manifest.Key().String()+": "+manifest.Message)
+		isHeldByQuota := withoutQuota && waitsForQuota(manifest)
+		if isHeldByQuota {
+			// The Tenant's fault is the cause, so the cluster's line only counts these.
+			heldByQuota++
+			manifest.Message = ""
+		}
+		if !isHeldByQuota || all {
 			n.children = append(n.children, manifestNode(manifest, failed))
-			shownBelow = append(shownBelow, manifest.Key().String()+": "+manifest.Message)
 		}
 	}
 	if !all {
@@ -160,6 +168,9 @@ func clusterNode(cluster fleet.ClusterStatus, inSpec []string, all bool) node {
 	}
 	if cluster.Ready != metav1.ConditionUnknown {
 		n.facts = append(n.facts, fmt.Sprintf("%d/%d applied", applied, len(cluster.Manifests)))
+	}
+	if heldByQuota > 0 {
+		n.facts = append(n.facts, fmt.Sprintf("%d waiting for the Quota", heldByQuota))
 	}
 	if cluster.Hibernation != nil {
 		n.facts = append(n.facts, sleepOf(cluster))

@@ -46,13 +46,19 @@ type dependency struct {
 	isHeld bool
 	// annotations are set on the object. One that is empty is removed.
 	annotations map[string]string
+	// hasReadyField is set for a Quota, whose status repeats the Ready condition in a field. storedReady is that field.
+	hasReadyField bool
+	storedReady   *bool
 }
 
 func noTenant(*storedTenant) bool { return false }
 
 func newQuotaController(in *inputs, clock clock.PassiveClock) reconcile.Reconciler {
 	inspect := func(quota *storedQuota) dependency {
-		return dependency{storedStatus: quota.value.Status, diagnostics: checkQuota(quota).Diagnostics, isUsedBy: usesQuota(quota.Name)}
+		return dependency{
+			storedStatus: quota.value.Status.Status, hasReadyField: true, storedReady: quota.value.Status.Ready,
+			diagnostics: checkQuota(quota).Diagnostics, isUsedBy: usesQuota(quota.Name),
+		}
 	}
 	return &dependencyController[v1beta1.Quota]{inputs: in, objects: in.quotas, inspect: inspect, clock: clock}
 }
@@ -131,11 +137,15 @@ func (c *dependencyController[T]) Reconcile(ctx context.Context, request reconci
 	stalled := source.Stalled(problemsOf(diagnostics.Faults), ready.Reason)
 	current := append(conditionsOf(ready, diagnostics), stalled...)
 	now := metav1.NewTime(c.clock.Now())
-	status := v1beta1.Status{
+	// Without its field Ready, a Quota's status is written like that of the other kinds.
+	status := v1beta1.QuotaStatus{Status: v1beta1.Status{
 		ObservedGeneration: object.Generation,
 		Conditions:         conditions.Stamp(found.storedStatus.Conditions, object.Generation, now, current...),
+	}}
+	if found.hasReadyField {
+		status.Ready = new(ready.Status == metav1.ConditionTrue)
 	}
-	if equality.Semantic.DeepEqual(status, found.storedStatus) {
+	if equality.Semantic.DeepEqual(status, v1beta1.QuotaStatus{Status: found.storedStatus, Ready: found.storedReady}) {
 		return reconcile.Result{}, nil
 	}
 	return retry.Result(0, client.IgnoreNotFound(c.objects.setStatus(ctx, object, status)))

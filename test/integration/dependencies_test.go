@@ -20,7 +20,7 @@ func dependencySays(object client.Object, conditionType string) func() (string, 
 		var status v1beta1.Status
 		switch fresh := fresh.(type) {
 		case *v1beta1.Quota:
-			status = fresh.Status
+			status = fresh.Status.Status
 		case *v1alpha1.Template:
 			status = fresh.Status
 		case *v1beta1.IntegrationConfig:

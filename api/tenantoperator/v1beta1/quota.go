@@ -26,7 +26,16 @@ type Quota struct {
 	// +optional
 	// +kubebuilder:default={"observedGeneration":-1}
 	// +kubebuilder:pruning:PreserveUnknownFields
-	Status Status `json:"status,omitempty"`
+	Status QuotaStatus `json:"status,omitempty"`
+}
+
+// QuotaStatus is what the hub says of a Quota.
+type QuotaStatus struct {
+	Status `json:",inline"`
+
+	// Ready is true while the condition Ready is True. It is for scripts that were written for Multi Tenant Operator.
+	// +optional
+	Ready *bool `json:"ready,omitempty"`
 }
 
 // QuotaList is a list of Quotas.

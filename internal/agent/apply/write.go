@@ -95,7 +95,7 @@ func (s *sourceSync) reconcileNeeds(ctx context.Context, m *manifest) (unmet *fa
 	for _, key := range s.needsOf(m) {
 		need := s.desired[key]
 		if need == nil {
-			unmet = faultf(protocol.ReasonWaitingForDependency, "it waits for %s, which the hub has not delivered", key)
+			unmet = faultf(protocol.ReasonWaitingForDependency, "it waits for %s, %s", key, protocol.NotDelivered)
 			continue
 		}
 		s.reconcile(ctx, need)

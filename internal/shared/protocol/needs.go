@@ -30,3 +30,6 @@ func TakeNeeds(manifest *unstructured.Unstructured) ([]Key, error) {
 	}
 	return needs, nil
 }
+
+// NotDelivered ends the message of a manifest that needs an object which is in none of its source's works.
+const NotDelivered = "which the hub has not delivered"

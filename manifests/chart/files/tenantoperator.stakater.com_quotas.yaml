@@ -243,6 +243,10 @@ spec:
                   this status describes. It is -1 before the first status.
                 format: int64
                 type: integer
+              ready:
+                description: Ready is true while the condition Ready is True. It is
+                  for scripts that were written for Multi Tenant Operator.
+                type: boolean
             type: object
             x-kubernetes-preserve-unknown-fields: true
         type: object
