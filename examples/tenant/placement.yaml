@@ -28,6 +28,7 @@ spec:
   quota: small
   placementRefs:
     - name: production
+      namespace: multi-tenant-operator
   viewers:
     groups: [payments-on-call]
   namespaces:

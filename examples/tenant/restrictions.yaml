@@ -21,8 +21,9 @@ spec:
     withTenantPrefix: [prod]
   storageClasses:
     allowed: [standard, encrypted]
-  # An empty list allows every class, and lets members read them all.
-  ingressClasses: {}
+  ingressClasses:
+    # An empty list allows every class, and lets members read them all.
+    allowed: []
   podPriorityClasses:
     # "" is for pods that have no class.
     allowed: ["", batch]

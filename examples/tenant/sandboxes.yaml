@@ -12,7 +12,12 @@ spec:
   sandboxConfig:
     enabled: true
     private: true
+  commonMetadata:
+    annotations:
+      example.com/chat: "#lab"
   sandboxMetadata:
+    labels:
+      example.com/personal: "true"
     annotations:
       example.com/contact: "{{ TENANT.USERNAME }}"
   onDelete:

@@ -9,9 +9,12 @@ spec:
   accessControl:
     owners:
       users: [noor@example.com]
+      groups: [quarry-leads]
     editors:
       users: [felix@example.com]
+      groups: [quarry-developers]
     viewers:
+      users: [robin@example.com]
       groups: [finance]
   namespaces:
     withTenantPrefix: [dev, prod]
@@ -20,8 +23,11 @@ spec:
     metadata:
       common:
         labels: {example.com/cost-centre: "4711"}
+        annotations: {example.com/chat: "#quarry"}
       sandbox:
+        labels: {example.com/personal: "true"}
         annotations: {example.com/contact: "{{ TENANT.USERNAME }}"}
       specific:
         - namespaces: [quarry-prod]
           labels: {example.com/tier: gold}
+          annotations: {example.com/pager: quarry-on-call}

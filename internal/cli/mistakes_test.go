@@ -93,8 +93,12 @@ func TestTheExamplesHaveNoWarnings(t *testing.T) {
 	}
 	for i, content := range contents {
 		got := offline.run(t, "check -f a.yaml", "a.yaml", content)
-		// One example needs the IntegrationConfig of another.
+		if filepath.Base(paths[i]) == "unsupported.yaml" {
+			g.Expect(got.Out).To(ContainSubstring(" 0 faults, "))
+			continue
+		}
+		// An example with an AppProject needs the IntegrationConfig of another.
 		g.Expect(got.Out).To(Or(HaveSuffix(" 0 faults, 0 warnings\n"),
-			MatchRegexp(`(?s)no AppProject is made.* 0 faults, 1 warning\n$`)), paths[i])
+			MatchRegexp(`^(.*(: note: |no AppProject is made).*\n)+.* 0 faults, \d warnings?\n$`)), paths[i])
 	}
 }

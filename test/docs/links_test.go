@@ -1,5 +1,5 @@
-// Package docs checks the manual against the repository: its links resolve, and its lists of reasons, metrics
-// and chart values match the code. The tutorial's commands run in test/integration.
+// Package docs checks the manual against the repository: its links resolve, its lists of reasons, metrics
+// and chart values match the code, and the examples have every field. The tutorial's commands run in test/integration.
 package docs
 
 import (
