@@ -33,6 +33,16 @@ func TestRenderAndDiffKnowClusterInstances(t *testing.T) {
 		"+ east atlas-dev User/ATLAS ClusterRole/view Tenant/atlas", "1 gained, 0 lost, 0 changed")))
 }
 
+func TestDiffPrunesAClusterInstanceThatTheFilesOmit(t *testing.T) {
+	g, base := NewWithT(t), clusterInstance("base", ofKit)
+	const record = `annotations: {fleetward.io/cluster-instances: '[{"madeFor": "template/kit/digest@base"}]'}`
+	hub := twoClusters.with(smallQuota, kit(viewsAna), base, strings.Replace(plainAtlas, "name: atlas", "name: atlas, "+record, 1))
+	g.Expect(hub.run(t, "diff --cluster east --prune -f a.yaml", "a.yaml", documents(plainAtlas))).To(exit(1, lines(diffHeader,
+		"- east atlas-dev User/ana ClusterRole/view Tenant/atlas", "0 gained, 1 lost, 0 changed")))
+	g.Expect(hub.run(t, "diff --prune -f a.yaml", "a.yaml", documents(plainAtlas, base))).To(exit(0, ""))
+	g.Expect(hub.run(t, "diff -f a.yaml", "a.yaml", documents(plainAtlas))).To(exit(0, ""))
+}
+
 func TestDiffShowsWhatAMoveToTheNewerGroupChanges(t *testing.T) {
 	g, hub := NewWithT(t), twoClusters.with(smallQuota, kit(viewsAna), usingKit("dev", "template: kit, sync: true"))
 	g.Expect(hub.run(t, "diff -f a.yaml", "a.yaml", documents(inNewerGroup(kit(viewsAna))))).To(exit(0, ""))

@@ -72,7 +72,8 @@ func (a *app) diffCommand() *cobra.Command {
 	a.addCluster(command, "Look at one managed cluster only")
 	command.Flags().BoolVar(&takeover, "takeover", false,
 		"Compare with what OCM's cluster-permission controller has in force, as if Fleetward replaced it")
-	command.Flags().BoolVar(&prune, "prune", false, "Take the ClusterPermissions and Tenants that are not in the files to be deleted")
+	command.Flags().BoolVar(&prune, "prune", false,
+		"Take the ClusterPermissions, Tenants and ClusterTemplateInstances that are not in the files to be deleted")
 	return command
 }
 

@@ -10,6 +10,7 @@ import (
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -19,8 +20,8 @@ import (
 )
 
 // With returns the snapshot as it would be once some documents were applied. Of the unchecked objects, which are of
-// other kinds, it notes those that may move a tenant. With prune, the ClusterPermissions and Tenants that are not
-// among the documents are deleted.
+// other kinds, it notes those that may move a tenant. With prune, the ClusterPermissions, Tenants and
+// ClusterTemplateInstances that are not among the documents are deleted.
 func (s *Snapshot) With(applied []*Document, unchecked []*unstructured.Unstructured, prune bool) (*Snapshot, error) {
 	after, err := s.withFiles(maxEffortToKeep, applied, unchecked, prune)
 	if err != nil {
@@ -42,6 +43,9 @@ func (s *Snapshot) withFiles(limit effort, applied []*Document, unchecked []*uns
 	after.objects = maps.Clone(s.objects)
 	if prune {
 		maps.DeleteFunc(after.objects, func(ref Ref, _ *unstructured.Unstructured) bool { return isSource(ref.Kind) })
+		for _, ref := range s.refs(KindInstance) {
+			after.objects[ref] = beingDeleted(s.objects[ref])
+		}
 	}
 	namespaces := map[string]corev1.Namespace{}
 	for _, namespace := range s.namespaces {
@@ -66,6 +70,14 @@ func (s *Snapshot) withFiles(limit effort, applied []*Document, unchecked []*uns
 	}
 	after.addedByFiles = added
 	return &after, after.notePlacements(unchecked)
+}
+
+// beingDeleted returns an object as it is after kubectl delete. A ClusterTemplateInstance that was simply left out
+// would count as missing, and the tenants would keep its objects.
+func beingDeleted(object *unstructured.Unstructured) *unstructured.Unstructured {
+	object = object.DeepCopy()
+	object.SetDeletionTimestamp(new(metav1.Unix(1, 0)))
+	return object
 }
 
 // withoutHubNotes drops the annotations that a hub put on an exported object, since they may be another hub's.
