@@ -150,6 +150,7 @@ func TestACopiedSecretFollowsItsOriginalWithRightsOnOneName(t *testing.T) {
 	t.Log("A copy goes with its namespace's release, and with its entry although sync is off.")
 	tenant.edit(`namespaces: {withTenantPrefix: [dev]}`).expectReady()
 	e.Expect(exists(other)()).To(BeFalse())
+	e.Expect(get(e, namespaceNamed(other.Namespace))).NotTo(haveAnnotationKey(copiedSecrets))
 	e.applyMappings(`secrets: []`)
 	e.Eventually(exists(copied)).Should(BeFalse())
 	e.Expect(exists(secretAt("default", e.name))()).To(BeTrue())

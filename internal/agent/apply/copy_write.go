@@ -60,10 +60,14 @@ func (s *sourceSync) reconcileCopy(ctx context.Context, m *manifest) *fault {
 	if f != nil {
 		return f
 	}
+	err := s.noteSecretAhead(ctx, m)
+	if err != nil {
+		return faultOf(err, namespaceResource)
+	}
 	// The content is in the manifest only while it is written, so that a thousand copies take no more memory than one.
 	declared := m.object
 	m.object = withContentOf(original, declared)
-	f, err := s.writeCopy(ctx, m, original)
+	f, err = s.writeCopy(ctx, m, original)
 	written := m.live
 	m.object, m.live = declared, nil
 	switch {
@@ -118,13 +122,16 @@ func (s *sourceSync) writeCopy(ctx context.Context, m *manifest, original *unstr
 		return f, nil
 	}
 	if mustBeReplaced {
-		return s.replace(ctx, h, m, live, drifted)
+		return s.replaceCopy(ctx, h, m, original, live, drifted)
 	}
 	// One patch sets and removes keys together, so that no pod sees a part of the change.
 	metadata := map[string]any{"labels": m.object.GetLabels(), "annotations": m.object.GetAnnotations()}
 	m.live, err = h.patch(ctx, live, contentPatch(original, live), metadata)
 	if err == nil && drifted {
 		s.reportRepair(m, m.live, "changed")
+	}
+	if isVerdict(err) {
+		return s.revokeOutdated(ctx, h, m, original, live, err), nil
 	}
 	return nil, err
 }
@@ -188,6 +195,12 @@ func hasMetadataOf(declared, live *unstructured.Unstructured) bool {
 // would stop following its original, and be in the hands of the namespace's next tenant. It stays only if the hub has
 // not asked for anything to go: when its work was lost, or when Fleetward itself leaves the cluster.
 func (s *sourceSync) copyGoes(key protocol.Key, prunePolicy protocol.PrunePolicy) bool {
-	work := s.work(s.inventory[key].workUID)
+	entry := s.inventory[key]
+	work := s.work(entry.workUID)
+	// The other works speak for a copy that no record lists, and for any copy of a tenant that is leaving.
+	othersSpeakForIt := entry.workUID == "" || prunePolicy.Leaving
+	if work == nil && othersSpeakForIt && s.complete() {
+		work = s.fallbackWork()
+	}
 	return s.isCopy(key) && work != nil && work.DeletionTimestamp == nil && !prunePolicy.WithAgent
 }

@@ -43,6 +43,7 @@ func (s *sourceSync) run(ctx context.Context) {
 	// 5. Create what is new, and then prune what it replaces.
 	s.reconcileRest(ctx)
 	s.pruneAll(ctx, append(replaced, s.sweepNewNamespaces(ctx)...))
+	s.sweepCopiedSecrets(ctx)
 
 	// 6. Do a tenant's upkeep, which no manifest describes.
 	s.updateReleased(ctx)

@@ -20,7 +20,9 @@ func (s *sourceSync) pruneTenantObject(
 		return s.pruneNamespace(ctx, h, live, prunePolicy)
 	case entry.component == protocol.MadeForProject:
 		return s.pruneProject(ctx, h, live, prunePolicy)
-	case h.key.IsOpenShiftRBAC(), s.copyGoes(h.key, prunePolicy):
+	case s.copyGoes(h.key, prunePolicy):
+		return s.removeCopy(ctx, h, live)
+	case h.key.IsOpenShiftRBAC():
 		// It is deleted, since access is never left behind.
 	case h.key.GroupKind() == claimKind, !slices.Contains(prunePolicy.Namespaces, h.key.Namespace), s.probes.Has(h.key):
 		return nil, s.leaveBehind(ctx, h, live)

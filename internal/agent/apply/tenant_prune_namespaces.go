@@ -48,6 +48,12 @@ func (s *sourceSync) pruneNamespace(
 			annotations[protocol.MeteredAnnotation], annotations[protocol.PricedDevicesAnnotation] = nil, nil
 		}
 	}
+	live, err := s.sweepSecretsIn(ctx, live, func(key protocol.Key, object metav1.Object) bool {
+		return protocol.MarkedOwner(object, key) == s.source
+	})
+	if err != nil {
+		return nil, err
+	}
 	if err := s.pruneContents(ctx, live); err != nil {
 		return nil, err
 	}

@@ -46,6 +46,8 @@ func (a *allowance) narrow(manifest *unstructured.Unstructured) *unstructured.Un
 		return a.grantsOf(templateIn(madeFor)).narrow(manifest)
 	case key.IsBinding():
 		return a.narrowMembers(manifest)
+	case key.Kind == "Secret" && protocol.IsCopy(madeFor) && !a.mayKeepCopy(key.Name, madeFor):
+		return nil
 	}
 	return manifest
 }

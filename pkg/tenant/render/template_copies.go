@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -9,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/hub/lint"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/pkg/work"
@@ -17,7 +19,8 @@ import (
 // This file turns a Template's resourceMappings into manifests that name an original. The hub never sees its content.
 
 const (
-	maxMappings = 50
+	mappingsField = "resources.resourceMappings"
+	maxMappings   = 50
 	// tooOldToCopy is what the status says of a copy while the cluster's agent is of an earlier release.
 	tooOldToCopy = "it waits for the agent to be upgraded: this one cannot copy resourceMappings"
 	// anyNamespace stands in for the namespace that gets a copy. No name can contain it.
@@ -32,16 +35,15 @@ type mapping struct {
 
 // checkMappings reads a Template's resourceMappings, which may be nil.
 func (t *Template) checkMappings(given *v1alpha1.ResourceMappings) {
-	const field = "resources.resourceMappings"
 	if given == nil {
 		return
 	}
 	if len(given.Secrets)+len(given.ConfigMaps) > maxMappings {
-		t.Faultf(field, ReasonInvalidTemplate, "it has more than %d entries", maxMappings)
+		t.Faultf(mappingsField, ReasonInvalidTemplate, "it has more than %d entries", maxMappings)
 		return
 	}
-	t.addMappings(field+".secrets", "Secret", given.Secrets)
-	t.addMappings(field+".configMaps", "ConfigMap", given.ConfigMaps)
+	t.addMappings(mappingsField+".secrets", "Secret", given.Secrets)
+	t.addMappings(mappingsField+".configMaps", "ConfigMap", given.ConfigMaps)
 }
 
 func (t *Template) addMappings(list, kind string, originals []v1alpha1.Original) {
@@ -117,6 +119,32 @@ func (c *namespaceContents) copies(in *instance) ([]work.Object, error) {
 		objects = append(objects, work.Object{Manifest: manifest})
 	}
 	return objects, nil
+}
+
+// mayKeepCopy reports whether some instance may still ask for a delivered copy of a Secret. That is a credential, so its
+// withdrawal does not wait for an unrelated mistake to be mended.
+func (a *allowance) mayKeepCopy(name, madeFor string) bool {
+	return slices.ContainsFunc(a.instances, func(in *instance) bool {
+		isOfItsTemplate := templateIn(in.madeFor) == templateIn(madeFor)
+		switch {
+		case !a.labels.keepsAccess(a.labels.match(in.selector)):
+			return false
+		case !in.knowsManifests():
+			// The instance may be the copy's own, with the Template's name mistyped.
+			return isOfItsTemplate || in.template == nil && in.clusterInstance == clusterInstanceIn(madeFor)
+		}
+		return isOfItsTemplate && in.mayCopySecret(name)
+	})
+}
+
+// mayCopySecret reports whether an instance copies a Secret of a name, or has an invalid entry that may be meant to.
+func (in *instance) mayCopySecret(name string) bool {
+	isOfMappings := func(fault v1beta2.InvalidEntry) bool { return strings.HasPrefix(fault.Field, mappingsField) }
+	mayHaveName := func(m mapping) bool {
+		original, problem := m.fill(substitution{values: in.values, namespace: anyNamespace, room: maxObjectBytes})
+		return problem != "" || original.Kind == "Secret" && original.Name == name
+	}
+	return slices.ContainsFunc(in.template.Faults, isOfMappings) || slices.ContainsFunc(in.template.mappings, mayHaveName)
 }
 
 // mayCopyFrom reports whether the admin has said whose a namespace is: nobody's, or this tenant's. The guard reserves

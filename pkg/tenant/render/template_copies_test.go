@@ -81,3 +81,18 @@ func TestCopiesFollowTheTemplateWithSyncOffAndStayWhileItIsInvalid(t *testing.T)
 	invalid := copying(t, mappingSecret("{name: New, namespace: default}"), "").Render(cluster)
 	g.Expect(pathsOf(invalid, "Secret")).To(ConsistOf("atlas-dev/old", "atlas-ops/old"))
 }
+
+func TestAWithdrawnSecretDoesNotWaitForAnUnrelatedMistake(t *testing.T) {
+	g := NewWithT(t)
+	const pull, both = "{name: pull, namespace: default}", "{name: pull, namespace: default}, {name: old, namespace: default}"
+	base := clusterInstanceFrom(t, "base", "", mappingSecret(both))
+	cluster := withDelivered(withClusterInstances(t, base).Render(ClusterInput{}), false)
+	secretsWith := func(instances ...*ClusterInstance) []string {
+		return pathsOf(withClusterInstances(t, instances...).Render(cluster), "Secret")
+	}
+	mistyped := strings.Replace(mappingSecret(pull), "name: other", "nme: other", 1)
+	g.Expect(secretsWith(clusterInstanceFrom(t, "base", "", mistyped))).To(ConsistOf("atlas-dev/pull"))
+	g.Expect(secretsWith(clusterInstanceFrom(t, "lacks-template", "", ""))).To(BeEmpty())
+	g.Expect(secretsWith(clusterInstanceFrom(t, "base", "", ""))).To(HaveLen(2), "a missing Template withdraws nothing")
+	g.Expect(secretsWith(UnknownClusterInstance(base.Entry(), ReasonInstanceNotFound, "missing"))).To(HaveLen(2))
+}
