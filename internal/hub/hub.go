@@ -28,6 +28,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	templatesv1alpha1 "github.com/fleetward/fleetward/api/templates/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/hub/addon"
 	"github.com/fleetward/fleetward/internal/hub/rollout"
@@ -128,7 +129,7 @@ func setUp(ctx context.Context, config *rest.Config, options Options) (manager.M
 func NewManager(config *rest.Config, options manager.Options) (manager.Manager, error) {
 	options.Scheme = runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, workv1.Install, clusterv1.Install, addonv1alpha1.Install,
-		rbacv1alpha1.AddToScheme, v1beta2.AddToScheme)
+		rbacv1alpha1.AddToScheme, v1beta2.AddToScheme, templatesv1alpha1.AddToScheme)
 	if err := kinds.AddToScheme(options.Scheme); err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package tenant
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -80,6 +81,7 @@ func (d *delivery) withdraw(ctx context.Context, purge map[string]types.UID) (cl
 func (d *delivery) withdrawMissing(ctx context.Context) (time.Duration, error) {
 	defer d.wake.guard(d.cluster)
 	d.state.addMissing(d.cluster, d.name)
+	traceErr := d.traceInstances(ctx)
 	deleted := d.state.recentFinalizers.MayHaveBeenDeleted(types.NamespacedName{Name: d.name})
 	wait, err := d.deliverer.WithdrawMissing(ctx, d.cluster, protocol.KindTenant, d.name, deleted)
 	if err != nil {
@@ -87,7 +89,7 @@ func (d *delivery) withdrawMissing(ctx context.Context) (time.Duration, error) {
 	}
 	presence, err := d.deliverer.PresenceOf(ctx, d.cluster, protocol.KindTenant, d.name)
 	if err != nil || presence.Works {
-		return wait, err
+		return wait, errors.Join(err, traceErr, d.revokeDeletedInstances(ctx))
 	}
 	d.state.removeMissing(d.cluster, d.name)
 	return wait, background.UnlessUnanswered(d.deleteReport(ctx))

@@ -185,6 +185,9 @@ func (c *tenantController) instanceRecordOf(ctx context.Context, tenant *storedT
 		return last.instances.record, nil
 	}
 	record := render.InstanceRecordOf(tenant)
+	for _, name := range c.state.traces.endedWithout(tenant.Name) {
+		delete(record, name)
+	}
 	if tenant.Annotations[render.IDAnnotation] != "" {
 		return record, nil
 	}

@@ -7,25 +7,32 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/record"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/fleetward/fleetward/internal/hub/metrics"
 	"github.com/fleetward/fleetward/internal/hub/retry"
 	"github.com/fleetward/fleetward/internal/hub/source"
 	"github.com/fleetward/fleetward/internal/shared/backup"
 	"github.com/fleetward/fleetward/internal/shared/priority"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/pkg/tenant/render"
+	"github.com/fleetward/fleetward/pkg/work"
 )
 
-// instanceController keeps each ClusterTemplateInstance's finalizer, backup label and status.
+// instanceController keeps each ClusterTemplateInstance's finalizer, backup label, status, Events and metrics.
 type instanceController struct {
 	inputs *inputs
 	state  *deliveryState
 	wake   *waker
-	clock  clock.PassiveClock
+	// deliverer is only asked which tenants have works.
+	deliverer *work.Deliverer
+	metrics   *metrics.Sources
+	events    record.EventRecorder
+	clock     clock.PassiveClock
 }
 
 // Reconcile takes a request that names a ClusterTemplateInstance.
@@ -37,8 +44,10 @@ func (c *instanceController) Reconcile(ctx context.Context, request reconcile.Re
 	instance, exists := c.inputs.findInstances(ctx).byName[request.Name]
 	if !exists {
 		c.inputs.deletedInstances.Delete(request.Name)
+		c.metrics.Forget(request.NamespacedName)
 		return reconcile.Result{}, nil
 	}
+	c.metrics.Seen(request.NamespacedName, instance.Generation, instance.value.Status.ObservedGeneration)
 	if instance.mayGoWithCRD {
 		return retry.Result(0, client.IgnoreNotFound(c.learnDeletionCause(ctx, instance.storedInstance)))
 	}
@@ -66,13 +75,25 @@ func (c *instanceController) sync(ctx context.Context, instance hubInstance) err
 		return metadataErr
 	}
 	if input.isGone() {
-		return c.letGo(ctx, instance.storedInstance)
+		return c.finishDeletion(ctx, instance.storedInstance)
 	}
-	status := input.status()
-	if equality.Semantic.DeepEqual(status, instance.value.Status) {
-		return metadataErr
+	return errors.Join(metadataErr, c.writeStatus(ctx, &input))
+}
+
+// writeStatus stores a status unless it is stored already. Metrics and Events follow only a status that is stored.
+func (c *instanceController) writeStatus(ctx context.Context, input *instanceStatusInput) error {
+	instance, status := input.instance, input.status()
+	if !equality.Semantic.DeepEqual(status, instance.value.Status) {
+		problems := input.newProblems(&status)
+		err := c.inputs.instances.setStatus(ctx, instance, status)
+		if err != nil {
+			return err
+		}
+		source.Announce(c.events, instance.value, problems)
 	}
-	return errors.Join(metadataErr, c.inputs.instances.setStatus(ctx, instance.storedInstance, status))
+	// Its failed objects are counted with their tenants.
+	c.metrics.Report(instance.key(), status.Conditions[0].Status, nil)
+	return nil
 }
 
 // ensureMetadata adds the finalizer and the backup's label, and reports whether it has edited the instance.
@@ -114,7 +135,11 @@ func (c *instanceController) collect(instance hubInstance, input *instanceStatus
 			return false
 		}
 	}
-	input.missingTenants = c.state.missingTenants()
+	isWanted := func(string) bool { return false }
+	if isLive(instance.storedInstance) {
+		isWanted = instance.check(c.inputs.templates.check).MaySelect
+	}
+	input.missingTenants = c.state.traces.tenantsConcerned(name, isWanted)
 	return true
 }
 

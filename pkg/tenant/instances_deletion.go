@@ -35,7 +35,26 @@ func (c *instanceController) learnDeletionCause(ctx context.Context, instance *s
 	c.inputs.deletedInstances.Store(instance.Name, instance.UID)
 	c.wake.allTenants(priority.Change)
 	c.wake.instance(instance.Name)
+	for _, at := range c.state.traces.places() {
+		c.wake.deliveries(at.tenant, priority.Revocation, at.cluster)
+	}
 	return nil
+}
+
+// finishDeletion lets go of an instance that no tenant has any more. A tenant that has only just gone missing may have
+// had no delivery since, and that delivery wakes the instance again.
+func (c *instanceController) finishDeletion(ctx context.Context, instance *storedInstance) error {
+	clustersOf, err := c.deliverer.ClustersBySource(ctx, protocol.KindTenant)
+	if err != nil {
+		return err
+	}
+	for tenant, clusters := range clustersOf {
+		if c.inputs.tenant(tenant) == nil && !c.state.traces.rulesOut(instance.Name, tenant, clusters) {
+			return nil
+		}
+	}
+	c.state.traces.noteEnd(instance.Name)
+	return c.letGo(ctx, instance)
 }
 
 // letGo removes an instance's finalizer.

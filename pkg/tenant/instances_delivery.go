@@ -119,8 +119,10 @@ func (d *delivery) noteConfirmed(inWorks instanceObjects) {
 	wasDelivered := d.rendered != nil && d.ofWorks != nil
 	hasConfirmedAll := wasDelivered && len(d.ofWorks.Waits) == 0 && !slices.ContainsFunc(d.ofWorks.Failures, isOfOurs)
 	neverHadTenant := d.ofWorks != nil && !d.presence.Works && !d.expected && d.report == nil && d.lastAnswer == nil
+	// Where the addon is off, the tenant has left with the agent, and nobody is there to confirm anything more.
+	hasNoAgent := d.ofWorks != nil && !d.presence.Works && d.ofWorks.Applier == work.Klusterlet
 	switch {
-	case inWorks == nil, hasConfirmedAll, neverHadTenant:
+	case inWorks == nil, hasConfirmedAll, neverHadTenant, hasNoAgent:
 		d.confirmed = inWorks
 	case d.confirmed != nil:
 		// The state shares the map, so it is not changed in place.

@@ -6,12 +6,15 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	templatesv1alpha1 "github.com/fleetward/fleetward/api/templates/v1alpha1"
+	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 	"github.com/fleetward/fleetward/internal/hub/lint"
 	"github.com/fleetward/fleetward/internal/hub/source"
 	"github.com/fleetward/fleetward/internal/shared/conditions"
+	"github.com/fleetward/fleetward/internal/shared/events"
 	"github.com/fleetward/fleetward/internal/shared/text"
 	"github.com/fleetward/fleetward/pkg/tenant/render"
 	"github.com/fleetward/fleetward/pkg/work"
@@ -37,7 +40,8 @@ type instanceStatusInput struct {
 	instance    *storedInstance
 	diagnostics render.Diagnostics
 	results     []placedResult
-	// laggingTenants have yet to take in the instance's latest change. missingTenants have works and no Tenant.
+	// laggingTenants have yet to take in the instance's latest change. missingTenants have works and no Tenant,
+	// and may have or lack its objects.
 	laggingTenants, missingTenants []string
 	now                            metav1.Time
 }
@@ -126,6 +130,32 @@ func (s *instanceStatusInput) ready(unready []templatesv1alpha1.UnreadyCluster, 
 	}
 	message := fmt.Sprintf("in force in %s on %s", text.Count(namespaces, "namespace"), text.Count(clusters, "cluster"))
 	return readyCondition(metav1.ConditionTrue, work.Problem{Reason: source.ReasonApplied, Message: message})
+}
+
+// newProblems returns the problems that deserve an Event, and that the stored status does not have.
+func (s *instanceStatusInput) newProblems(after *templatesv1alpha1.ClusterTemplateInstanceStatus) []work.Problem {
+	known := sets.New(problemsOfInstance(&s.instance.value.Status)...)
+	problems := slices.DeleteFunc(problemsOfInstance(after), known.Has)
+	return problems[:min(len(problems), events.Burst)]
+}
+
+// problemsOfInstance returns the faults, failures and warnings in a status, and leaves out what is merely under way.
+func problemsOfInstance(status *templatesv1alpha1.ClusterTemplateInstanceStatus) (problems []work.Problem) {
+	told := sets.New(work.ReasonProgressing, source.ReasonDeleting)
+	for _, cluster := range status.Clusters {
+		if cluster.Ready == metav1.ConditionFalse && cluster.Reason != work.ReasonProgressing {
+			problems = append(problems, work.Problem{Reason: cluster.Reason, Message: cluster.Name + ": " + cluster.Message})
+			told.Insert(cluster.Reason)
+		}
+	}
+	for _, condition := range status.Conditions {
+		isWarning := condition.Type == v1beta1.ConditionTypeWarning || condition.Type == v1beta1.ConditionTypeUnsupported
+		isUnready := condition.Type == v1beta1.ConditionTypeReady && condition.Status == metav1.ConditionFalse
+		if isWarning || isUnready && !told.Has(condition.Reason) {
+			problems = append(problems, work.Problem{Reason: condition.Reason, Message: condition.Message})
+		}
+	}
+	return problems
 }
 
 // warnings returns the instance's own diagnostics, together with the warnings of the renders.

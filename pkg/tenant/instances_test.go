@@ -136,3 +136,15 @@ func TestAnInstancesStatusNamesFailingClustersFirstAndIsBounded(t *testing.T) {
 	g.Expect(status.Clusters).To(HaveLen(maxUnreadyListed))
 	g.Expect(text.JSONSize(status)).To(BeNumerically("<", 128<<10))
 }
+
+func TestAClusterWithoutTheAddonHoldsUpNoInstance(t *testing.T) {
+	mayHaveObjects := func(applier work.Applier, hasWorks bool) bool {
+		d := &delivery{carryOver: carryOver{expected: true}, presence: work.Presence{Works: hasWorks}, ofWorks: &work.Result{Applier: applier}}
+		d.noteConfirmed(instanceObjects{})
+		return d.confirmed == nil
+	}
+	g := NewWithT(t)
+	g.Expect(mayHaveObjects(work.Klusterlet, false)).To(BeFalse())
+	g.Expect(mayHaveObjects(work.Klusterlet, true)).To(BeTrue(), "a removal is pending")
+	g.Expect(mayHaveObjects(work.Agent, false)).To(BeTrue(), "the works were lost")
+}

@@ -19,6 +19,7 @@ import (
 	"github.com/fleetward/fleetward/internal/shared/ownkinds"
 	"github.com/fleetward/fleetward/internal/shared/priority"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
+	"github.com/fleetward/fleetward/pkg/tenant/render"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -32,7 +33,7 @@ type Options struct {
 	GracePeriod time.Duration
 	// ShowbackInterval is the time between an agent's uploads of usage.
 	ShowbackInterval time.Duration
-	// Events must know the Tenant kind.
+	// Events must know the kinds Tenant and ClusterTemplateInstance.
 	Events record.EventRecorder
 	Clock  clock.WithDelayedExecution
 }
@@ -81,6 +82,10 @@ func AddControllers(ctx context.Context, mgr manager.Manager, deliverer *work.De
 		inputs: in, state: state, wake: wake, deliverer: deliverer,
 		hubNamespace: options.HubNamespace, events: options.Events,
 	}
+	instances := &instanceController{
+		inputs: in, state: state, wake: wake, deliverer: deliverer,
+		metrics: metrics.NewSources(render.KindClusterInstance), events: options.Events, clock: options.Clock,
+	}
 	return errors.Join(
 		wake.tenantQueue.AddController(mgr, 4, tenants, watches.clusterWatches(mgr)...),
 		wake.deliveryQueue.AddController(mgr, 8, deliveries, deliveries.watches()...),
@@ -88,7 +93,7 @@ func AddControllers(ctx context.Context, mgr manager.Manager, deliverer *work.De
 		wake.quotaQueue.AddController(mgr, 1, newQuotaController(in, options.Clock)),
 		wake.templateQueue.AddController(mgr, 1, newTemplateController(in, in.templates.older, wake, options.Clock)),
 		wake.newerTemplateQueue.AddController(mgr, 1, newTemplateController(in, in.templates.newer, wake, options.Clock)),
-		wake.instanceQueue.AddController(mgr, 1, &instanceController{inputs: in, state: state, wake: wake, clock: options.Clock}),
+		wake.instanceQueue.AddController(mgr, 1, instances),
 		wake.configQueue.AddController(mgr, 1, newConfigController(in, options.Clock)),
 		usage.AddControllers(mgr),
 		mgr.Add(&metricsCollector{inputs: in, history: usage}),

@@ -53,6 +53,9 @@ type deliveryState struct {
 	// remnants has the clusters that get only the guard's remnant.
 	remnants sync.Map
 
+	// traces says which ClusterTemplateInstances the missing tenants have (instances_missing_tenants.go).
+	traces instanceTraces
+
 	mu sync.Mutex
 	// missing has, by cluster, the tenants that have works there and no Tenant on the hub.
 	missing map[string]sets.Set[string]
@@ -164,6 +167,7 @@ func (s *deliveryState) addMissing(cluster, tenant string) {
 }
 
 func (s *deliveryState) removeMissing(cluster, tenant string) {
+	s.traces.forget(cluster, tenant)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.missing[cluster].Delete(tenant)
@@ -176,15 +180,4 @@ func (s *deliveryState) missingOn(cluster string) []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return sets.List(s.missing[cluster])
-}
-
-// missingTenants returns the tenants that have works on some cluster and no Tenant on the hub, sorted.
-func (s *deliveryState) missingTenants() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	all := sets.New[string]()
-	for _, tenants := range s.missing {
-		all.Insert(tenants.UnsortedList()...)
-	}
-	return sets.List(all)
 }

@@ -1,5 +1,5 @@
-// Package metrics defines the hub's Prometheus metrics. The controllers of permissions and tenants report to a Sources
-// each, and tenants.go collects cost and quota use at every scrape.
+// Package metrics defines the hub's Prometheus metrics. The controllers of permissions, tenants and
+// ClusterTemplateInstances report to a Sources each, and tenants.go collects cost and quota use at every scrape.
 //
 // Only the metrics of Tenants have labels whose values users choose.
 package metrics
