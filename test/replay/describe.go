@@ -10,13 +10,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	templatesv1alpha1 "github.com/fleetward/fleetward/api/templates/v1alpha1"
 	tenantv1beta2 "github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 )
 
-// ReadyOf returns the Ready condition of a permission or a Tenant, or nil.
+// ReadyOf returns the Ready condition of a permission, a Tenant or a ClusterTemplateInstance, or nil.
 func ReadyOf(object client.Object) *metav1.Condition {
 	switch source := object.(type) {
 	case *rbacv1alpha1.ClusterPermission:
+		return meta.FindStatusCondition(source.Status.Conditions, "Ready")
+	case *templatesv1alpha1.ClusterTemplateInstance:
 		return meta.FindStatusCondition(source.Status.Conditions, "Ready")
 	case *tenantv1beta2.Tenant:
 		return meta.FindStatusCondition(source.Status.Conditions, "Ready")

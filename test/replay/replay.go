@@ -25,6 +25,7 @@ import (
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	templatesv1alpha1 "github.com/fleetward/fleetward/api/templates/v1alpha1"
 	tenantv1alpha1 "github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
 	tenantv1beta1 "github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 	tenantv1beta2 "github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
@@ -41,7 +42,7 @@ func init() {
 		clientgoscheme.AddToScheme,
 		addonv1alpha1.Install, addonv1beta1.Install, clusterv1.Install, clusterv1beta1.Install, clusterv1beta2.Install, workv1.Install,
 		fleetwardv1alpha1.AddToScheme, rbacv1alpha1.AddToScheme,
-		tenantv1alpha1.AddToScheme, tenantv1beta1.AddToScheme, tenantv1beta2.AddToScheme,
+		tenantv1alpha1.AddToScheme, tenantv1beta1.AddToScheme, tenantv1beta2.AddToScheme, templatesv1alpha1.AddToScheme,
 	)
 	utilruntime.Must(kinds.AddToScheme(Scheme))
 }
@@ -69,6 +70,7 @@ var followedKinds = map[string]string{
 	"fleetward.io/tenantreports/":                            "TenantReport",
 	"fleetward.io/usagerecords/":                             "UsageRecord",
 	"rbac.open-cluster-management.io/clusterpermissions/":    "ClusterPermission",
+	"templates.stakater.com/clustertemplateinstances/":       "ClusterTemplateInstance",
 	"tenantoperator.stakater.com/quotas/":                    "Quota",
 	"tenantoperator.stakater.com/templates/":                 "Template",
 	"tenantoperator.stakater.com/tenants/":                   "Tenant",

@@ -32,6 +32,7 @@ func (p *planner) populate() {
 	for _, template := range templateNames {
 		p.editTemplate(template)
 	}
+	p.addInstance()
 	p.putPlacement(fixedPlacement, selection{Clusters: []string{steadyCluster}})
 	p.reselect()
 	p.awaitSteps()

@@ -27,7 +27,7 @@ func (w *watcher) checkWrite(write *replay.Write) error {
 	case write.Key.Kind == "Namespace":
 		return errors.Join(w.checkNamespaceDeletion(write), w.checkRelease(write))
 	case onHub:
-		return errors.Join(w.checkReport(write), w.checkDeletion(write))
+		return errors.Join(w.checkReport(write), w.checkDeletion(write), w.checkInstanceWrite(write))
 	case isMembers(write.Key):
 		return w.checkMembersObject(write)
 	case write.Key.IsRBAC():

@@ -27,7 +27,13 @@ func (a *audit) checkHubLeftovers() {
 			inUse.Insert(instance.Spec.Template)
 		}
 	}
+	if a.hub()[instanceKey] != nil {
+		inUse.Insert(auditTemplate)
+	}
 	for key, object := range a.hub() {
+		if key == instanceKey {
+			continue
+		}
 		a.require(object.GetDeletionTimestamp() == nil, "%s is stuck on %v", key, object.GetFinalizers())
 		switch key.Kind {
 		case "ClusterPermission":

@@ -134,7 +134,8 @@ func (e *expectation) allow(sure bool, user, namespace string, actions ...replay
 	}
 }
 
-// expect returns nil for a permission of another cluster, where one of the same name may have the same users.
+// expect returns nil for a permission of another cluster, where one of the same name may have the same users. It also does
+// for the ClusterTemplateInstance, whose access is its tenants'.
 func (o outlook) expect(source client.Object, cluster string) *expectation {
 	if tenant, isTenant := source.(*tenantv1beta2.Tenant); isTenant {
 		return o.expectOfTenant(tenant, cluster)

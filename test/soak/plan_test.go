@@ -45,10 +45,14 @@ type planner struct {
 	moving selection
 	// rounds counts those planned so far.
 	rounds int
+	// ofInstance makes the choices about the ClusterTemplateInstance.
+	ofInstance *rand.Rand
+	// restored is set from a restore until the fleet next settles.
+	restored bool
 }
 
 func newPlanner(seed uint64) *planner {
-	return &planner{Rand: rand.New(rand.NewPCG(seed, 0)), model: model{
+	return &planner{Rand: rand.New(rand.NewPCG(seed, 0)), ofInstance: rand.New(rand.NewPCG(seed, 1)), model: model{
 		permissions: map[client.ObjectKey]*rbacv1alpha1.ClusterPermission{},
 		tenants:     map[string]*tenantv1beta2.Tenant{},
 		mistyped:    map[string]bool{},
@@ -85,6 +89,7 @@ func (p *planner) round() []step {
 // settle lifts all faults, and waits until the fleet matches the model.
 func (p *planner) settle() {
 	p.liftAll()
+	p.endLostInstance()
 	want, sample := p.model.clone(), p.Uint64()
 	p.add(step{what: "settle", do: func(ctx context.Context, r *runner) error { return r.settle(ctx, want, sample) }})
 }
@@ -93,6 +98,7 @@ func (p *planner) settle() {
 func (p *planner) disturb(edits int) {
 	for range edits {
 		p.edit()
+		p.editInstance()
 		if p.oneIn(3) {
 			p.tamper()
 		}

@@ -20,7 +20,7 @@ const addonKind = "ManagedClusterAddOn"
 
 // inBackup reports whether a hub's object is one that the restore loses and brings back.
 func inBackup(key replay.Key) bool {
-	return slices.Contains([]string{"ClusterPermission", "Tenant", "Quota", "Template", "TenantReport", addonKind}, key.Kind) ||
+	return slices.Contains([]string{"ClusterPermission", "Tenant", "Quota", "Template", instanceKind, "TenantReport", addonKind}, key.Kind) ||
 		key.Kind == "ManifestWork" && strings.HasPrefix(key.Namespace, protocol.AddonName+"-")
 }
 
@@ -83,7 +83,7 @@ func (p *planner) restore() {
 		defer r.watcher.losing.Store(false)
 		return persist(ctx, func() error { return r.loseHub(ctx, spared) })
 	}})
-	p.model, p.restoring = p.backedUp.clone(), true
+	p.model, p.restoring, p.restored = p.backedUp.clone(), true, true
 
 	for parts := 3; parts > 0; parts-- {
 		for at := len(p.outages) - 1; at >= 0; at-- {

@@ -52,7 +52,7 @@ func (w *watcher) checkSettled(want model) error {
 	defer w.Unlock()
 	a := &audit{outlook: outlook{watcher: w, atRest: true}, want: want, expected: map[tenantOn]*expectation{}}
 	// The checks are in the order of their cost, since a busy fleet fails them many times.
-	for _, check := range []func(){a.checkHubLeftovers, a.checkStatuses, a.checkClusters} {
+	for _, check := range []func(){a.checkHubLeftovers, a.checkStatuses, a.checkInstance, a.checkClusters} {
 		check()
 		if len(a.findings) > 0 {
 			return errors.Join(a.findings...)

@@ -178,6 +178,7 @@ func (m tenantModel) add(name string, belongs certainty, onlyFor string) {
 		}
 	}
 	m.expectRobots(m.expectation, m.tenant, name, sure)
+	m.expectAuditors(name, sure)
 	if !sure {
 		return
 	}
