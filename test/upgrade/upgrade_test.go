@@ -58,6 +58,9 @@ func upgradeFrom(t *testing.T, release *sandbox.Release) {
 	f.revokeLeaver()
 	f.awaitReady(permissionOn(withAgent), permissionOn(withoutAgent))
 	f.awaitMoreUsage(meter.namespace)
+
+	f.step("Asking the old agent for a copy")
+	f.askForCopy(release.Commit)
 	f.Expect(f.versionsOf(agentCluster.Agent())).To(ConsistOf(release.Commit))
 
 	f.step("Letting the hub replace the agent")
@@ -67,6 +70,7 @@ func upgradeFrom(t *testing.T, release *sandbox.Release) {
 	f.proveNewProgramsDeliver()
 	f.expectNamespacesAsTheyWere()
 	f.expectEgressRulesInForce()
+	f.awaitCopy()
 
 	f.step("Waking the tenant")
 	f.Expect(f.replicas()).To(HaveEach(BeZero()))
