@@ -36,16 +36,22 @@ func addAssumptions(command *cobra.Command, assumed *fleet.Assumptions) {
 
 var errNoFiles = errors.New("name the files with -f FILE, -f DIRECTORY or -f -")
 
-// readFiles reads the files of -f. An object without a namespace gets the one that kubectl would give it.
+// defaultNamespace returns the namespace that kubectl would give an object that has none.
+func (a *app) defaultNamespace() string {
+	namespace, _, err := a.kubeconfig.ToRawKubeConfigLoader().Namespace()
+	if err != nil {
+		// Reading files needs no kubeconfig.
+		return cmp.Or(*a.kubeconfig.Namespace, metav1.NamespaceDefault)
+	}
+	return namespace
+}
+
+// readFiles reads the files of -f.
 func (a *app) readFiles(paths []string) ([]*fleet.Document, []fleet.Finding, error) {
 	if len(paths) == 0 {
 		return nil, nil, errNoFiles
 	}
-	namespace, _, err := a.kubeconfig.ToRawKubeConfigLoader().Namespace()
-	if err != nil {
-		// Checking files needs no kubeconfig.
-		namespace = cmp.Or(*a.kubeconfig.Namespace, metav1.NamespaceDefault)
-	}
+	namespace := a.defaultNamespace()
 	documents, findings, err := input.Read(paths, a.streams.In, namespace)
 	choosesClusters := false
 	for i, finding := range findings {

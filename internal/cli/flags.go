@@ -37,7 +37,7 @@ func idleFlags(command *cobra.Command) (names []string, why string) {
 		top = top.Parent()
 	}
 	switch top.Name() {
-	case "check", "render":
+	case "check", "render", "convert":
 		// The kubeconfig's context gives the namespace of an object that has none.
 		return allBut(flagKubeconfig, flagContext, flagNamespace, flagConfigNamespace), "it reads only files"
 	case "status":
@@ -69,7 +69,7 @@ func (a *app) checkFlags(command *cobra.Command) error {
 		}
 	}
 	// Files can be read without a kubeconfig, but one that is asked for must be usable.
-	readsOnlyFiles := command.Name() == "check" || command.Name() == "render"
+	readsOnlyFiles := slices.Contains([]string{"check", "render", "convert"}, command.Name())
 	if readsOnlyFiles && (flags.Changed(flagKubeconfig) || flags.Changed(flagContext)) {
 		return a.checkKubeconfig()
 	}

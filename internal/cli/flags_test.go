@@ -58,6 +58,7 @@ const kubeconfigOfTwo = `{apiVersion: v1, kind: Config, current-context: a,
 
 // flagValues has a value for each flag that is not its default. A new flag needs one here.
 var flagValues = map[string]string{
+	"placement":       "p",
 	"addon-namespace": "atlas-dev", "all": "true", "as": "ana", "as-group": "crew", "as-uid": "1", "as-user-extra": "a=b",
 	"certificate-authority": "config", "client-certificate": "config", "client-key": "config", "cluster": "local-cluster",
 	"complete":         "true",
@@ -95,7 +96,7 @@ func TestEveryFlagChangesWhatItsCommandDoes(t *testing.T) {
 	t.Setenv("KUBECONFIG", "config")
 	for name, content := range map[string]string{
 		"config": strings.ReplaceAll(kubeconfigOfTwo, "\t", " "),
-		"a.yaml": documents(smallQuota, config("multi-tenant-operator", "spec: {}"), nowhere,
+		"a.yaml": documents(smallQuota, config("multi-tenant-operator", "spec: {}"), nowhere, tenantOf("unplaced", "spec: {quota: small}"),
 			atlas("owners: {users: [ben]}, templateInstances: [{spec: {template: absent}}]")),
 		"b.yaml": documents(permission("east", "more", binds(entry("m", "shop", "view", "zoe")))),
 	} {

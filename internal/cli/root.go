@@ -111,7 +111,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 	root.AddCommand(
 		a.checkCommand(), a.renderCommand(), a.diffCommand(), a.statusCommand(),
-		a.accessCommand(), a.costCommand(), a.versionCommand(),
+		a.accessCommand(), a.costCommand(), a.convertCommand(), a.versionCommand(),
 	)
 	refuseSecondValues(root)
 	return root

@@ -64,6 +64,8 @@ type Document struct {
 	Unread bool
 	// LineOf returns the line of the deepest part of a field's path that the file has. Without it, every finding is on Line.
 	LineOf func(field string) int
+	// Text is the YAML document of an object that is kept as it was written. An item of a List has none.
+	Text []byte
 }
 
 // Finding returns a finding about a field, on that field's line. A map's key may be written as a.key or a[key], and

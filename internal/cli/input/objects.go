@@ -31,7 +31,11 @@ func (f *file) readObject(object map[string]any, root node) {
 	d := &fleet.Document{File: f.name, Line: root.line, Object: &unstructured.Unstructured{Object: object}}
 	d.LineOf = (&root).lineOf
 	c := &check{Document: d, root: &root}
-	if k := servedKind(object); k != nil {
+	k := servedKind(object)
+	switch {
+	case f.asWritten && f.keepAsWritten(c):
+		// It is checked once it has been rewritten.
+	case k != nil:
 		c.admit(k, f.namespace)
 		c.checkRawText(&root, "", maxDepth)
 		if d.Unread {
@@ -43,7 +47,7 @@ func (f *file) readObject(object map[string]any, root node) {
 			f.counter.values += len(path)
 		}
 		f.documents = append(f.documents, d)
-	} else {
+	default:
 		f.readOther(c)
 	}
 	// The findings get the object's name last, because admit may have defaulted its namespace.
@@ -95,6 +99,8 @@ func (f *file) readItems(list *check, items []any) {
 	itemKind := text.Shorten(strings.TrimSuffix(list.Object.GetKind(), "List"), fleet.MaxNameBytes)
 	itemVersion := text.Shorten(list.Object.GetAPIVersion(), fleet.MaxNameBytes)
 	f.counter.objects += len(items)
+	// The list's text is not that of any item.
+	f.text = nil
 	places := list.root.childOrSelf("items")
 	for i, item := range items {
 		if f.counter.exceeded() {

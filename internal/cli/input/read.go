@@ -18,6 +18,11 @@ func Read(paths []string, stdin io.Reader, defaultNamespace string) ([]*fleet.Do
 }
 
 func readWithin(limits totals, paths []string, stdin io.Reader, namespace string) ([]*fleet.Document, []fleet.Finding, error) {
+	return readFiles(limits, paths, stdin, file{namespace: namespace})
+}
+
+// readFiles reads each file with a copy of blank, which has the settings that all of them share.
+func readFiles(limits totals, paths []string, stdin io.Reader, blank file) ([]*fleet.Document, []fleet.Finding, error) {
 	total := &counter{limits: limits}
 	files := &loader{counter: total, visited: map[string]bool{}}
 	for _, path := range paths {
@@ -31,9 +36,10 @@ func readWithin(limits totals, paths []string, stdin io.Reader, namespace string
 	var documents []*fleet.Document
 	var findings []fleet.Finding
 	for i := range files.loaded {
-		f := &file{name: files.loaded[i].name, namespace: namespace, counter: total}
+		f := blank
+		f.name, f.counter = files.loaded[i].name, total
 		f.read(files.loaded[i])
-		// The parsed documents do not refer to the text, so it can be freed.
+		// Unless they are kept as written, the documents do not refer to the text, so it can be freed.
 		files.loaded[i].text = nil
 		if err := total.check(f.name); err != nil {
 			return nil, nil, err
@@ -55,6 +61,11 @@ type file struct {
 	aliased   extent
 	documents []*fleet.Document
 	findings  []fleet.Finding
+
+	// asWritten is set for ReadAsWritten. Then text is that of the YAML document that is being read, and comments wait
+	// for the next one.
+	asWritten      bool
+	text, comments []byte
 }
 
 func (f *file) read(from loadedFile) {

@@ -51,7 +51,9 @@ func (f *file) readText(text []byte) {
 	}
 	for len(rest.text) > 0 && !f.counter.exceeded() {
 		document, after := cutAtSeparator(rest)
-		f.readParsed(f.parseYAML(document))
+		value, root, p := f.parseYAML(document)
+		f.keepText(document, value == nil && p == nil)
+		f.readParsed(value, root, p)
 		rest = f.skipSeparator(after)
 	}
 }
