@@ -12,7 +12,7 @@ func TestDiffSaysThatATakeOverRemovesAccess(t *testing.T) {
 		`metadata: {name: tenant-operator-config, namespace: multi-tenant-operator}, spec: {takeOverMTO: true}}`
 	hub := twoClusters.with(smallQuota, kit(denyAll), usingKit("dev", "template: kit"))
 	NewWithT(t).Expect(hub.run(t, "diff -f a.yaml", "a.yaml", documents(config))).
-		To(And(HaveField("Code", 1), HaveField("Out", ContainSubstring("only through Multi Tenant Operator's bindings and Groups loses it"))))
+		To(And(HaveField("Code", 1), HaveField("Out", ContainSubstring("only through Multi Tenant Operator's bindings, Groups and AppProjects loses it"))))
 }
 
 func TestCheckRenderAndDiffKnowCopies(t *testing.T) {

@@ -156,7 +156,7 @@ func (p *plan) desiredByTenant(name, cluster string, at tenant.ClusterInfo) *des
 	}
 	d.unforeseen = append(d.unforeseen, accessThroughCopies(rendered.Objects)...)
 	if rendered.TakesOverMTO {
-		d.unforeseen = append(d.unforeseen, "whoever has access only through Multi Tenant Operator's bindings and Groups loses it")
+		d.unforeseen = append(d.unforeseen, "whoever has access only through Multi Tenant Operator's bindings, Groups and AppProjects loses it")
 	}
 	for _, group := range rendered.UnknownGroups {
 		d.unforeseen = append(d.unforeseen, "only a cluster knows the members of the group "+group+", who each get a sandbox")

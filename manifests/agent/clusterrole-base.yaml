@@ -54,13 +54,18 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [applications]
     verbs: [list, watch]
-  # Only a take-over from Multi Tenant Operator changes these, and then only the ones that it made.
+  # Only a take-over from Multi Tenant Operator changes these, and then only the ones that it made. No Group is ever
+  # deleted, but OpenShift asks for that right of whoever removes an owner reference.
   - apiGroups: [user.openshift.io]
     resources: [groups]
-    verbs: [get, list, watch, patch]
+    verbs: [get, list, watch, patch, delete]
   - apiGroups: [quota.openshift.io]
     resources: [clusterresourcequotas]
     verbs: [get, list, watch, delete]
+  # To name what would be deleted together with Multi Tenant Operator.
+  - apiGroups: [tenantoperator.stakater.com, templates.stakater.com]
+    resources: [templateinstances, templategroupinstances, clustertemplateinstances]
+    verbs: [list, watch]
   # To name the classes that a tenant may use.
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]

@@ -2,9 +2,11 @@ package tenant
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -116,8 +118,10 @@ func (c *dependencyController[T]) Reconcile(ctx context.Context, request reconci
 		c.onOwnEdit(object.Name)
 	}
 	isGone := deleted && !isNeeded
-	if err != nil || isGone {
-		return retry.Result(0, client.IgnoreNotFound(err))
+	// A refused edit does not hold up the status, since the stored one may be Multi Tenant Operator's.
+	metadataErr := client.IgnoreNotFound(err)
+	if isGone || retry.IsRace(err) || apierrors.IsNotFound(err) {
+		return retry.Result(0, metadataErr)
 	}
 
 	diagnostics := found.diagnostics
@@ -146,7 +150,7 @@ func (c *dependencyController[T]) Reconcile(ctx context.Context, request reconci
 		status.Ready = new(ready.Status == metav1.ConditionTrue)
 	}
 	if equality.Semantic.DeepEqual(status, v1beta1.QuotaStatus{Status: found.storedStatus, Ready: found.storedReady}) {
-		return reconcile.Result{}, nil
+		return retry.Result(0, metadataErr)
 	}
-	return retry.Result(0, client.IgnoreNotFound(c.objects.setStatus(ctx, object, status)))
+	return retry.Result(0, errors.Join(metadataErr, client.IgnoreNotFound(c.objects.setStatus(ctx, object, status))))
 }

@@ -41,6 +41,7 @@ func (c *instanceController) Reconcile(ctx context.Context, request reconcile.Re
 	if err != nil {
 		return reconcile.Result{}, err
 	}
+	statusErr := c.replaceMTOsStatus(ctx, request.Name)
 	instance, exists := c.inputs.findInstances(ctx).byName[request.Name]
 	if !exists {
 		c.inputs.deletedInstances.Delete(request.Name)
@@ -51,7 +52,7 @@ func (c *instanceController) Reconcile(ctx context.Context, request reconcile.Re
 	if instance.mayGoWithCRD {
 		return retry.Result(0, client.IgnoreNotFound(c.learnDeletionCause(ctx, instance.storedInstance)))
 	}
-	return retry.Result(0, client.IgnoreNotFound(c.sync(ctx, instance)))
+	return retry.Result(0, client.IgnoreNotFound(errors.Join(statusErr, c.sync(ctx, instance))))
 }
 
 func (c *instanceController) sync(ctx context.Context, instance hubInstance) error {

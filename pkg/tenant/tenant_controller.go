@@ -53,12 +53,22 @@ func (c *tenantController) Reconcile(ctx context.Context, request reconcile.Requ
 		return reconcile.Result{}, err
 	}
 
+	// A Tenant with no finalizer has granted nothing, so this write delays no revocation. The Tenant then goes to the
+	// back of the queue, so that the others' statuses do not wait for its sync.
+	if !source.HasFinalizer(tenant) && hasMTOsStatus(tenant) && c.replaceMTOsStatus(ctx, tenant.Name) == nil {
+		c.wake.tenant(tenant.Name, priority.Routine)
+		return reconcile.Result{}, nil
+	}
+
 	c.metrics.Seen(request.NamespacedName, tenant.Generation, tenant.value.Status.ObservedGeneration)
 	state, inherited := c.state.track(tenant)
 	requeueAfter, reported, err := c.sync(ctx, tenant, state, inherited)
 	state.reconciled.Store(true)
 	if background.IsRefusal(err) && !reported {
 		err = errors.Join(err, c.reportNoDelivery(ctx, request.Name, err))
+	}
+	if err == nil {
+		err = background.UnlessUnanswered(c.replaceMTOsStatus(ctx, request.Name))
 	}
 	return retry.Result(requeueAfter, client.IgnoreNotFound(err))
 }
@@ -84,6 +94,7 @@ func (c *tenantController) sync(
 	if err != nil {
 		return 0, false, err
 	}
+	warnIfLeftOnHub(tenant, chosen, fleet)
 	clusters, err := c.findClusters(ctx, tenant, state, fleet)
 	if err != nil {
 		return 0, false, err

@@ -44,6 +44,7 @@ func (c *tenantController) intentOf(ctx context.Context, tenant *storedTenant, s
 	}
 	for _, key := range []string{
 		render.SavedConfigAnnotation, render.CommandAnnotation, render.OverrideAnnotation, render.ArgoCDExtensionAnnotation,
+		render.MTOUntilAnnotation,
 	} {
 		versions = append(versions, tenant.Annotations[key])
 	}

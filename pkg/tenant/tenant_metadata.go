@@ -25,6 +25,7 @@ func (c *tenantController) ensureMetadata(
 	change := func(m *metav1.PartialObjectMetadata) {
 		controllerutil.AddFinalizer(m, protocol.Finalizer)
 		backup.Include(m)
+		noteIfTakenFromMTO(m, tenant, now)
 		protocol.SetAnnotation(m, render.IDAnnotation, render.TenantID(tenant))
 		if tenant.unreadable == nil {
 			render.TakeCommand(m, compiled.Tenant.Spec.Hibernation != nil, now)

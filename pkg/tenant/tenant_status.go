@@ -83,7 +83,8 @@ func (c *tenantController) reportNoDelivery(ctx context.Context, name string, ca
 	problem := source.HubError(cause)
 	now := metav1.NewTime(c.options.Clock.Now())
 	stalled := readyCondition(metav1.ConditionFalse, problem)
-	status := v1beta2.TenantStatus{Conditions: conditions.Stamp(before, tenant.Generation, now, stalled)}
+	current := append([]metav1.Condition{stalled}, pendingNoteOfMTO(tenant)...)
+	status := v1beta2.TenantStatus{Conditions: conditions.Stamp(before, tenant.Generation, now, current...)}
 	return c.writeStatus(ctx, tenant, status, nil, []work.Problem{problem})
 }
 

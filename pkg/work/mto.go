@@ -12,7 +12,7 @@ import (
 )
 
 // maxAgentWarnings bounds what a cluster can add to a status.
-const maxAgentWarnings = 5
+const maxAgentWarnings = 7
 
 // addMTOReport adds what the agent says, on a work that is up to date, of Multi Tenant Operator's objects. It says the
 // same on each work of a tenant.

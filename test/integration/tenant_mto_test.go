@@ -26,16 +26,21 @@ var (
 // serveClusterScoped serves a kind until the test ends.
 func (e *env) serveClusterScoped(kind schema.GroupVersionKind, plural string) {
 	e.t.Helper()
+	e.serveForTest(kind, plural, "Cluster")
+}
+
+func (e *env) serveForTest(kind schema.GroupVersionKind, plural, scope string) {
+	e.t.Helper()
 	e.apply(`
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: %[1]s.%[2]s}
 spec:
   group: %[2]s
-  scope: Cluster
+  scope: %[5]s
   names: {plural: %[1]s, kind: %[3]s}
   versions: [{name: %[4]s, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
-`, plural, kind.Group, kind.Kind, kind.Version)
+`, plural, kind.Group, kind.Kind, kind.Version, scope)
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(kind)
 	e.Eventually(func() error { return admin.List(ctx, list) }).Should(Succeed())
@@ -54,10 +59,11 @@ func (e *env) ownerField(owner client.Object) string {
 }
 
 // stagedTenant creates a Tenant that is on no cluster yet, and its namespace dev as MTO would have made it. The one
-// server is both hub and cluster, so that Tenant also stands for MTO's. It returns the field that makes it an owner.
+// server is both hub and cluster, so that Tenant is marked as taken from MTO. It returns the field that makes it an owner.
 func (e *env) stagedTenant(fields string) (testTenant, string) {
 	e.t.Helper()
 	tenant := e.createTenant(`placementRefs: [], %s`, fields)
+	e.patchFields(tenant.object(), `metadata: {annotations: {fleetward.io/mto-until: "2999-01-01T00:00:00Z"}}`)
 	tenant.join(tenant.ns("dev"))
 	return tenant, e.ownerField(tenant.object())
 }
@@ -74,6 +80,9 @@ subjects: [%s]
 `, name, metadata, role, subjects)
 	return &rbacv1.RoleBinding{ObjectMeta: named(e.name+"-dev", name)}
 }
+
+// beOnlyOfTheHub matches the Warning that every staged Tenant has, since the server is not labelled as the hub.
+var beOnlyOfTheHub = And(ContainSubstring("on the hub itself"), Not(ContainSubstring(clusterName+": ")))
 
 func (t testTenant) warning() string { return t.condition("Warning") }
 
@@ -134,7 +143,7 @@ subjects: [{kind: User, name: %[2]s}]
 	unowned := e.bindIn("unowned", "labels: {fleetward.io/mto-tenant: "+e.name+"}", "view", `{kind: User, name: `+aViewer+`}`)
 	e.patch(auditors, `{"metadata": {"labels": {"fleetward.io/mto-tenant": "None"}}}`)
 	e.Eventually(exists(unowned)).Should(BeFalse())
-	e.Eventually(tenant.warning).Should(BeEmpty())
+	e.Eventually(tenant.warning).Should(beOnlyOfTheHub)
 
 	t.Log("An MTO that is still running is named, and its binding is removed again after a pause.")
 	e.bindIn("editors", ofTenant, "edit", `{kind: User, name: `+anEditor+`}`)
@@ -199,6 +208,7 @@ spec:
 	tenant.expectFault("ExemptionUnconfirmed").expectFault("ConflictWithLocalObject", "label it fleetward.io/mto-tenant="+e.name)
 	e.Expect(valueOf(dev, "edited")()).To(Equal("mine"))
 	e.Expect(valueOf(dev, "local")()).To(Equal("mine"))
+	e.Eventually(tenant.warning).Should(saying("True", "would delete them: ConfigMap "+dev+"/unadopted", "TemplateGroupInstance "+e.name))
 
 	t.Log("What was adopted outlives its former owner.")
 	e.delete(instance)
@@ -206,7 +216,7 @@ spec:
 	e.Expect(get(e, configMapAt(dev, "settings"))).To(And(HaveField("UID", settings.UID), HaveField("OwnerReferences", BeEmpty())))
 }
 
-func TestAProjectInAnotherTenantsNamespaceIsNotMTOs(t *testing.T) {
+func TestOnlyAProjectInArgoCDsNamespaceIsMTOs(t *testing.T) {
 	e := start(t)
 	e.useArgoCD()
 	tenant, _ := e.stagedTenant("")
@@ -214,8 +224,12 @@ func TestAProjectInAnotherTenantsNamespaceIsNotMTOs(t *testing.T) {
 apiVersion: v1
 kind: Namespace
 metadata: {name: $name-neighbour, labels: {stakater.com/tenant: neighbour-$name}}
+---
+apiVersion: v1
+kind: Namespace
+metadata: {name: $name-unlabelled}
 `)
-	for _, namespace := range []string{e.name + "-neighbour", "argo-" + e.name} {
+	for _, namespace := range []string{e.name + "-neighbour", e.name + "-unlabelled", "argo-" + e.name} {
 		e.apply(`
 apiVersion: argoproj.io/v1alpha1
 kind: AppProject
@@ -238,7 +252,7 @@ func TestATakeOverEmptiesMTOsGroupsOfFormerMembers(t *testing.T) {
 	e.apply(`
 apiVersion: user.openshift.io/v1
 kind: Group
-metadata: {name: %[1]s}
+metadata: {name: %[1]s, %[4]s}
 users: [%[2]s, %[3]s, gone]
 ---
 apiVersion: user.openshift.io/v1
@@ -270,6 +284,7 @@ metadata: {name: $name, %[4]s}
 	tenant.expectReady()
 	e.Expect(exists(clusterQuota)()).To(BeFalse())
 	e.Expect(exists(adminsOwn)()).To(BeTrue())
+	e.Expect(get(e, objectOfKind(openShiftGroupKind, "", generated)).GetOwnerReferences()).To(BeEmpty(), "it would go with MTO's Tenant")
 	e.Expect(usersIn(e.name + "-edit-group-000000")()).To(ConsistOf("gone"))
 
 	tenant.edit(`placementRefs: []`)

@@ -2,7 +2,9 @@ package integration
 
 import (
 	"io/fs"
+	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -121,6 +123,14 @@ spec:
 
 	e.applyPodQuota(e.name, "10")
 	e.enableAddon()
+	// The first status waits neither for the finalizer nor for the other kinds.
+	e.hub.intercept(hanging(func(request *http.Request) bool {
+		return readsOf("quotas")(request) || request.Method == http.MethodPatch && strings.HasSuffix(request.URL.Path, "/tenants/"+e.name)
+	}))
+	e.hub.start()
+	e.Eventually(readiness(tenantNamed(e.name))).Should(saying("Unknown Progressing", "taken it from Multi Tenant Operator"))
+	e.hub.stop()
+	e.hub.intercept(nil)
 	e.hub.start()
 	e.awaitAgentAccess()
 	e.agent.start()

@@ -17,14 +17,20 @@ func (s *sourceSync) isMTOs(key protocol.Key, live *unstructured.Unstructured) b
 	if s.tenant == "" || protocol.MarkedOwner(live, key) != "" {
 		return false
 	}
-	return evidenceOf(key, live).makerOf(s.tenant, s.isGenerated) >= mtoForTenant
+	e := evidenceOf(key, live)
+	// Before MTO isolated tenants itself, its manual had a Template make a policy of this name.
+	isIsolationTemplate := key.GroupKind() == networkPolicyResource.groupKind() && key.Name == protocol.MTOIsolationPrefix+s.tenant
+	return s.makerOf(e) >= mtoForTenant || isIsolationTemplate && e.tenant == ""
 }
 
 // withoutMTOsOwners returns the metadata of a merge patch that removes MTO's owner references, and whether there are any.
-func withoutMTOsOwners(live *unstructured.Unstructured) (metadata map[string]any, hasAny bool) {
-	owners := live.GetOwnerReferences()
-	others := slices.DeleteFunc(slices.Clone(owners), isMTOsOwner)
-	return map[string]any{"ownerReferences": others}, len(others) < len(owners)
+func (s *sourceSync) withoutMTOsOwners(live *unstructured.Unstructured) (metadata map[string]any, hasAny bool) {
+	var e evidence
+	e.readMetadata(live)
+	if !s.weigh(e).hasMTOsOwner {
+		return map[string]any{}, false
+	}
+	return map[string]any{"ownerReferences": slices.DeleteFunc(live.GetOwnerReferences(), isMTOsOwner)}, true
 }
 
 // adoptFromMTO makes an object of MTO's the tenant's, if the take-over is on. It returns the object as it then is.
@@ -34,7 +40,7 @@ func (s *sourceSync) adoptFromMTO(
 	if !s.mto.isOn() {
 		return live, nil
 	}
-	metadata, hasMTOsOwner := withoutMTOsOwners(live)
+	metadata, hasMTOsOwner := s.withoutMTOsOwners(live)
 	if s.owns(m.key, live) || s.isMadeByCluster(m.key) {
 		// An MTO that is still running may put its reference back, which is drift like any other.
 		if !hasMTOsOwner || s.throttle(m, true) != nil {
@@ -122,7 +128,7 @@ func (s *sourceSync) untieNamespaces(ctx context.Context) {
 		if !m.key.IsNamespace() || m.live == nil || s.interrupted(ctx) {
 			continue
 		}
-		metadata, hasMTOsOwner := withoutMTOsOwners(m.live)
+		metadata, hasMTOsOwner := s.withoutMTOsOwners(m.live)
 		switch {
 		case !hasMTOsOwner || m.live.GetLabels()[protocol.MTOTenantLabel] == protocol.NotMTOs:
 			// Nothing of MTO's can take it along.
@@ -136,4 +142,29 @@ func (s *sourceSync) untieNamespaces(ctx context.Context) {
 			}))
 		}
 	}
+}
+
+// untieGroup keeps a Group from being deleted together with MTO's Tenant. It returns why it has not, or "".
+func (s *sourceSync) untieGroup(ctx context.Context, group mtoObject) string {
+	if !s.weigh(group.evidence).hasMTOsOwner {
+		return ""
+	}
+	h, live, why := s.readMTOs(ctx, group)
+	if live == nil {
+		return why
+	}
+	metadata, hasMTOsOwner := s.withoutMTOsOwners(live)
+	if !hasMTOsOwner {
+		return ""
+	}
+	metadata["labels"] = s.mtoLabel()
+	return s.changeMTOs(mtoChange{group.key, "remove its owner reference"}, func() error {
+		_, err := h.patch(ctx, live, nil, metadata)
+		return err
+	})
+}
+
+// mtoLabel keeps an object known as MTO's after an edit that may take the other evidence away.
+func (s *sourceSync) mtoLabel() map[string]any {
+	return map[string]any{protocol.MTOTenantLabel: s.tenant}
 }

@@ -1,17 +1,21 @@
 package apply
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
+	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/fleetward/fleetward/internal/shared/grants"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/internal/shared/text"
 )
@@ -62,13 +66,19 @@ type evidence struct {
 	key protocol.Key
 	// tenant is the tenant that an admin's label, an owner or the object's form says MTO made it for. It may be NotMTOs.
 	tenant string
+	// tenantByItself is the same without regard to owners, and tenantOwner names the Tenant that owns the object.
+	tenantByItself, tenantOwner string
 	// hasMTOsOwner is set for an owner of any of MTO's kinds, and fromTemplate if that is an instance of a Template.
 	hasMTOsOwner, fromTemplate bool
+	// hasOwnerOfMTOAlone is set for an owner of a kind that a hub does not have.
+	hasOwnerOfMTOAlone bool
+	// created is a Unix time.
+	created int64
 	// group is the Group itself, or the first generated Group that a binding names.
 	group mtoGroup
 	// bindsAsMTODoes is set for a binding of that Group, and of nothing but groups, to its class's default role.
 	bindsAsMTODoes bool
-	// people is a digest of the users and groups that a binding or Group has, or "" if there are none.
+	// people is a digest of the users and groups that a binding, Group or AppProject has, or "" if there are none.
 	people     string
 	isDeleting bool
 }
@@ -76,6 +86,11 @@ type evidence struct {
 func isMTOsOwner(owner metav1.OwnerReference) bool {
 	version, err := schema.ParseGroupVersion(owner.APIVersion)
 	return err == nil && slices.Contains(protocol.MTOGroups, version.Group)
+}
+
+// isOfMTOAlone reports whether one of MTO's owners is of a kind that a hub does not have.
+func isOfMTOAlone(owner metav1.OwnerReference) bool {
+	return !slices.Contains([]string{protocol.KindTenant, "Quota", "Template", "IntegrationConfig", "ClusterTemplateInstance"}, owner.Kind)
 }
 
 // isPeople reports whether a subject is one that the guard keeps members from binding.
@@ -97,33 +112,54 @@ func usersOf(group *unstructured.Unstructured) []string {
 
 // evidenceOf reads an object of any kind.
 func evidenceOf(key protocol.Key, live *unstructured.Unstructured) evidence {
-	e := evidence{key: key, isDeleting: live.GetDeletionTimestamp() != nil}
+	e := evidence{key: key}
 	switch {
 	case key.IsBinding():
 		e.readSubjects(live)
 	case key.GroupKind() == groupResource.groupKind():
 		e.group = parseGroup(key.Name)
 		e.people = digestOf(usersOf(live))
-	case key.IsProject() && hasMTOsRoles(live):
-		e.tenant = key.Name
-	case key.Kind == "NetworkPolicy":
-		tenant, isIsolation := strings.CutPrefix(key.Name, "disable-intra-tenant-networking-")
-		if isIsolation {
-			e.tenant = tenant
+	case key.IsProject():
+		e.people = text.Hash(text.JSON(grants.ProjectRoles(live)))
+		if hasMTOsRoles(live) {
+			e.tenantByItself = key.Name
+		}
+	case key.GroupKind() == networkPolicyResource.groupKind():
+		var policy networkingv1.NetworkPolicy
+		if runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &policy) == nil {
+			e.tenantByItself = protocol.IsolatedByMTO(&policy)
 		}
 	}
-	for _, owner := range live.GetOwnerReferences() {
+	e.readMetadata(live)
+	return e
+}
+
+// readMetadata must come last, since an owner outweighs an object's form, and an admin's label outweighs both.
+func (e *evidence) readMetadata(object metav1.Object) {
+	e.isDeleting, e.created = object.GetDeletionTimestamp() != nil, object.GetCreationTimestamp().Unix()
+	for _, owner := range object.GetOwnerReferences() {
 		if !isMTOsOwner(owner) {
 			continue
 		}
 		e.hasMTOsOwner = true
+		e.hasOwnerOfMTOAlone = e.hasOwnerOfMTOAlone || isOfMTOAlone(owner)
 		e.fromTemplate = e.fromTemplate || strings.Contains(owner.Kind, "Template")
 		if owner.Kind == protocol.KindTenant {
-			e.tenant = text.Shorten(owner.Name, maxMessageBytes)
+			e.tenantOwner = text.Shorten(owner.Name, maxMessageBytes)
 		}
 	}
-	if said := live.GetLabels()[protocol.MTOTenantLabel]; said != "" {
-		e.tenant, e.fromTemplate = said, false
+	e.tenant = cmp.Or(e.tenantOwner, e.tenantByItself)
+	if said := object.GetLabels()[protocol.MTOTenantLabel]; said != "" {
+		e.tenant, e.tenantByItself, e.fromTemplate = said, said, false
+	}
+}
+
+// onHub returns the evidence as it counts on a hub, where Tenants and the like are Fleetward's own. An admin may well
+// make one the owner of an object. So such an owner says something only of an object that was there when the hub took
+// the Tenant from MTO, which it did at the Unix time until, or never if that is zero.
+func (e evidence) onHub(until int64) evidence {
+	if !e.hasOwnerOfMTOAlone && e.created > until {
+		e.tenant, e.hasMTOsOwner, e.fromTemplate = e.tenantByItself, false, false
 	}
 	return e
 }
@@ -171,6 +207,8 @@ func (e evidence) matters() bool {
 		return false
 	case e.key.IsProject():
 		return hasMark
+	case e.key.GroupKind() == networkPolicyResource.groupKind():
+		return strings.HasPrefix(e.key.Name, protocol.MTOIsolationPrefix)
 	case !e.listsPeople():
 		return true
 	case e.key.Namespace == "":
@@ -181,7 +219,7 @@ func (e evidence) matters() bool {
 
 func (e evidence) isGroup() bool { return e.key.GroupKind() == groupResource.groupKind() }
 
-func (e evidence) listsPeople() bool { return e.key.IsBinding() || e.isGroup() }
+func (e evidence) listsPeople() bool { return e.key.IsBinding() || e.isGroup() || e.key.IsProject() }
 
 // maker says who made an object, as far as one tenant is concerned.
 type maker int
@@ -220,7 +258,7 @@ func (e evidence) makerOf(tenant string, isGenerated func(mtoGroup) bool) maker 
 	hasLikelyName := hasPrefix && slices.Contains(clusterBindingSuffixes, suffix)
 	isLikelyBinding := e.key.IsBinding() && (hasLikelyName || isGenerated(e.group))
 	isLikelyQuota := e.key.GroupKind() == clusterQuotaResource.groupKind() && hasTenantsName
-	if inTenantsNamespace || isLikelyBinding || isLikelyQuota || e.tenant == tenant {
+	if inTenantsNamespace || isLikelyBinding || isLikelyQuota || cmp.Or(e.tenant, e.tenantOwner) == tenant {
 		return possiblyMTO
 	}
 	return somebodyElse

@@ -50,3 +50,27 @@ func TestOnlyEvidenceMakesAnObjectMTOs(t *testing.T) {
 		g.Expect(evidenceOf(protocol.KeyOf(live), live).makerOf("bluesky", isGenerated)).To(Equal(want), fields)
 	}
 }
+
+func TestOnAHubOnlyWhatIsOlderThanTheTakeOverCountsByItsOwner(t *testing.T) {
+	const madeAt = 60
+	for _, c := range []struct {
+		owner string
+		until int64
+		want  maker
+	}{
+		{"Tenant", 0, possiblyMTO},
+		{"Tenant", madeAt - 1, possiblyMTO},
+		{"Tenant", madeAt, mtoForTenant},
+		{"Quota", 0, possiblyMTO},
+		{"ClusterTemplateInstance", 0, possiblyMTO},
+		{"ClusterTemplateInstance", madeAt, mtoForTemplate},
+		{"TemplateInstance", 0, mtoForTemplate},
+	} {
+		g, live := NewWithT(t), &unstructured.Unstructured{}
+		g.Expect(yaml.Unmarshal([]byte(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding,
+			metadata: {namespace: dev, name: b, creationTimestamp: "1970-01-01T00:01:00Z",
+			ownerReferences: [{apiVersion: tenantoperator.stakater.com/v1, name: bluesky, kind: `+c.owner+`}]}}`), &live.Object)).To(Succeed())
+		weighed := evidenceOf(protocol.KeyOf(live), live).onHub(c.until)
+		g.Expect(weighed.makerOf("bluesky", func(mtoGroup) bool { return false })).To(Equal(c.want), "%+v", c)
+	}
+}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	workv1 "open-cluster-management.io/api/work/v1"
 
@@ -25,9 +24,11 @@ type mtoReport struct {
 	isLeaving bool
 	// stuck says why each object that keeps the spec from being in force is still there. It may say nothing.
 	stuck map[protocol.Key]string
-	// These name what is only warned of: limits that stay, objects that may be MTO's, namespaces that have an owner of
+	// These name what is only warned of: protections that stay, objects that may be MTO's, namespaces that have an owner of
 	// MTO's, and Groups that have only members.
 	limits, unclear, tied, groups []string
+	// So do these: MTO's instances whose Template the tenant lacks, and objects that no manifest adopts.
+	unmatched, unadopted []string
 }
 
 // noteStuck notes why a take-over has not dealt with an object. It does nothing if there is no reason.
@@ -51,13 +52,12 @@ func (r *mtoReport) remains(key protocol.Key, why string) {
 
 // noteUntouched notes an object that the agent has no order, or too little evidence, to change.
 func (s *sourceSync) noteUntouched(object mtoObject) {
-	givesAccess := object.listsPeople() || object.key.IsProject()
 	switch {
 	case object.maker == possiblyMTO:
 		if object.Namespace == "" || s.desired[protocol.NamespaceKey(object.Namespace)] != nil {
 			s.mto.unclear = append(s.mto.unclear, object.key.String())
 		}
-	case !givesAccess:
+	case !object.listsPeople():
 		s.mto.limits = append(s.mto.limits, object.key.String())
 	case object.maker == mtoForTemplate:
 		s.mto.remains(object.key, "it is of a Template that the tenant does not have here; add that, or delete it")
@@ -86,16 +86,6 @@ func (s *sourceSync) mtoConditions(work *workv1.ManifestWork) []metav1.Condition
 		return nil
 	}
 	var current []metav1.Condition
-	// Until the watches of a starting agent are up, the last report stands.
-	if errors.Is(s.mto.unsearched, watchcache.ErrStarting) && !s.mto.isOn() {
-		for _, conditionType := range []string{protocol.ConditionMTOGone, protocol.ConditionMTOWarning} {
-			if last := meta.FindStatusCondition(work.Status.Conditions, conditionType); last != nil {
-				current = append(current, *last)
-			}
-		}
-		return conditions.Stamp(work.Status.Conditions, work.Generation, metav1.Now(), current...)
-	}
-
 	if f := s.mtoFault(); f != nil || s.mto.isOn() {
 		current = append(current, conditionCheck{protocol.ConditionMTOGone, metav1.ConditionTrue, "NothingLeft", f.shortened()}.condition())
 	}
@@ -120,7 +110,7 @@ func (s *sourceSync) mtoFault() *fault {
 	case len(left) > 0:
 		return faultf(protocol.ReasonMTOObjectsRemain,
 			"a removed member keeps the access that Multi Tenant Operator gave, until you %s: %s", howToTakeOver, list)
-	case s.mto.unsearched == nil || !s.mto.isOn():
+	case s.mto.unsearched == nil:
 		return nil
 	case errors.Is(s.mto.unsearched, watchcache.ErrStarting):
 		return faultf(protocol.ReasonInProgress, "the agent is looking for Multi Tenant Operator's objects")
@@ -135,16 +125,20 @@ func (s *sourceSync) mtoWarnings() (warnings []string) {
 		}
 	}
 	r := &s.mto
-	warn(r.limits, "these limits of Multi Tenant Operator apply beside the tenant's")
+	warn(r.limits, "these limits and policies of Multi Tenant Operator apply beside the tenant's")
 	warn(r.tied, "deleting Multi Tenant Operator's objects would delete these namespaces, until you "+howToTakeOver)
+	warn(r.unmatched, "the tenant lacks the Templates of these instances of Multi Tenant Operator, so what they made is not adopted; "+
+		"to keep it, delete them with --cascade=orphan")
+	warn(r.unadopted, "no Template of the tenant's adopts these, so deleting Multi Tenant Operator's objects would delete them")
 	warn(r.groups, "these Groups of Multi Tenant Operator lose members and gain none; delete them once nothing of yours refers to them")
 	// Where MTO has never been, other people's bindings and limits are none of our business.
 	if r.isOn() || len(r.stuck)+len(r.limits)+len(r.tied) > 0 || s.isMTOInstalled() {
 		warn(r.unclear, fmt.Sprintf("these are left alone, since nothing shows who made them; label each %[1]s=%[2]s "+
 			"if Multi Tenant Operator did, and otherwise %[1]s=%[3]s", protocol.MTOTenantLabel, s.tenant, protocol.NotMTOs))
 	}
-	if r.unsearched != nil && !r.isOn() && s.isMTOInstalled() {
-		warn([]string{r.unsearched.Error()}, "the agent cannot look for Multi Tenant Operator's objects")
+	if r.isOn() && r.search.ProjectNamespace == "" && s.isMTOInstalled() && s.hasArgoCD() {
+		warnings = append(warnings, "Multi Tenant Operator's AppProject is not looked for, "+
+			"since the IntegrationConfig sets no spec.integrations.argocd.namespace")
 	}
 	return warnings
 }

@@ -6,18 +6,17 @@ import (
 	"slices"
 	"time"
 
-	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fleetward/fleetward/internal/shared/protocol"
-	"github.com/fleetward/fleetward/internal/shared/text"
 )
 
 // A take-over from Multi Tenant Operator (MTO) has three parts:
 //
-//   - revokeMTOAccess takes former members out of MTO's bindings and Groups. Like any revocation, it waits for nothing.
+//   - revokeMTOAccess, in mto_revoke.go, takes away what the spec does not give. Like any revocation, it waits for nothing.
 //   - adoptFromMTO, in mto_adopt.go, makes an object the tenant's if one of its manifests has that name.
-//   - settleWithMTO deletes MTO's other bindings and limits, each once what replaces it is in force.
+//   - settleWithMTO deletes MTO's other bindings and protections, each once what replaces it is in force.
 //
 // Groups are never deleted, since an admin's own bindings and other programs may refer to them.
 
@@ -32,16 +31,19 @@ const (
 type mtoState struct {
 	// orders has the order of each work. It is empty unless the take-over is switched on.
 	orders []*protocol.MTOTakeOver
+	search protocol.MTOSearch
+	// isSuspected is set if the cluster shows signs of MTO, or the take-over is on.
+	isSuspected bool
 	// unsearched is set if there may be objects that were not found.
 	unsearched error
-	// unrevoked says why each binding or Group still has a former member.
+	// unrevoked says why each binding, Group or AppProject still gives more than the spec does.
 	unrevoked map[protocol.Key]string
 	mtoReport
 }
 
 // mtoMemory is what the agent keeps of a take-over between syncs.
 type mtoMemory struct {
-	// narrowed has, for each binding and Group that has only members, the people and the orders of that time.
+	// narrowed has, for each object that gives no more than the spec does, a digest of both at that time.
 	narrowed map[protocol.Key]string
 	// changes has the recent changes to MTO's objects.
 	changes map[mtoChange]changeTime
@@ -60,21 +62,6 @@ type changeTime struct {
 
 func (m *mtoState) isOn() bool { return len(m.orders) > 0 }
 
-// isInClass goes by all the works, since one that could not be rewritten may still list a former member.
-func (m *mtoState) isInClass(class, kind, name string) bool {
-	lacksIt := func(order *protocol.MTOTakeOver) bool { return !order.Has(class, kind, name) }
-	return m.isOn() && !slices.ContainsFunc(m.orders, lacksIt)
-}
-
-func (m *mtoState) isMember(kind, name string) bool {
-	for class := range mtoClasses {
-		if m.isInClass(class, kind, name) {
-			return true
-		}
-	}
-	return false
-}
-
 // loadMTOOrders reads from the works whether to take over. What is done to MTO's objects cannot be undone, so neither a
 // record nor a work that somebody has deleted counts as an order.
 func (s *sourceSync) loadMTOOrders() {
@@ -87,71 +74,11 @@ func (s *sourceSync) loadMTOOrders() {
 		}
 		prunePolicy := s.prunePolicyFor(&inventoryEntry{workUID: work.UID})
 		s.mto.isLeaving = s.mto.isLeaving || prunePolicy.Leaving
+		s.mto.search = cmp.Or(prunePolicy.MTOSearch, s.mto.search)
 		if prunePolicy.MTO != nil && !prunePolicy.WithAgent {
 			s.mto.orders = append(s.mto.orders, prunePolicy.MTO)
 		}
 	}
-}
-
-// revokeMTOAccess takes out of MTO's bindings and Groups whoever is no member.
-func (s *sourceSync) revokeMTOAccess(ctx context.Context) {
-	if !s.mto.isOn() {
-		return
-	}
-	orders := text.Hash(text.JSON(s.mto.orders))
-	narrowed := map[protocol.Key]string{}
-	s.mto.unrevoked = map[protocol.Key]string{}
-	for _, object := range s.findMTOObjects() {
-		if object.maker != mtoForTenant || !object.listsPeople() || s.interrupted(ctx) {
-			continue
-		}
-		state := object.people + orders
-		if s.cache.mto.narrowed[object.key] != state {
-			s.mto.unrevoked[object.key] = s.narrowMTOs(s.revocationCtx, object)
-		}
-		if s.mto.unrevoked[object.key] == "" {
-			narrowed[object.key] = state
-		}
-	}
-	s.cache.mto.narrowed = narrowed
-}
-
-// narrowMTOs takes the former members out of one binding or Group. It returns why some are still there, or "".
-func (s *sourceSync) narrowMTOs(ctx context.Context, object mtoObject) string {
-	h, live, why := s.readMTOs(ctx, object)
-	if live == nil {
-		return why
-	}
-	listField, kept, dropped := "subjects", []any{}, []string{}
-	if object.isGroup() {
-		listField = "users"
-		for _, user := range usersOf(live) {
-			if s.mto.isInClass(object.group.class, rbacv1.UserKind, user) {
-				kept = append(kept, user)
-			} else {
-				dropped = append(dropped, user)
-			}
-		}
-	}
-	for _, subject := range mapsIn(live.Object["subjects"]) {
-		kind, name := subjectOf(subject)
-		isNarrowedItself := kind == rbacv1.GroupKind && s.isGenerated(parseGroup(name))
-		if !isPeople(kind, name) || isNarrowedItself || s.mto.isMember(kind, name) {
-			kept = append(kept, subject)
-		} else {
-			dropped = append(dropped, name)
-		}
-	}
-	if len(dropped) == 0 {
-		return ""
-	}
-	if len(kept) == 0 && !object.isGroup() {
-		return s.deleteMTOs(ctx, h, object, live)
-	}
-	return s.changeMTOs(mtoChange{object.key, "remove " + text.List(dropped, ", ", namedInSummary)}, func() error {
-		_, err := h.patch(ctx, live, map[string]any{listField: kept}, nil)
-		return err
-	})
 }
 
 // readMTOs reads an object afresh, so that no change rests on a watch that is behind. It returns no object if that is
@@ -163,7 +90,7 @@ func (s *sourceSync) readMTOs(ctx context.Context, object mtoObject) (h handle, 
 		s.retry = true
 		return h, nil, err.Error()
 	}
-	if live == nil || evidenceOf(object.key, live).makerOf(s.tenant, s.isGenerated) != mtoForTenant {
+	if live == nil || protocol.MarkedOwner(live, object.key) != "" || s.makerOf(evidenceOf(object.key, live)) != mtoForTenant {
 		return h, nil, ""
 	}
 	return h, live, ""
@@ -221,17 +148,19 @@ func (s *sourceSync) settleWithMTO(ctx context.Context) {
 	if s.tenant == "" || s.offline || len(s.works) == 0 || leavesAsItIs {
 		return
 	}
-	for _, object := range s.findMTOObjects() {
+	found := s.findMTOObjects()
+	for _, object := range found {
 		unrevoked := s.mto.unrevoked[object.key]
 		switch {
 		case s.interrupted(ctx):
 			return
 		case object.maker != mtoForTenant || !s.mto.isOn():
 			s.noteUntouched(object)
-		case object.isGroup() && unrevoked == "":
-			s.mto.groups = append(s.mto.groups, object.Name)
-		case object.isGroup(), s.mto.isLeaving:
+		case s.mto.isLeaving:
 			s.noteStuck(object.key, unrevoked)
+		case object.isGroup():
+			s.mto.groups = append(s.mto.groups, object.Name)
+			s.noteStuck(object.key, cmp.Or(unrevoked, s.untieGroup(ctx, object)))
 		default:
 			// A binding that could not be edited may still be deleted.
 			why := s.replaceMTOs(ctx, object)
@@ -245,6 +174,7 @@ func (s *sourceSync) settleWithMTO(ctx context.Context) {
 			"Multi Tenant Operator's objects may still give access: "+s.mto.unsearched.Error())
 	}
 	s.untieNamespaces(ctx)
+	s.noteUnadopted(found)
 	s.noteUndoneChanges()
 }
 
@@ -276,6 +206,8 @@ func (s *sourceSync) awaitedByMTOs(key protocol.Key) string {
 		return ""
 	case key.IsBinding():
 		return s.awaitedIn(key.Namespace, "members' bindings", isMembersAccess)
+	case key.GroupKind() == networkPolicyResource.groupKind():
+		return s.awaitedIsolation(key.Namespace)
 	case key.Namespace != "":
 		return s.awaitedIn(key.Namespace, "quota", isTenantsLimit)
 	}
@@ -288,6 +220,17 @@ func (s *sourceSync) awaitedByMTOs(key protocol.Key) string {
 	}
 	// The namespaces come in no order, and the status must not change with that.
 	return slices.Max(append(waits, ""))
+}
+
+// awaitedIsolation returns "" once our isolation policy is in force in a namespace. No other policy takes the place of
+// MTO's, since without that it might refuse traffic that flows today.
+func (s *sourceSync) awaitedIsolation(namespace string) string {
+	own := networkPolicyResource.keyOf(&metav1.ObjectMeta{Namespace: namespace, Name: protocol.IsolationPolicy})
+	if s.hasNamespace(namespace) && s.desired[own] == nil {
+		return "it stays until " + protocol.IsolationPolicy + " is there, which takes disableIntraTenantNetworking in the IntegrationConfig " +
+			"and no other ingress policy for all pods; otherwise delete it"
+	}
+	return s.awaitedIn(namespace, "isolation policy", func(m *manifest) bool { return m.key == own })
 }
 
 func (s *sourceSync) isReleased(namespace string) bool {

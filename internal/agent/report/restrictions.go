@@ -132,6 +132,8 @@ type networkPolicy struct {
 	metav1.ObjectMeta
 	// tenant is the one whose Template or isolation the policy comes from, or "".
 	tenant string
+	// isolatedByMTO is the tenant for which it is Multi Tenant Operator's isolation policy, or "".
+	isolatedByMTO string
 	// closes is set if it limits ingress to all pods, and narrows if it refuses some traffic to only some pods.
 	closes, narrows bool
 }
@@ -151,9 +153,10 @@ func summarizePolicy(item runtime.Object) (*networkPolicy, error) {
 			Namespace: policy.Namespace, Name: policy.Name, UID: policy.UID, ResourceVersion: policy.ResourceVersion,
 			Generation: policy.Generation,
 		},
-		tenant:  protocol.TenantOf(protocol.MarkedOwner(policy, key)),
-		closes:  closes,
-		narrows: !closes && !admitsAll && protocol.LimitsIngress(&policy.Spec),
+		tenant:        protocol.TenantOf(protocol.MarkedOwner(policy, key)),
+		isolatedByMTO: protocol.IsolatedByMTO(policy),
+		closes:        closes,
+		narrows:       !closes && !admitsAll && protocol.LimitsIngress(&policy.Spec),
 	}, nil
 }
 
@@ -175,6 +178,8 @@ func describeIsolation(
 			case policy.tenant == tenant:
 				isClosedByTemplate = isClosedByTemplate || policy.closes
 				hasEditedTemplate = hasEditedTemplate || policy.Generation > 1
+			case policy.isolatedByMTO == tenant:
+				// Ours lets in the same, and must be there before this one can go.
 			default:
 				isClosed = isClosed || policy.closes
 			}

@@ -36,12 +36,18 @@ func TestTheReportOnNetworkPolicies(t *testing.T) {
 	edited := add("edited", "deny", some)
 	edited.tenant, edited.Generation = "atlas", 2
 
+	const asMTOWritesIt = all + `, ingress: [{from: [
+		{namespaceSelector: {matchExpressions: [{key: stakater.com/tenant, operator: DoesNotExist}]}},
+		{namespaceSelector: {matchLabels: {stakater.com/tenant: atlas}}}]}]`
+	add("of-mto", protocol.MTOIsolationPrefix+"atlas", asMTOWritesIt)
+	add("tightened", protocol.MTOIsolationPrefix+"atlas", all)
+
 	var namespaces []*corev1.Namespace
 	for name := range policies {
 		namespaces = append(namespaces, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
 	}
 	report := describeIsolation("atlas", namespaces, func(namespace string) []*networkPolicy { return policies[namespace] })
 	g.Expect(report).To(Equal(&fleetwardv1alpha1.IsolationReport{
-		Closed: []string{"closed"}, Loosened: []string{"edited"}, Widened: []string{"isolated/db"}, WidenedCount: 1,
+		Closed: []string{"closed", "tightened"}, Loosened: []string{"edited"}, Widened: []string{"isolated/db"}, WidenedCount: 1,
 	}))
 }

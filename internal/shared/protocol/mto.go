@@ -37,6 +37,19 @@ type MTOTakeOver struct {
 	// Members has the members under MTO's names for their classes: owner, edit and view. They are given as digests,
 	// since each work repeats them.
 	Members map[string]string `json:"members,omitempty"`
+	// Roles has, in the same form, the ClusterRoles that each class has in any namespace. It is nil if they are not known.
+	Roles map[string]string `json:"roles,omitempty"`
+}
+
+// MTOPrivileged stands, in MTOTakeOver.Members, for the privileged groups. MTO lists them in each role of an AppProject.
+const MTOPrivileged = "privileged"
+
+// MTOSearch is what the agent needs to tell MTO's objects from others, with or without an order to take them over.
+type MTOSearch struct {
+	// ProjectNamespace is Argo CD's namespace. An AppProject in any other is not MTO's.
+	ProjectNamespace string `json:"projectNamespace,omitempty"`
+	// Until is the Unix time at which the hub took the Tenant object itself from MTO, or zero if it did not.
+	Until int64 `json:"until,omitempty"`
 }
 
 // Add makes a User or Group a member of a class.
@@ -50,6 +63,19 @@ func (t *MTOTakeOver) Add(class, kind, name string) {
 // Has reports whether a User or Group is a member of a class.
 func (t *MTOTakeOver) Has(class, kind, name string) bool {
 	return strings.Contains(t.Members[class], memberEntry(kind, name))
+}
+
+// AddRole notes that a class has a ClusterRole.
+func (t *MTOTakeOver) AddRole(class, role string) {
+	if t.Roles == nil {
+		t.Roles = map[string]string{}
+	}
+	t.Roles[class] += memberEntry(KindClusterRole, role)
+}
+
+// HasRole reports whether a class is known to have a ClusterRole in some namespace.
+func (t *MTOTakeOver) HasRole(class, role string) bool {
+	return strings.Contains(t.Roles[class], memberEntry(KindClusterRole, role))
 }
 
 func memberEntry(kind, name string) string { return text.Hash(kind, name) + "," }

@@ -36,16 +36,22 @@ type PrunePolicy struct {
 	Purge map[string]types.UID `json:"purge,omitempty"`
 	// MTO is set if the agent is to take over from Multi Tenant Operator.
 	MTO *MTOTakeOver `json:"mto,omitempty"`
+	// MTOSearch helps the agent to find that operator's objects.
+	MTOSearch MTOSearch `json:"mtoSearch,omitzero"`
 }
 
 const prunePolicyAnnotation = "fleetward.io/terms"
 
 // OnLeaving returns the policy for when the tenant leaves the cluster.
 func (p PrunePolicy) OnLeaving() PrunePolicy {
-	return PrunePolicy{
+	leaving := PrunePolicy{
 		Leaving: true, Deleted: p.Deleted, WithAgent: p.WithAgent,
 		TenantID: p.TenantID, KeepProject: p.KeepProject, Purge: p.Purge, MTO: p.MTO.onLeaving(),
 	}
+	if p.MTO != nil {
+		leaving.MTOSearch = p.MTOSearch
+	}
+	return leaving
 }
 
 // SetPrunePolicy writes a policy on a placeholder.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/fleetward/fleetward/internal/shared/text"
 )
@@ -31,6 +32,20 @@ func PolicyProbeAnswer(enforces string) string { return "Fleetward enforces " + 
 
 // IsolationPolicy names the NetworkPolicy that keeps other tenants out of a namespace.
 const IsolationPolicy = "fleetward-isolation"
+
+// IsolationSpec returns the spec of IsolationPolicy. It admits the tenant's own namespaces, and those of no tenant.
+func IsolationSpec(tenant string) networkingv1.NetworkPolicySpec {
+	ofTenant := &metav1.LabelSelector{MatchLabels: map[string]string{TenantLabel: tenant}}
+	ofNoTenant := &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+		{Key: TenantLabel, Operator: metav1.LabelSelectorOpDoesNotExist},
+	}}
+	return networkingv1.NetworkPolicySpec{
+		PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
+		Ingress: []networkingv1.NetworkPolicyIngressRule{{
+			From: []networkingv1.NetworkPolicyPeer{{NamespaceSelector: ofTenant}, {NamespaceSelector: ofNoTenant}},
+		}},
+	}
+}
 
 // The resources of the classes that a tenant can be restricted to.
 const (

@@ -185,7 +185,7 @@ func (c *Compiled) Deleting() bool { return c.Tenant.DeletionTimestamp != nil }
 // BasePrunePolicy returns the part of the prune policy that does not depend on a render.
 func (c *Compiled) BasePrunePolicy() work.PrunePolicy {
 	clean := c.Tenant.Spec.OnDelete.CleanAppProject
-	return work.PrunePolicy{KeepProject: clean != nil && !*clean, MTO: c.mtoTakeOver()}
+	return work.PrunePolicy{KeepProject: clean != nil && !*clean, MTO: c.mtoTakeOver(), MTOSearch: c.mtoSearch()}
 }
 
 // IDAnnotation stores a Tenant's first UID. Unlike the UID, it comes back from a backup, so it tells a restored

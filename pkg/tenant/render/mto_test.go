@@ -2,11 +2,15 @@ package render
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fleetward/fleetward/internal/shared/protocol"
 )
 
 func TestTheOrderToTakeOverHasTheMembersByClass(t *testing.T) {
@@ -26,6 +30,35 @@ func TestTheOrderToTakeOverHasTheMembersByClass(t *testing.T) {
 
 	from.Unreadable = errors.New("owners has the wrong type")
 	g.Expect(Compile(from).BasePrunePolicy().MTO).To(BeNil())
+
+	from.Tenant.DeletionTimestamp = new(metav1.Now())
+	g.Expect(Compile(from).BasePrunePolicy().MTO).To(HaveField("Members", BeEmpty()), "a deletion revokes before the tenant leaves")
+}
+
+func TestTheOrderToTakeOverHasEachClasssRoles(t *testing.T) {
+	g := NewWithT(t)
+	orderWith := func(editorsRoles string) *protocol.MTOTakeOver {
+		return Compile(atlas(t, "", `takeOverMTO: true, accessControl: {privileged: {groups: [sre]}, rbac: {tenantRoles: {
+			custom: [{labelSelector: {matchLabels: {env: dev}}, editor: {clusterRoles: [`+editorsRoles+`]}}]}}}`)).BasePrunePolicy().MTO
+	}
+	order := orderWith("debug")
+	g.Expect(order.HasRole("edit", "debug")).To(BeTrue())
+	g.Expect(order.HasRole("edit", "edit")).To(BeTrue())
+	g.Expect(order.HasRole("edit", "admin")).To(BeFalse())
+	g.Expect(order.HasRole("view", "debug")).To(BeFalse())
+	g.Expect(order.Has(protocol.MTOPrivileged, rbacv1.GroupKind, "sre")).To(BeTrue())
+
+	var many []string
+	for i := range maxInMTOOrder {
+		many = append(many, fmt.Sprint("role-", i))
+	}
+	g.Expect(orderWith(strings.Join(many, ", ")).Roles).To(BeNil())
+}
+
+func TestTheAgentIsToldWhereToLookForMTOsObjects(t *testing.T) {
+	g, from := NewWithT(t), atlas(t, "", "takeOverMTO: true, integrations: {argocd: {namespace: argocd}}")
+	metav1.SetMetaDataAnnotation(&from.Tenant.ObjectMeta, MTOUntilAnnotation, "1970-01-01T00:01:00Z")
+	g.Expect(Compile(from).BasePrunePolicy().OnLeaving().MTOSearch).To(Equal(protocol.MTOSearch{ProjectNamespace: "argocd", Until: 60}))
 }
 
 func TestAnOwnerCannotChangeWhetherABindingCountsAsMTOs(t *testing.T) {

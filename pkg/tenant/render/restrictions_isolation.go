@@ -79,20 +79,10 @@ func (c *namespaceContents) closingPolicy() (work.Key, bool) {
 	return work.Key{}, false
 }
 
-// isolationPolicy admits the tenant's own namespaces, and those of no tenant.
 func isolationPolicy(tenant, namespace string) work.Object {
-	ofTenant := &metav1.LabelSelector{MatchLabels: map[string]string{protocol.TenantLabel: tenant}}
-	ofNoTenant := &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
-		{Key: protocol.TenantLabel, Operator: metav1.LabelSelectorOpDoesNotExist},
-	}}
 	policy := &networkingv1.NetworkPolicy{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: protocol.IsolationPolicy},
-		Spec: networkingv1.NetworkPolicySpec{
-			PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
-			Ingress: []networkingv1.NetworkPolicyIngressRule{{
-				From: []networkingv1.NetworkPolicyPeer{{NamespaceSelector: ofTenant}, {NamespaceSelector: ofNoTenant}},
-			}},
-		},
+		Spec:       protocol.IsolationSpec(tenant),
 	}
 	return work.Object{Manifest: work.ManifestOf(networkPolicyKind, policy)}
 }
