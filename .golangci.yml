@@ -30,6 +30,7 @@ linters:
           deny:
             - {pkg: github.com/fleetward/fleetward/pkg, desc: "the agent knows the hub only through internal/shared and the format of usage"}
             - {pkg: github.com/fleetward/fleetward/internal/hub, desc: "the agent must not link the hub's code"}
+            - {pkg: helm.sh/helm, desc: "only the hub renders charts"}
         applier:
           list-mode: lax
           files: ["**/internal/agent/apply/**", "!$test"]
@@ -55,6 +56,7 @@ linters:
             - {pkg: k8s.io/client-go, desc: "rendering has no client"}
             - {pkg: sigs.k8s.io/controller-runtime, desc: "rendering has no client"}
             - {pkg: k8s.io/utils/clock, desc: "rendering has no clock"}
+            - {pkg: github.com/fleetward/fleetward/internal/hub/chart/, desc: "rendering only reads the results of charts"}
         fleet:
           list-mode: lax
           files: ["**/internal/fleet/**", "!$test"]

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fleetward/fleetward/internal/hub"
 	"github.com/fleetward/fleetward/internal/hub/addon"
+	"github.com/fleetward/fleetward/internal/hub/chart/engine"
 	"github.com/fleetward/fleetward/internal/hub/rollout"
 	"github.com/fleetward/fleetward/internal/hub/uninstall"
 	"github.com/fleetward/fleetward/internal/shared/process"
@@ -17,6 +18,7 @@ import (
 )
 
 func main() {
+	engine.RunIfChild()
 	var shared process.Flags
 	var options hub.Options
 	command := &cobra.Command{

@@ -14,6 +14,7 @@ import (
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
 
 	"github.com/fleetward/fleetward/internal/cli"
+	"github.com/fleetward/fleetward/internal/hub/chart/engine"
 )
 
 // softMemoryLimit makes Go collect garbage more often as the heap nears it. By default the heap grows to twice
@@ -21,6 +22,7 @@ import (
 const softMemoryLimit = 1536 << 20
 
 func main() {
+	engine.RunIfChild()
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)
 	}

@@ -21,10 +21,10 @@ func (a *app) checkCommand() *cobra.Command {
 		Use:   "check -f FILE|DIR|-",
 		Short: "Say, offline, whether the hub would accept some files",
 		Long: "Runs the CRDs' schema and CEL rules and the hub's own checks on files, and looks for conflicts between them.\n" +
-			"It needs no hub. The exit code is 1 if there is a fault.",
+			"It needs no hub, and uses the network only to fetch Helm charts. The exit code is 1 if there is a fault.",
 		Example: "  kubectl fleetward check -f fleet/\n  kustomize build overlays/prod | kubectl fleetward check --complete -f -",
-		RunE: func(_ *cobra.Command, more []string) error {
-			review, objects, err := a.review(append(paths, more...), assumed, fleet.ToCheck)
+		RunE: func(command *cobra.Command, more []string) error {
+			review, objects, err := a.review(command.Context(), append(paths, more...), assumed, fleet.ToCheck)
 			if err != nil {
 				return err
 			}
@@ -40,6 +40,7 @@ func (a *app) checkCommand() *cobra.Command {
 	}
 	addFiles(command, &paths)
 	addAssumptions(command, &assumed)
+	a.addChartAssumptions(command, &assumed)
 	a.addOutput(command)
 	return command
 }

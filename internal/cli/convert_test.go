@@ -95,7 +95,7 @@ func runConvertCases(t *testing.T, cases []convertCase) {
 				value, _, _ := unstructured.NestedFieldNoCopy(objects, strings.Fields(path)...)
 				g.Expect(text.JSON(value)).To(MatchYAML(want), path)
 			}
-			g.Expect(offline.run(t, "check -f b.json", "b.json", got.raw).Out).To(ContainSubstring(" 0 faults"))
+			g.Expect(offline.run(t, "check --skip-charts -f b.json", "b.json", got.raw).Out).To(ContainSubstring(" 0 faults"))
 		})
 	}
 }

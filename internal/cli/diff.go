@@ -47,6 +47,9 @@ func (a *app) diffCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := a.useCharts(command.Context(), before); err != nil {
+				return err
+			}
 			compare := fleet.Diff
 			if takeover {
 				compare = fleet.Takeover
@@ -68,6 +71,7 @@ func (a *app) diffCommand() *cobra.Command {
 		},
 	}
 	addFiles(command, &paths)
+	a.addSkipCharts(command)
 	a.addOutput(command)
 	a.addCluster(command, "Look at one managed cluster only")
 	command.Flags().BoolVar(&takeover, "takeover", false,
@@ -82,7 +86,8 @@ func checkTakeoverFlags(command *cobra.Command, hasFiles bool) error {
 	if command.Flags().Changed(flagNamespace) && !hasFiles {
 		return errors.New("-n is for the objects in files that have no namespace; to look at one cluster, use --cluster")
 	}
-	return refuseFlags(command, "diff --takeover", "it looks at ClusterPermissions only", flagConfigNamespace, flagHubNamespace)
+	return refuseFlags(command, "diff --takeover", "it looks at ClusterPermissions only",
+		flagConfigNamespace, flagHubNamespace, flagSkipCharts)
 }
 
 // acceptedObjects returns the files' objects, and those of other kinds that may choose clusters. It fails if the API

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -72,7 +73,10 @@ func (a *app) readFiles(paths []string) ([]*fleet.Document, []fleet.Finding, err
 }
 
 // review reads files, and returns what the hub would make of them and how many objects they have.
-func (a *app) review(paths []string, assumed fleet.Assumptions, purpose fleet.Purpose) (*fleet.Review, int, error) {
+func (a *app) review(ctx context.Context, paths []string, assumed fleet.Assumptions, purpose fleet.Purpose) (*fleet.Review, int, error) {
+	if err := a.assumeCharts(ctx, &assumed); err != nil {
+		return nil, 0, err
+	}
 	documents, findings, err := a.readFiles(paths)
 	if err != nil {
 		return nil, 0, err

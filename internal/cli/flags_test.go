@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/client-go/dynamic"
+
+	"github.com/fleetward/fleetward/test/chartrepo"
 )
 
 func TestAFlagThatCannotActIsRefused(t *testing.T) {
@@ -66,10 +69,10 @@ var flagValues = map[string]string{
 	"hub-namespace": "atlas-dev", "insecure-skip-tls-verify": "true", "kubeconfig": "absent", "kubeconfig-cluster": "b",
 	"kubeconfig-user": "b",
 	"namespace":       "tools", "openshift": "true", "output": "json", "prune": "true", "request-timeout": "3s",
-	"server": "https://c.invalid", "takeover": "true", "tls-server-name": "c", "token": "c", "user": "ana",
+	"server": "https://c.invalid", "takeover": "true", "skip-charts": "true", "kube-version": "1.30", "tls-server-name": "c", "token": "c", "user": "ana",
 }
 
-// The flags of cost have their own tests. Nothing here connects to a server.
+// The flags of cost have their own tests. Nothing here connects to a hub.
 func TestEveryFlagChangesWhatItsCommandDoes(t *testing.T) {
 	g := NewWithT(t)
 	const ocm = "{apiVersion: cluster.open-cluster-management.io/"
@@ -98,6 +101,9 @@ func TestEveryFlagChangesWhatItsCommandDoes(t *testing.T) {
 		"config": strings.ReplaceAll(kubeconfigOfTwo, "\t", " "),
 		"a.yaml": documents(smallQuota, config("multi-tenant-operator", "spec: {}"), nowhere, tenantOf("unplaced", "spec: {quota: small}"),
 			atlas("owners: {users: [ben]}, templateInstances: [{spec: {template: absent}}]")),
+		"chart.yaml": documents(chartTemplate(chartrepo.Start(t, needsNewKubernetes).URL, "", ""),
+			tenantOf("charted", "spec: {quota: small, placementRefs: [{name: p}], namespaces: {withTenantPrefix: [dev]}, "+
+				"templateInstances: [{spec: {template: kit}}]}")),
 		"b.yaml": documents(permission("east", "more", binds(entry("m", "shop", "view", "zoe")))),
 	} {
 		g.Expect(os.WriteFile(name, []byte(content), 0o600)).To(Succeed())
@@ -137,6 +143,12 @@ func TestEveryFlagChangesWhatItsCommandDoes(t *testing.T) {
 		command.Flags().AddFlagSet(command.InheritedFlags())
 		command.Flags().VisitAll(func(flag *pflag.Flag) {
 			given := "--" + flag.Name + "=" + flagValues[flag.Name]
+			args, plain := args, plain
+			// A chart takes long to render, so only these flags are tried with one.
+			if flag.Name == flagSkipCharts || flag.Name == "kube-version" {
+				args = slices.Concat(args, []string{"-f", "chart.yaml"})
+				plain = observe(args...)
+			}
 			if flagValues[flag.Name] == "" || observe(append(args, given)...) == plain {
 				t.Errorf("%s %s has no value to try, or makes no difference", command.Name(), given)
 			}

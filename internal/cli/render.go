@@ -21,8 +21,8 @@ func (a *app) renderCommand() *cobra.Command {
 		Long: "Prints the objects that one cluster would get from some files, with their generated names. It needs no hub, and\n" +
 			"says on standard error what it cannot know without one. The exit code is 1 if there is a fault.",
 		Example: "  kubectl fleetward render -f fleet/ --cluster cluster1",
-		RunE: func(_ *cobra.Command, more []string) error {
-			review, _, err := a.review(append(paths, more...), assumed, fleet.ToRender)
+		RunE: func(command *cobra.Command, more []string) error {
+			review, _, err := a.review(command.Context(), append(paths, more...), assumed, fleet.ToRender)
 			if err != nil {
 				return err
 			}
@@ -43,6 +43,7 @@ func (a *app) renderCommand() *cobra.Command {
 	}
 	addFiles(command, &paths)
 	addAssumptions(command, &assumed)
+	a.addChartAssumptions(command, &assumed)
 	a.addOutput(command)
 	a.addCluster(command, "The managed cluster to render for, if the ClusterPermissions are for several")
 	command.Flags().BoolVar(&withGuard, "guard", false,

@@ -39,6 +39,7 @@ type app struct {
 	configNamespace, hubNamespace string
 	// cluster and format are the values of flags that most commands have.
 	cluster, format string
+	skipCharts      bool
 }
 
 // Run runs the plugin, and returns its exit code.

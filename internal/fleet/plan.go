@@ -155,6 +155,7 @@ func (p *plan) desiredByTenant(name, cluster string, at tenant.ClusterInfo) *des
 			", and keeps its access there until that cluster is in reach and the Placements are sound")
 	}
 	d.unforeseen = append(d.unforeseen, accessThroughCopies(rendered.Objects)...)
+	d.unforeseen = append(d.unforeseen, accessThroughCharts(rendered.UnknownCharts)...)
 	if rendered.TakesOverMTO {
 		d.unforeseen = append(d.unforeseen, "whoever has access only through Multi Tenant Operator's bindings, Groups and AppProjects loses it")
 	}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fleetward/fleetward/internal/hub/chart"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -20,6 +21,9 @@ type Assumptions struct {
 	OpenShift      bool
 	// Complete says that the hub has no Quota, Template or IntegrationConfig beyond the files.
 	Complete bool
+	// KubeVersion is what charts are told of the cluster, and Charts is where their output comes from. It may be nil.
+	KubeVersion string
+	Charts      chart.Lookup
 }
 
 // Purpose says what a Review is for.
@@ -78,6 +82,7 @@ func NewReview(documents []*Document, assumed Assumptions, purpose Purpose) (*Re
 	}
 	empty := newSnapshot()
 	empty.options.ConfigNamespace = assumed.ConfigNamespace
+	empty.UseCharts(assumed.Charts)
 	limit := maxEffortToCheck
 	if purpose == ToRender {
 		limit = maxEffortToKeep
@@ -104,6 +109,7 @@ func NewReview(documents []*Document, assumed Assumptions, purpose Purpose) (*Re
 			r.addNotes(ref, r.plan.tenants.Check(kind, ref.Namespace, ref.Name))
 		}
 	}
+	r.tryCharts()
 	for _, ref := range r.plan.refs(KindTenant) {
 		r.checkTenant(ref)
 	}

@@ -91,6 +91,7 @@ func manifestsOf(objects []work.Object) []*unstructured.Unstructured {
 			manifest := object.Manifest
 			protocol.SetAnnotation(manifest, protocol.RefusalAnnotation, "")
 			protocol.SetAnnotation(manifest, protocol.MadeForAnnotation, "")
+			protocol.SetAnnotation(manifest, protocol.ChartAnnotation, "")
 			// The agent gives a new namespace the lowest pod security level that is allowed.
 			if floor := manifest.GetAnnotations()[protocol.PodSecurityFloorAnnotation]; floor != "" {
 				manifest.SetLabels(labels.Merge(manifest.GetLabels(), labels.Set{protocol.PodSecurityLabel: floor}))

@@ -52,10 +52,10 @@ func (r *Review) addNotes(ref Ref, notes tenant.Diagnostics) {
 // cluster returns the cluster that an offline render assumes.
 func (a Assumptions) cluster() tenant.ClusterInfo {
 	addon := &addonv1alpha1.ManagedClusterAddOn{Status: addonv1alpha1.ManagedClusterAddOnStatus{Namespace: a.AddonNamespace}}
-	at := tenant.ClusterInfo{Addon: addon}
+	at := tenant.ClusterInfo{Addon: addon, Cluster: &clusterv1.ManagedCluster{}}
+	at.Cluster.Status.Version.Kubernetes = a.KubeVersion
 	if a.OpenShift {
-		wantedBy := []clusterv1.ManagedClusterClaim{{Name: protocol.OpenShiftClaim}}
-		at.Cluster = &clusterv1.ManagedCluster{Status: clusterv1.ManagedClusterStatus{ClusterClaims: wantedBy}}
+		at.Cluster.Status.ClusterClaims = []clusterv1.ManagedClusterClaim{{Name: protocol.OpenShiftClaim}}
 	}
 	return at
 }
@@ -77,6 +77,7 @@ func (r *Review) checkTenant(ref Ref) {
 		}
 		r.add(ref, Fault, field, "%s", refused.Described().Message)
 	}
+	r.reportUnknownCharts(ref, rendered.UnknownCharts)
 	r.warnOfInstances(rendered.InstanceWarnings)
 	r.checkNamespaceMetadata(ref, rendered.Objects)
 	for _, warning := range rendered.Warnings {

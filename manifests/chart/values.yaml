@@ -30,6 +30,8 @@ hub:
   tolerations: []
   priorityClassName: ""
   podAnnotations: {}
+  # More environment variables, as in a container. HTTPS_PROXY and NO_PROXY choose the way to Helm repositories.
+  env: []
 
 agent:
   # Agents on each cluster. One leads, and all serve webhooks. 1 suits small clusters.

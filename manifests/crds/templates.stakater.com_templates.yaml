@@ -86,9 +86,103 @@ spec:
                   reads a parameter as .NAME.
                 type: string
               helm:
-                description: Helm is accepted, and not acted on.
+                description: Helm is a chart. The hub renders it for each namespace,
+                  and its objects are added to the others.
+                properties:
+                  chart:
+                    description: Chart says where the chart is.
+                    properties:
+                      repository:
+                        description: Repository names one version of a chart in a
+                          repository.
+                        properties:
+                          caBundle:
+                            description: CABundle has certificates in PEM. They are
+                              trusted for this chart, beside the public authorities.
+                            type: string
+                          digest:
+                            description: Digest is the SHA-256 of the chart's archive,
+                              as sha256:HEX. If it is set, any other content is refused.
+                            type: string
+                          name:
+                            description: Name is the chart's name. It must be set.
+                            type: string
+                          password:
+                            description: Password says where the password or token
+                              for the repository is.
+                            properties:
+                              key:
+                                description: Key is the key in the Secret's data.
+                                type: string
+                              name:
+                                description: Name is the Secret's name.
+                                type: string
+                              namespace:
+                                description: Namespace has the Secret. It defaults
+                                  to the one that Fleetward's hub runs in.
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          repoUrl:
+                            description: RepoURL begins with https://, http:// or
+                              oci://. It must be set. An OCI address may end in the
+                              chart's name.
+                            type: string
+                          username:
+                            description: Username says where the user name for the
+                              repository is.
+                            properties:
+                              key:
+                                description: Key is the key in the Secret's data.
+                                type: string
+                              name:
+                                description: Name is the Secret's name.
+                                type: string
+                              namespace:
+                                description: Namespace has the Secret. It defaults
+                                  to the one that Fleetward's hub runs in.
+                                type: string
+                            required:
+                            - key
+                            - name
+                            type: object
+                          version:
+                            description: Version is the chart's exact version, such
+                              as 1.2.3. It must be set.
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                    type: object
+                  releaseName:
+                    description: ReleaseName is what the chart reads as .Release.Name.
+                      It defaults to the Template's name.
+                    type: string
+                  setValues:
+                    description: SetValues are applied over the values, in order,
+                      as with helm's --set.
+                    items:
+                      description: HelmSetValue sets one of a chart's values.
+                      properties:
+                        forceString:
+                          description: ForceString keeps the value as text even if
+                            it reads as a number or a boolean, as --set-string does.
+                          type: boolean
+                        name:
+                          description: Name is the value's path, such as image.tag
+                            or hosts[0].
+                          type: string
+                        value:
+                          description: Value is read as helm's --set reads it.
+                          x-kubernetes-preserve-unknown-fields: true
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  values:
+                    description: Values is text in YAML, as in a file for helm's --values.
+                    type: string
                 type: object
-                x-kubernetes-preserve-unknown-fields: true
               manifests:
                 description: Manifests are namespaced objects. Each is made in every
                   namespace that an instance selects.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fleetward/fleetward/internal/hub/chart/charts"
 	"github.com/fleetward/fleetward/internal/hub/source"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/pkg/tenant/render"
@@ -21,6 +22,7 @@ type delivery struct {
 	// cluster and name are the names of the cluster and of the tenant.
 	cluster, name string
 
+	chartUse *charts.Use
 	presence work.Presence
 	// report is the cluster's TenantReport, or nil if there is none.
 	report *report

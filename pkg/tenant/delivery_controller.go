@@ -12,6 +12,7 @@ import (
 	runtimesource "sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/fleetward/fleetward/internal/hub/background"
+	"github.com/fleetward/fleetward/internal/hub/chart/charts"
 	"github.com/fleetward/fleetward/internal/hub/retry"
 	"github.com/fleetward/fleetward/internal/shared/priority"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
@@ -53,12 +54,14 @@ func (c *deliveryController) Reconcile(ctx context.Context, request reconcile.Re
 	}
 	defer c.wake.instanceStatuses()
 	d := &delivery{deliveryController: c, cluster: request.Namespace, name: request.Name}
+	d.chartUse = c.inputs.charts.Begin(charts.User{Cluster: d.cluster, Name: d.name})
 	if err := c.inputs.reports.Listed(ctx, c.inputs.remainingWait()); err != nil {
 		d.reportsErr = fmt.Errorf("listing TenantReports: %w", err)
 	}
 	d.report = c.inputs.report(d.cluster, d.name)
 	tenant := c.inputs.tenant(d.name)
 	if tenant == nil {
+		d.chartUse.End()
 		return retry.Result(d.withdrawMissing(ctx))
 	}
 	c.state.removeMissing(d.cluster, d.name)
@@ -69,6 +72,7 @@ func (c *deliveryController) Reconcile(ctx context.Context, request reconcile.Re
 		d.target, d.carryOver, hasTarget = state.targetFor(d.cluster)
 	}
 	if !hasTarget {
+		d.chartUse.End()
 		c.wake.tenant(d.name, priority.Routine)
 		return reconcile.Result{}, nil
 	}
@@ -76,6 +80,9 @@ func (c *deliveryController) Reconcile(ctx context.Context, request reconcile.Re
 	result, err := d.run(ctx)
 	if err != nil {
 		result = hubFailure(d.cluster, err)
+	} else {
+		// A delivery that has failed may not have asked for all the charts that it needs.
+		d.chartUse.End()
 	}
 	result.instances = d.instanceResults(ctx, &result)
 	concernsGuard := state.record(d.cluster, d.target, result, d.carryOver)

@@ -95,7 +95,7 @@ func (d *delivery) render(ctx context.Context, question fleetwardv1alpha1.Tenant
 	var rendered render.Rendered
 	err := d.withClusterInput(ctx, func(input render.ClusterInput) {
 		input.Report, input.ReportIsCurrent = *d.lastAnswer, d.renderIsCurrent
-		rendered = d.compiled.Render(input)
+		rendered = d.withCharts().Render(input)
 	})
 	if access == withoutAccess {
 		rendered.RemoveAccess()
@@ -111,7 +111,7 @@ func (d *delivery) narrowFunc(ctx context.Context, access access) (work.NarrowFu
 	if err != nil {
 		return nil, err
 	}
-	return d.compiled.NarrowFunc(d.lastAnswer, delivered), nil
+	return d.withCharts().NarrowFunc(d.lastAnswer, delivered), nil
 }
 
 // withClusterInput calls a function with everything that a render needs of the cluster except its TenantReport.
@@ -126,6 +126,7 @@ func (d *delivery) withClusterInput(ctx context.Context, use func(render.Cluster
 	use(render.ClusterInput{
 		OpenShift:     protocol.IsOpenShift(cluster),
 		ProjectServer: render.ProjectServerOf(cluster),
+		KubeVersion:   kubeVersionOf(cluster),
 		Reserves:      reservedOn(cluster, addon.Status.Namespace, d.hubNamespace, isCluster),
 		Delivered: sync.OnceValue(func() map[string][]work.Delivered {
 			var delivered []work.Delivered

@@ -14,6 +14,8 @@
 // The controllers share three things, which setup.go hands out. They read the hub through inputs (inputs*.go), leave
 // results for one another in deliveryState (state*.go), and wake one another through a waker (waker.go).
 //
+// Templates' charts are fetched and rendered in the background, by package charts. A render only reads the results (charts.go).
+//
 // # When a member is removed
 //
 // Start reading here. An admin takes a user out of a Tenant's spec, and then:

@@ -21,6 +21,7 @@ import (
 	"github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/internal/hub/chart/charts"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/internal/shared/watchcache"
 )
@@ -50,6 +51,8 @@ type inputs struct {
 	clusterSets *store[clusterv1beta2.ManagedClusterSet]
 	// reports is grouped by tenant.
 	reports *watchcache.Cache[*report]
+	// charts has the output of the Templates' charts.
+	charts *charts.Controller
 	// cache is the manager's. It has the ManagedClusters, their addons and the ClusterPermissions.
 	cache client.Reader
 	// crdClient and tenantMetadataClient go to the API server itself (inputs_live.go).

@@ -293,6 +293,8 @@ type clusterFacts struct {
 	projects                              render.ProjectServer
 	// labels decide which ManagedClusterSets a cluster is in.
 	labels string
+	// kubeVersion is what charts are told.
+	kubeVersion string
 }
 
 func clusterFactsOf(cluster *clusterv1.ManagedCluster) clusterFacts {
@@ -304,6 +306,7 @@ func clusterFactsOf(cluster *clusterv1.ManagedCluster) clusterFacts {
 		openShift:   protocol.IsOpenShift(cluster),
 		projects:    render.ProjectServerOf(cluster),
 		labels:      labels.Set(cluster.Labels).String(),
+		kubeVersion: kubeVersionOf(cluster),
 	}
 }
 

@@ -26,6 +26,8 @@ type Preview struct {
 	compiled    map[string]*render.Compiled
 	choices     map[string]*choice
 	diagnostics map[objectID]render.Diagnostics
+	// templates has the Template that counts for each name, or nil.
+	templates map[string]*render.Template
 }
 
 type objectID struct {
@@ -66,6 +68,8 @@ type Rendered struct {
 	UnknownGroups []string
 	// UnknownLabels names the namespaces whose reported labels do not tell whether a selector picks them.
 	UnknownLabels []string
+	// UnknownCharts could not be fetched or rendered. Their instances are as they were delivered.
+	UnknownCharts []render.UnknownChart
 	// TakesOverMTO means that the agent is told to replace Multi Tenant Operator's objects.
 	TakesOverMTO bool
 	// InstanceWarnings has the warnings about each ClusterTemplateInstance, by name.
@@ -74,7 +78,7 @@ type Rendered struct {
 
 // NewPreview takes Tenants, Quotas, Templates, ClusterTemplateInstances and IntegrationConfigs, and OCM's Placements,
 // PlacementDecisions, ManagedClusters, ManagedClusterSets and ManagedClusterSetBindings. It skips other kinds.
-// Of the options, it reads only the namespaces.
+// Of the options, it reads only the namespaces and PreviewCharts.
 func NewPreview(objects []*unstructured.Unstructured, options Options) (*Preview, error) {
 	decoder := &objectDecoder{objects: objects}
 	tenants := decodeAll[v1beta2.Tenant](decoder, protocol.KindTenant)
@@ -90,6 +94,7 @@ func NewPreview(objects []*unstructured.Unstructured, options Options) (*Preview
 
 	// Each of these is checked once, however many tenants use it.
 	checkedTemplates := p.checkTemplates(decoder)
+	p.templates = checkedTemplates
 	findChecked := func(name string, _ *storedTemplate) *render.Template { return checkedTemplates[name] }
 	instances := p.checkInstances(decoder, findChecked)
 	checkedQuotas := map[string]*render.Quota{}
@@ -187,7 +192,7 @@ func (p *Preview) Placements(tenant string) []types.NamespacedName {
 // Render returns what a cluster has of a tenant once the Tenant has its finalizer, and the agent has reported on the
 // namespaces that it is given.
 func (p *Preview) Render(tenant string, at ClusterInfo) Rendered {
-	compiled := p.compiled[tenant]
+	compiled := p.compiled[tenant].WithCharts(p.charts())
 	if !canRender(compiled, renderPrerequisites{hasAnswer: true, mayGrant: true}) {
 		var narrowed Rendered
 		narrow := compiled.NarrowFunc(at.Report, at.Delivered)
@@ -204,6 +209,7 @@ func (p *Preview) Render(tenant string, at ClusterInfo) Rendered {
 		Report:        *cmp.Or(at.Report, &fleetwardv1alpha1.TenantReportStatus{}),
 		OpenShift:     protocol.IsOpenShift(at.Cluster),
 		ProjectServer: render.ProjectServerOf(at.Cluster),
+		KubeVersion:   kubeVersionOf(at.Cluster),
 		Delivered:     func() map[string][]work.Delivered { return delivered },
 		Reserves:      reservedOn(at.Cluster, at.addon().Status.Namespace, p.options.HubNamespace, isCluster),
 	}
@@ -222,6 +228,7 @@ func (p *Preview) Render(tenant string, at ClusterInfo) Rendered {
 		Warnings:      rendered.Warnings,
 		UnknownGroups: slices.DeleteFunc(compiled.ReportSpec().Groups, isAnswered),
 		UnknownLabels: rendered.UnknownLabels,
+		UnknownCharts: rendered.UnknownCharts,
 		TakesOverMTO:  rendered.PrunePolicy.MTO != nil,
 
 		InstanceWarnings: warningsIn(rendered.ClusterInstances),

@@ -14,6 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/fleetward/fleetward/internal/hub/chart"
+	"github.com/fleetward/fleetward/internal/hub/chart/charts"
 	"github.com/fleetward/fleetward/internal/hub/history"
 	"github.com/fleetward/fleetward/internal/hub/metrics"
 	"github.com/fleetward/fleetward/internal/shared/ownkinds"
@@ -36,6 +38,8 @@ type Options struct {
 	// Events must know the kinds Tenant and ClusterTemplateInstance.
 	Events record.EventRecorder
 	Clock  clock.WithDelayedExecution
+	// PreviewCharts is where a Preview gets the output of charts. It may be nil.
+	PreviewCharts chart.Lookup
 }
 
 // usageDelay is how long a change of usage waits, so that many clusters' uploads go into one write of the status.
@@ -54,6 +58,9 @@ func AddControllers(ctx context.Context, mgr manager.Manager, deliverer *work.De
 	in := newInputs(mgr.GetClient(), metadataClient, options.ConfigNamespace)
 	state := newDeliveryState(options.Clock)
 	wake := newWaker(in, state, options.Clock)
+	in.charts = charts.NewController(log.IntoContext(ctx, mgr.GetLogger().WithName("chart")), charts.Options{
+		Secrets: charts.Secrets{Client: dynamicClient, HubNamespace: options.HubNamespace}, Clock: options.Clock, Wake: wake.chartUser,
+	})
 	usage := history.New(ownClient, history.Options{
 		Inputs:     in,
 		BatchDelay: options.usageDelay(),

@@ -132,7 +132,10 @@ func newTemplateController(in *inputs, group *store[v1alpha1.Template], wake *wa
 			pair.older = template
 		}
 		found := dependency{storedStatus: template.value.Status, diagnostics: pair.diagnosticsOf(template), isUsedBy: noTenant}
+		trial := in.charts.Begin(templateAsChartUser(template.Name, isNewer))
+		defer trial.End()
 		if template == pair.counting() {
+			in.templates.check(template.Name, template).TryChart(render.Charts{Lookup: trial.Lookup}, &found.diagnostics)
 			found.isUsedBy, found.instances = usesTemplate(template.Name), in.instancesOf(template.Name)
 		}
 		switch {
@@ -156,6 +159,9 @@ func newTemplateController(in *inputs, group *store[v1alpha1.Template], wake *wa
 		err := cmp.Or(in.templates.older.Listed(ctx, wait), in.templates.newer.Listed(ctx, wait), in.instances.Listed(ctx, wait))
 		if err != nil {
 			return reconcile.Result{}, err
+		}
+		if group.find("", request.Name) == nil {
+			in.charts.Begin(templateAsChartUser(request.Name, isNewer)).End()
 		}
 		return controller.Reconcile(ctx, request)
 	})

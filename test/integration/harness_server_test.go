@@ -39,6 +39,7 @@ import (
 	"github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/internal/hub/chart/engine"
 	"github.com/fleetward/fleetward/manifests"
 	"github.com/fleetward/fleetward/manifests/crds"
 	"github.com/fleetward/fleetward/test/sandbox"
@@ -68,6 +69,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	engine.RunIfChild()
 	flag.Parse()
 	var err error
 	switch processes := os.Getenv(processesVariable); {

@@ -6,7 +6,6 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
 )
 
@@ -65,18 +64,6 @@ func TestTheConfigurationAndATemplateNameWhatTheyDoNotActOn(t *testing.T) {
 	e.patch(theConfig(), `{"spec": {"integrations": null, "components": null}}`)
 	e.Eventually(dependencySays(theConfig(), "Ready")).Should(HavePrefix("True"))
 	e.Expect(get(e, theConfig()).Status.Conditions).NotTo(ContainElement(HaveField("Type", "Unsupported")))
-
-	e.apply(`
-apiVersion: tenantoperator.stakater.com/v1alpha1
-kind: Template
-metadata: {name: $name}
-resources:
-  manifests: [%s]
-  helm: {releaseName: cache}
-`, configMapWith("settings", "applied"))
-	tenant := e.createTenant(syncedKit)
-	e.Eventually(dependencySays(&v1alpha1.Template{ObjectMeta: named("", e.name)}, "Unsupported")).Should(naming("helm"))
-	e.Eventually(valueOf(tenant.ns("dev"), "settings")).Should(Equal("applied"))
 }
 
 func TestTheConfigurationIsServedAsV1alpha1InThatVersionsSpelling(t *testing.T) {

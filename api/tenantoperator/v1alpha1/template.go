@@ -80,9 +80,9 @@ type Resources struct {
 	// +optional
 	GoTemplate string `json:"gotemplate,omitempty"`
 
-	// Helm is accepted, and not acted on.
+	// Helm is a chart. The hub renders it for each namespace, and its objects are added to the others.
 	// +optional
-	Helm *runtime.RawExtension `json:"helm,omitempty"`
+	Helm *Helm `json:"helm,omitempty"`
 
 	// ResourceMappings names Secrets and ConfigMaps of the managed cluster. Each is copied into every namespace that an
 	// instance selects, and never reaches the hub.

@@ -32,6 +32,8 @@ type manifest struct {
 	// namespace that has joined the tenant by its label.
 	component string
 	joinedUID types.UID
+	// chartRelease is the value that protocol.ChartAnnotation had, or "".
+	chartRelease string
 	// sleepField is set, before an update, for a workload that sleeps or may fall asleep.
 	sleepField *protocol.SleepField
 
@@ -119,7 +121,15 @@ func (m *manifest) mark(source string) {
 	dropServerFields(m.object)
 	ownWholeFields(m.key, m.object)
 	protocol.Mark(m.object, m.key, source)
-	protocol.SetAnnotation(m.object, hashAnnotation, text.Hash(string(m.raw())))
+	m.chartRelease = m.object.GetAnnotations()[protocol.ChartAnnotation]
+	protocol.SetAnnotation(m.object, protocol.ChartAnnotation, "")
+	protocol.SetAnnotation(m.object, hashAnnotation, m.hashAsDelivered())
+}
+
+// hashAsDelivered digests the manifest in its work. It leaves out the hub's note of a chart's release, which changes with
+// any of the chart's values, and is no edit of this object.
+func (m *manifest) hashAsDelivered() string {
+	return text.Hash(strings.Replace(string(m.raw()), m.chartRelease, "", 1))
 }
 
 // dropServerFields makes a manifest that was saved from a cluster fit to apply.

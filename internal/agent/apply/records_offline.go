@@ -4,7 +4,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/fleetward/fleetward/internal/shared/protocol"
-	"github.com/fleetward/fleetward/internal/shared/text"
 )
 
 // A removal does not wait for its record to be written, so after a crash a record may contain access that has been
@@ -48,6 +47,6 @@ func (s *sourceSync) mayBeRevoked(m *manifest) bool {
 	}
 	found := s.sightings.firstHash(m.key)
 	// The agent changes the hash of an AppProject from which it drops a destination.
-	asDelivered := text.Hash(string(m.raw()))
+	asDelivered := m.hashAsDelivered()
 	return found != m.hash() && found != asDelivered
 }

@@ -39,6 +39,8 @@ const allowed = `
 	toJson toPrettyJson toRawJson toString toStrings trim trimAll trimPrefix trimSuffix trimall trunc tuple typeIs typeIsLike
 	typeOf uniq unset until untilStep untitle upper urlJoin urlParse values without wrap wrapWith`
 
+const tooCostly = "takes too much time or memory"
+
 // refused lists the other functions, by what they do.
 var refused = map[string]string{
 	"reads the clock or the time zone, or needs a function that does": `ago date dateInZone dateModify date_in_zone date_modify
@@ -48,7 +50,7 @@ var refused = map[string]string{
 	"reads the environment":           "env expandenv",
 	"depends on the operating system": "osBase osClean osDir osExt osIsAbs",
 	"reads the network":               "getHostByName lookup",
-	"takes too much time or memory":   "buildCustomCert derivePassword",
+	tooCostly:                         "buildCustomCert derivePassword",
 }
 
 // whyRefused says what a function does that it may not, or returns "".

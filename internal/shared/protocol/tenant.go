@@ -48,6 +48,9 @@ const (
 	// MadeInAnnotation is added by the agent, and names the object's namespace. It lets the agent recognise a copy
 	// that was restored into another namespace.
 	MadeInAnnotation = "fleetward.io/made-in"
+	// ChartAnnotation is the hub's note of the Helm release that a manifest comes from. It changes even if the object
+	// does not, so the agent leaves it out.
+	ChartAnnotation = "fleetward.io/chart"
 	// RevisionAnnotation makes the agent write an object only when this value changes, and leave it alone in between.
 	RevisionAnnotation = "fleetward.io/revision"
 	// RefusalAnnotation says why a manifest must not be applied. Its object stays as it is.

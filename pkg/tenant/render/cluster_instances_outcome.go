@@ -64,8 +64,8 @@ func (c *namespaceContents) noteWaiting(in *instance) {
 	switch {
 	case len(in.faults) > 0:
 		c.unusable = append(c.unusable, in)
-	case len(outcome.Failures) > 0:
-		// It was tried here, and has failed.
+	case len(outcome.Failures)+len(outcome.Waits) > 0:
+		// It was tried here, and has failed or waits for its chart.
 	case !in.usable:
 		outcome.Waits = append(outcome.Waits, work.Problem{Reason: work.ReasonProgressing, Message: "the instance is not yet in use"})
 	case c.labels.final:

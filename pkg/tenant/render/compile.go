@@ -72,6 +72,8 @@ type Compiled struct {
 	restrictions     restrictions
 	// clusterInstances are also among the instances.
 	clusterInstances []*ClusterInstance
+	// charts is set only in a copy, by WithCharts.
+	charts Charts
 }
 
 // Compile checks a Tenant and prepares it for rendering. It never fails: what is wrong goes into the result's

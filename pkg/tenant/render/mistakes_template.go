@@ -27,14 +27,12 @@ func (t *Template) OwnDiagnostics() Diagnostics {
 
 // findMistakes looks for what has no effect, is likely a mistake, or is refused by every cluster.
 func (t *Template) findMistakes() {
-	// With a fault, too little is known of the manifests and parameters. With only
-	// a Helm chart, any parameter may be in use.
-	onlyUnsupported := len(t.manifests) == 0 && t.program == nil && len(t.Unsupported) > 0
-	if len(t.Faults) > 0 || onlyUnsupported {
+	// With a fault, too little is known of the manifests and parameters.
+	if len(t.Faults) > 0 {
 		return
 	}
 	var found lint.Findings
-	if len(t.manifests)+len(t.mappings) == 0 && t.program == nil {
+	if len(t.manifests)+len(t.mappings) == 0 && t.program == nil && t.chart == nil {
 		found.NoEffect("resources.manifests", "it is empty, so the Template makes nothing")
 	}
 	used := sets.New[string]()
@@ -47,10 +45,11 @@ func (t *Template) findMistakes() {
 		t.mistakesInReferences(&found, field, manifest, used)
 	}
 	t.mistakesInProgram(&found, used)
+	t.mistakesInChart(&found, used)
 	for i, parameter := range t.parameters {
 		field := lint.Item("parameters", i)
 		switch {
-		case !used.Has(parameter.Name) && len(t.Unsupported) == 0:
+		case !used.Has(parameter.Name):
 			found.NoEffect(field+".name", "no manifest uses ${%s}", parameter.Name)
 		case parameter.Value == "":
 			// There is no default to check.

@@ -96,7 +96,6 @@ func TestMistakesInATemplate(t *testing.T) {
 	usesSize := settingsWith("metadata: {name: a}, data: {'${SIZE}': 'echo ${HOME}'}")
 	expectWarnings(t, func(fields string) Diagnostics { return templateFrom(t, fields).Diagnostics }, map[string]string{
 		"parameters: [{name: SIZE, value: 1, validation: '^[0-9]$'}], " + usesSize:                                        "",
-		"parameters: [{name: SIZE}], resources: {helm: {}}":                                                               "",
 		"resources: {manifests: [{apiVersion: example.com/v1, kind: Board, metadata: {name: a}, spec: {json: '${ds}'}}]}": "",
 
 		"resources: {}": "NoEffect resources.manifests",

@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -32,6 +33,8 @@ type narrower struct {
 	// allowances caches the results of allowanceFor.
 	allowances map[string]*allowance
 	steps      *stepBudget
+	// cluster has only the delivered objects.
+	cluster ClusterInput
 }
 
 // NarrowFunc returns a function for work.Deliverer.Narrow, which takes out of a delivered manifest the access that
@@ -41,6 +44,7 @@ func (c *Compiled) NarrowFunc(report *fleetwardv1alpha1.TenantReportStatus, deli
 		Compiled: c, report: report, inSpec: sets.New(c.guardEntry.listed...), namespaces: map[string]*namespace{},
 		recordedGroups: map[string]string{}, allowances: map[string]*allowance{}, steps: newStepBudget(c.instances),
 	}
+	n.cluster.Delivered = sync.OnceValue(func() map[string][]work.Delivered { return ByNamespace(delivered) })
 	for _, object := range delivered {
 		if object.Key().IsNamespace() {
 			ns := namespaceIn(object.Manifest)
@@ -97,7 +101,7 @@ func (n *narrower) replacement(manifest *unstructured.Unstructured) *unstructure
 		return nil
 	case n.mayBindUnknownSandboxUser(manifest):
 		user := subjectIn(grants.Of(key, manifest)[0]).Name
-		narrowed = n.allowanceIn(key.Namespace, n.steps, knownLabels{}, n.members, n.classesOf(user)).narrow(manifest)
+		narrowed = n.allowanceIn(&n.cluster, key.Namespace, n.steps, knownLabels{}, n.members, n.classesOf(user)).narrow(manifest)
 	default:
 		narrowed = n.allowanceFor(key.Namespace).narrow(manifest)
 	}
@@ -185,7 +189,7 @@ func (n *narrower) allowanceFor(name string) *allowance {
 	if ns != nil && ns.origin == fleetwardv1alpha1.OriginSandbox {
 		admitted = append(admitted, n.classesOf(ns.user))
 	}
-	n.allowances[name] = n.allowanceIn(name, n.steps, known, admitted...)
+	n.allowances[name] = n.allowanceIn(&n.cluster, name, n.steps, known, admitted...)
 	return n.allowances[name]
 }
 

@@ -26,12 +26,14 @@ type allowance struct {
 	// steps is shared with the tenant's other namespaces, and expansions caches what it was spent on.
 	steps      *stepBudget
 	expansions map[*instance]expansion
+	// at is the cluster, of which a chart needs the version and the works.
+	at *ClusterInput
 }
 
-func (c *Compiled) allowanceIn(namespace string, steps *stepBudget, known knownLabels, admitted ...members) *allowance {
+func (c *Compiled) allowanceIn(at *ClusterInput, namespace string, steps *stepBudget, known knownLabels, admitted ...members) *allowance {
 	return &allowance{
 		Compiled: c, namespace: namespace, labels: known, admitted: admitted, byTemplate: map[string]*templateGrants{},
-		steps: steps, expansions: map[*instance]expansion{},
+		steps: steps, expansions: map[*instance]expansion{}, at: at,
 	}
 }
 

@@ -31,6 +31,7 @@ type templateGrants struct {
 	openShift []*unstructured.Unstructured
 	// unknown has the madeFor of each instance whose Template is missing or unreadable.
 	unknown sets.Set[string]
+	charts  chartGrants
 }
 
 func newTemplateGrants() *templateGrants {
@@ -53,6 +54,7 @@ func (t *templateGrants) include(in *instance, namespace string) {
 		t.unknown.Insert(in.madeFor)
 		return
 	}
+	t.charts.include(in)
 	for _, source := range in.template.manifests {
 		isBinding := protocol.KeyOf(source).IsBinding() || source.Object["roleRef"] != nil
 		isRole := protocol.KeyOf(source).IsRole() || source.Object["rules"] != nil
@@ -91,7 +93,7 @@ func roleOf(binding *unstructured.Unstructured) work.Key {
 // narrow does the work of allowance.narrow for a role or binding that was made from the Template.
 func (t *templateGrants) narrow(manifest *unstructured.Unstructured) *unstructured.Unstructured {
 	key := protocol.KeyOf(manifest)
-	if t.unknown.Has(madeForOf(manifest)) {
+	if t.unknown.Has(madeForOf(manifest)) || t.charts.keeps(manifest) {
 		return manifest
 	}
 	if key.IsOpenShiftRBAC() {

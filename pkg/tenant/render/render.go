@@ -20,6 +20,8 @@ type ClusterInput struct {
 	ReportIsCurrent bool
 	OpenShift       bool
 	ProjectServer   ProjectServer
+	// KubeVersion is as the ManagedCluster has it, or "".
+	KubeVersion string
 	// Reserves reports whether a namespace is privileged on this cluster alone. It may be nil.
 	Reserves func(namespace string) bool
 	// Delivered returns the objects in the cluster's works, grouped by ByNamespace. It is a function because reading
@@ -160,6 +162,7 @@ func (r *renderer) addContents(c *namespaceContents) {
 	for _, fault := range c.faults {
 		r.refuse(ns.name, ReasonInvalidTemplate, "%s", fault)
 	}
+	r.addLackingCharts(c)
 	r.addOutcomes(c)
 	hiddenByLabels := c.undecided && ns.reported.TooManyLabels
 	switch {

@@ -43,11 +43,13 @@ type namespaceContents struct {
 	// outcomes are those of the ClusterTemplateInstances, and unusable lists the ones that have a fault.
 	outcomes InstanceOutcomes
 	unusable []*instance
+	// lacking lists the instances that wait for the output of their charts.
+	lacking []lackingChart
 }
 
 func (r *renderer) newContents(ns *namespace, rendered renderedNamespace) *namespaceContents {
 	return &namespaceContents{
-		allowance: r.allowanceIn(ns.name, r.steps, rendered.labels, ns.admitted),
+		allowance: r.allowanceIn(&r.cluster, ns.name, r.steps, rendered.labels, ns.admitted),
 		cluster:   &r.cluster, ns: ns, manifest: rendered.object, objects: map[work.Key]work.Object{},
 		outcomes: InstanceOutcomes{},
 	}
@@ -193,7 +195,10 @@ func (c *namespaceContents) addInstance(in *instance) bool {
 		return false
 	}
 	err := c.instantiate(in)
+	missing, lacksChart := errors.AsType[missingOutput](err)
 	switch {
+	case lacksChart:
+		c.noteLacking(in, missing)
 	case errors.Is(err, errOverLimit):
 		// The instance was abandoned halfway and its size is not known, so just mark the contents as too large.
 		c.size.bytes += maxBytes
@@ -211,6 +216,7 @@ func (c *namespaceContents) instantiate(in *instance) error {
 		return expanded.err
 	}
 	in = expanded.instance
+	c.warnOfChart(in)
 	outcome := c.outcomes.of(in.clusterInstance)
 	objects := c.unsyncedObjects(in)
 	if len(objects) == 0 {
@@ -220,6 +226,7 @@ func (c *namespaceContents) instantiate(in *instance) error {
 			return err
 		}
 	} else {
+		in.chart.markAsCurrent(objects)
 		objects = append(objects, c.sharedObjects(in)...)
 		withheld := in.withheldAccess(c.ns.name, objects)
 		c.warnings = append(c.warnings, withheld...)

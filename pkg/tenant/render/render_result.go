@@ -25,6 +25,8 @@ type Rendered struct {
 	UnknownLabels    []string
 	Coverage         Coverage
 	ClusterInstances InstanceOutcomes
+	// UnknownCharts is set only if Charts.Predicts is.
+	UnknownCharts []UnknownChart
 	Diagnostics
 }
 

@@ -35,6 +35,8 @@ type Template struct {
 	// program is the parsed programSource. It is nil if there is no gotemplate, or if that does not parse.
 	program       *gotemplate.Program
 	programSource string
+	// chart is nil if there is no helm.
+	chart *chartSpec
 	Diagnostics
 }
 
@@ -50,7 +52,6 @@ func hasBuiltInValue(parameter string) bool {
 // CheckTemplate parses and checks a Template.
 func CheckTemplate(source *v1alpha1.Template) *Template {
 	t := &Template{parameters: source.Parameters, validations: map[string]*regexp.Regexp{}}
-	t.addUnsupported("resources.helm", source.Resources.Helm != nil)
 	t.checkMappings(source.Resources.ResourceMappings)
 	for i, parameter := range source.Parameters {
 		field := fmt.Sprintf("parameters[%d]", i)
@@ -83,6 +84,7 @@ func CheckTemplate(source *v1alpha1.Template) *Template {
 		t.manifests = append(t.manifests, manifest)
 	}
 	t.parseProgram(source.Resources.GoTemplate)
+	t.checkChart(source.Name, source.Resources.Helm)
 	t.findMistakes()
 	return t
 }

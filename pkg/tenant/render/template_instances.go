@@ -31,8 +31,10 @@ type instance struct {
 	values map[string]string
 	// revision is set when sync is off. It changes with the Tenant's entry, and not with the Template.
 	revision string
-	// printed has those of the Template's manifests that its gotemplate has printed. It is set only in an expansion.
+	// printed has those of the Template's manifests that its gotemplate or its chart has printed, and chart is nil if it
+	// has no chart. Both are set only in an expansion.
 	printed sets.Set[*unstructured.Unstructured]
+	chart   *chartUse
 
 	// clusterInstance is the name of the ClusterTemplateInstance, and faults are its faults. Both are empty for a
 	// Tenant's own instance.
@@ -146,7 +148,7 @@ func (in *instance) keptPart() string {
 
 // fill puts the parameters into one manifest, and reports whether there was room for all of them.
 func (in *instance) fill(source *unstructured.Unstructured, namespace string) (*unstructured.Unstructured, bool) {
-	// A gotemplate has put the parameters in already.
+	// A gotemplate or a chart has put the parameters in already.
 	if in.printed.Has(source) {
 		return source.DeepCopy(), true
 	}
@@ -190,6 +192,9 @@ func (in *instance) objects(namespace string) ([]work.Object, error) {
 		}
 		protocol.SetAnnotation(manifest, protocol.RevisionAnnotation, revision)
 		protocol.SetAnnotation(manifest, protocol.MadeForAnnotation, in.madeFor)
+		if in.chart.made(source) {
+			protocol.SetAnnotation(manifest, protocol.ChartAnnotation, in.chart.mark.String())
+		}
 		objects = append(objects, work.Object{Manifest: manifest})
 	}
 	return objects, nil
@@ -222,6 +227,7 @@ func sameContent(a, b *unstructured.Unstructured) bool {
 		manifest = manifest.DeepCopy()
 		protocol.SetAnnotation(manifest, protocol.MadeForAnnotation, "")
 		protocol.SetAnnotation(manifest, protocol.RevisionAnnotation, "")
+		protocol.SetAnnotation(manifest, protocol.ChartAnnotation, "")
 		return text.JSON(manifest.Object)
 	}
 	return content(a) == content(b)

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -46,11 +47,13 @@ type stepBudget struct {
 	common int
 	// stopped has the error of each instance that has run out of steps. It is not run for further namespaces.
 	stopped map[*instance]error
+	// chartBytes counts the output of each instance's chart that has been read, which takes time as steps do.
+	chartBytes map[*instance]int
 }
 
 func newStepBudget(instances []*instance) *stepBudget {
 	withProgram := slices.DeleteFunc(slices.Clone(instances), func(in *instance) bool { return !in.hasProgram() })
-	b := &stepBudget{own: map[*instance]int{}, common: maxRenderSteps / 2, stopped: map[*instance]error{}}
+	b := &stepBudget{own: map[*instance]int{}, common: maxRenderSteps / 2, stopped: map[*instance]error{}, chartBytes: map[*instance]int{}}
 	for _, in := range withProgram {
 		b.own[in] = maxRenderSteps / 2 / len(withProgram)
 	}
@@ -87,7 +90,8 @@ func withNamespace(values map[string]string, namespace string) map[string]string
 	return all
 }
 
-// expansion is an instance as it is in one namespace: its Template's manifests include what the gotemplate has printed.
+// expansion is an instance as it is in one namespace: its Template's manifests include what its gotemplate and
+// its chart have printed.
 type expansion struct {
 	*instance
 	// err says why the instance cannot be used there. The manifests are then those that could be read. Only they keep
@@ -95,15 +99,32 @@ type expansion struct {
 	err error
 }
 
-// expand runs an instance's gotemplate for the namespace, unless it has done so already or there is none.
+// expand adds what an instance's gotemplate and chart print for the namespace, unless it has done so already.
 func (a *allowance) expand(in *instance) expansion {
-	if !in.hasProgram() {
+	if !in.hasProgram() && !in.hasChart() {
 		return expansion{instance: in}
 	}
 	expanded, known := a.expansions[in]
 	if known {
 		return expanded
 	}
+	template, copied := *in.template, *in
+	var ofProgram, ofChart []*unstructured.Unstructured
+	var programErr, chartErr error
+	if in.hasProgram() {
+		ofProgram, programErr = a.expandProgram(in)
+	}
+	if in.hasChart() {
+		copied.chart, ofChart, chartErr = a.expandChart(in)
+	}
+	template.manifests = slices.Concat(template.manifests, ofProgram, ofChart)
+	copied.template, copied.printed = &template, sets.New(ofProgram...).Insert(ofChart...)
+	a.expansions[in] = expansion{instance: &copied, err: cmp.Or(programErr, chartErr)}
+	return a.expansions[in]
+}
+
+// expandProgram runs an instance's gotemplate. Even with an error, it returns the manifests that could be read.
+func (a *allowance) expandProgram(in *instance) ([]*unstructured.Unstructured, error) {
 	documents, err := a.steps.run(in, a.namespace)
 	var found Diagnostics
 	printed := found.checkPrinted(documents)
@@ -112,11 +133,7 @@ func (a *allowance) expand(in *instance) expansion {
 	} else if err != nil {
 		err = fmt.Errorf("%s: %w", programField, err)
 	}
-	template, copied := *in.template, *in
-	template.manifests = slices.Concat(template.manifests, printed)
-	copied.template, copied.printed = &template, sets.New(printed...)
-	a.expansions[in] = expansion{instance: &copied, err: err}
-	return a.expansions[in]
+	return printed, err
 }
 
 // checkPrinted tidies and checks the objects that a gotemplate has printed.
@@ -124,16 +141,22 @@ func (d *Diagnostics) checkPrinted(documents []map[string]any) []*unstructured.U
 	var manifests []*unstructured.Unstructured
 	for i, document := range documents {
 		manifest := &unstructured.Unstructured{Object: document}
-		d.tidyManifest(printedField(i), manifest)
-		problem := manifestProblem(manifest)
-		if problem != "" {
-			d.Faultf(printedField(i), ReasonInvalidTemplate, "%s", problem)
-		} else {
-			d.checkKind(printedField(i), manifest.GroupVersionKind())
-		}
+		d.checkPrintedManifest(printedField(i), manifest)
 		manifests = append(manifests, manifest)
 	}
 	return manifests
+}
+
+// checkPrintedManifest tidies and checks one printed object, and reports whether it has the form of a manifest.
+func (d *Diagnostics) checkPrintedManifest(field string, manifest *unstructured.Unstructured) bool {
+	d.tidyManifest(field, manifest)
+	problem := manifestProblem(manifest)
+	if problem != "" {
+		d.Faultf(field, ReasonInvalidTemplate, "%s", problem)
+		return false
+	}
+	d.checkKind(field, manifest.GroupVersionKind())
+	return true
 }
 
 // printedField names one of the objects that a gotemplate has printed, as if they were a list.
@@ -141,6 +164,9 @@ func printedField(i int) string { return lint.Item(programField, i) }
 
 // fieldOfManifest returns the path, for messages, of one of the manifests of an instance that may have been expanded.
 func (in *instance) fieldOfManifest(i int) string {
+	if in.chart.made(in.template.manifests[i]) {
+		return chartObjectField(in.template.manifests[i])
+	}
 	written := len(in.template.manifests) - in.printed.Len()
 	if i < written {
 		return lint.Item("resources.manifests", i)
