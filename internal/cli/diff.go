@@ -23,7 +23,8 @@ func (a *app) diffCommand() *cobra.Command {
 		Use:   "diff (-f FILE|DIR|- | --takeover)",
 		Short: "Show who would gain or lose which role, and where",
 		Long: "Shows who would gain or lose which role, on which cluster and in which namespace, if some files were applied to the hub.\n" +
-			"The exit code is 0 for no change in access, 1 for some, " +
+			"Also shows what tenants' restrictions would newly refuse or allow.\n" +
+			"The exit code is 0 for no change in access or restrictions, 1 for some, " +
 			"for one that cannot be ruled out or for a fault in a Template, and 2 for an error.",
 		Example: "  kubectl fleetward diff -f tenants/atlas.yaml\n  kubectl fleetward diff --takeover",
 		RunE: func(command *cobra.Command, more []string) error {
@@ -46,6 +47,9 @@ func (a *app) diffCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := a.useCharts(command.Context(), before); err != nil {
+				return err
+			}
 			compare := fleet.Diff
 			if takeover {
 				compare = fleet.Takeover
@@ -63,15 +67,17 @@ func (a *app) diffCommand() *cobra.Command {
 			if !printDataWithList(a, withoutChanges, "changes", difference.Changes) {
 				a.printDifference(difference)
 			}
-			return foundIf(len(difference.Changes)+len(difference.Unforeseen)+len(difference.Faults) > 0)
+			return foundIf(len(difference.Changes)+len(difference.Restrictions)+len(difference.Unforeseen)+len(difference.Faults) > 0)
 		},
 	}
 	addFiles(command, &paths)
+	a.addSkipCharts(command)
 	a.addOutput(command)
 	a.addCluster(command, "Look at one managed cluster only")
 	command.Flags().BoolVar(&takeover, "takeover", false,
 		"Compare with what OCM's cluster-permission controller has in force, as if Fleetward replaced it")
-	command.Flags().BoolVar(&prune, "prune", false, "Take the ClusterPermissions and Tenants that are not in the files to be deleted")
+	command.Flags().BoolVar(&prune, "prune", false,
+		"Take the ClusterPermissions, Tenants and ClusterTemplateInstances that are not in the files to be deleted")
 	return command
 }
 
@@ -80,7 +86,8 @@ func checkTakeoverFlags(command *cobra.Command, hasFiles bool) error {
 	if command.Flags().Changed(flagNamespace) && !hasFiles {
 		return errors.New("-n is for the objects in files that have no namespace; to look at one cluster, use --cluster")
 	}
-	return refuseFlags(command, "diff --takeover", "it looks at ClusterPermissions only", flagConfigNamespace, flagHubNamespace)
+	return refuseFlags(command, "diff --takeover", "it looks at ClusterPermissions only",
+		flagConfigNamespace, flagHubNamespace, flagSkipCharts)
 }
 
 // acceptedObjects returns the files' objects, and those of other kinds that may choose clusters. It fails if the API
@@ -121,8 +128,9 @@ func (a *app) printDifference(difference fleet.Difference) {
 	for _, unforeseen := range difference.Unforeseen {
 		a.out.Line(display.Text{Style: display.Yellow, Value: "?  "}, display.Text{Value: unforeseen})
 	}
+	a.printRestrictions(difference.Restrictions)
 	if len(difference.Changes) == 0 {
-		if len(difference.Unforeseen)+len(difference.Faults) == 0 {
+		if len(difference.Restrictions)+len(difference.Unforeseen)+len(difference.Faults) == 0 {
 			a.errOut.Linef("No change in access.")
 		}
 		return

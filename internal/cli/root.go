@@ -39,6 +39,7 @@ type app struct {
 	configNamespace, hubNamespace string
 	// cluster and format are the values of flags that most commands have.
 	cluster, format string
+	skipCharts      bool
 }
 
 // Run runs the plugin, and returns its exit code.
@@ -111,7 +112,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 	root.AddCommand(
 		a.checkCommand(), a.renderCommand(), a.diffCommand(), a.statusCommand(),
-		a.accessCommand(), a.costCommand(), a.versionCommand(),
+		a.accessCommand(), a.costCommand(), a.convertCommand(), a.versionCommand(),
 	)
 	refuseSecondValues(root)
 	return root

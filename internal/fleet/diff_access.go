@@ -22,6 +22,8 @@ type clusterAccess struct {
 	// periods has the times for which each access is given, as seen from now. None covers another.
 	periods map[Access][]validity.Period
 	now     time.Time
+	// tenants names the Tenants whose specs reach the cluster.
+	tenants []string
 
 	faults, unforeseen sets.Set[string]
 }
@@ -87,6 +89,9 @@ func (p *plan) desiredAccess(cluster string) *clusterAccess {
 		if d.undeliverable != "" {
 			c.faults.Insert(d.source.String() + ": " + d.undeliverable)
 			continue
+		}
+		if d.source.Kind == KindTenant {
+			c.tenants = append(c.tenants, d.source.Name)
 		}
 		bound := sync.OnceValue(func() sets.Set[Grant] { return p.appliedGrants(cluster, d.source) })
 		for _, object := range d.objects {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/fleetward/fleetward/internal/hub/chart"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -23,6 +24,9 @@ type Assumptions struct {
 	Complete bool
 	// Now is the time by which the start and the end of a grant are judged.
 	Now time.Time
+	// KubeVersion is what charts are told of the cluster, and Charts is where their output comes from. It may be nil.
+	KubeVersion string
+	Charts      chart.Lookup
 }
 
 // Purpose says what a Review is for.
@@ -81,6 +85,7 @@ func NewReview(documents []*Document, assumed Assumptions, purpose Purpose) (*Re
 	}
 	empty := newSnapshot()
 	empty.options.ConfigNamespace = assumed.ConfigNamespace
+	empty.UseCharts(assumed.Charts)
 	limit := maxEffortToCheck
 	if purpose == ToRender {
 		limit = maxEffortToKeep
@@ -107,6 +112,7 @@ func NewReview(documents []*Document, assumed Assumptions, purpose Purpose) (*Re
 			r.addNotes(ref, r.plan.tenants.Check(kind, ref.Namespace, ref.Name))
 		}
 	}
+	r.tryCharts()
 	for _, ref := range r.plan.refs(KindTenant) {
 		r.checkTenant(ref)
 	}

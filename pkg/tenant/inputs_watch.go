@@ -236,6 +236,8 @@ type clusterFacts struct {
 	placement.ClusterFacts
 	hub, openShift bool
 	projects       render.ProjectServer
+	// kubeVersion is what charts are told.
+	kubeVersion string
 }
 
 func clusterFactsOf(cluster *clusterv1.ManagedCluster) clusterFacts {
@@ -244,6 +246,7 @@ func clusterFactsOf(cluster *clusterv1.ManagedCluster) clusterFacts {
 		hub:          isHub(cluster),
 		openShift:    protocol.IsOpenShift(cluster),
 		projects:     render.ProjectServerOf(cluster),
+		kubeVersion:  kubeVersionOf(cluster),
 	}
 }
 

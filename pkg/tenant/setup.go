@@ -14,12 +14,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/fleetward/fleetward/internal/hub/chart"
+	"github.com/fleetward/fleetward/internal/hub/chart/charts"
 	"github.com/fleetward/fleetward/internal/hub/history"
 	"github.com/fleetward/fleetward/internal/hub/metrics"
 	"github.com/fleetward/fleetward/internal/shared/ownkinds"
 	"github.com/fleetward/fleetward/internal/shared/priority"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/pkg/placement"
+	"github.com/fleetward/fleetward/pkg/tenant/render"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -33,9 +36,11 @@ type Options struct {
 	GracePeriod time.Duration
 	// ShowbackInterval is the time between an agent's uploads of usage.
 	ShowbackInterval time.Duration
-	// Events must know the Tenant kind.
+	// Events must know the kinds Tenant and ClusterTemplateInstance.
 	Events record.EventRecorder
 	Clock  clock.WithDelayedExecution
+	// PreviewCharts is where a Preview gets the output of charts. It may be nil.
+	PreviewCharts chart.Lookup
 }
 
 // usageDelay is how long a change of usage waits, so that many clusters' uploads go into one write of the status.
@@ -57,6 +62,9 @@ func AddControllers(
 	in.placements = placements
 	state := newDeliveryState(options.Clock)
 	wake := newWaker(in, state, options.Clock)
+	in.charts = charts.NewController(log.IntoContext(ctx, mgr.GetLogger().WithName("chart")), charts.Options{
+		Secrets: charts.Secrets{Client: dynamicClient, HubNamespace: options.HubNamespace}, Clock: options.Clock, Wake: wake.chartUser,
+	})
 	usage := history.New(ownClient, history.Options{
 		Inputs:     in,
 		BatchDelay: options.usageDelay(),
@@ -85,6 +93,10 @@ func AddControllers(
 		inputs: in, state: state, wake: wake, deliverer: deliverer,
 		hubNamespace: options.HubNamespace, events: options.Events,
 	}
+	instances := &instanceController{
+		inputs: in, state: state, wake: wake, deliverer: deliverer,
+		metrics: metrics.NewSources(render.KindClusterInstance), events: options.Events, clock: options.Clock,
+	}
 	return errors.Join(
 		wake.tenantQueue.AddController(mgr, 4, tenants, watches.clusterWatches(mgr)...),
 		wake.deliveryQueue.AddController(mgr, 8, deliveries, deliveries.watches()...),
@@ -92,7 +104,7 @@ func AddControllers(
 		wake.quotaQueue.AddController(mgr, 1, newQuotaController(in, options.Clock)),
 		wake.templateQueue.AddController(mgr, 1, newTemplateController(in, in.templates.older, wake, options.Clock)),
 		wake.newerTemplateQueue.AddController(mgr, 1, newTemplateController(in, in.templates.newer, wake, options.Clock)),
-		wake.instanceQueue.AddController(mgr, 1, &instanceController{inputs: in, state: state, wake: wake, clock: options.Clock}),
+		wake.instanceQueue.AddController(mgr, 1, instances),
 		wake.configQueue.AddController(mgr, 1, newConfigController(in, options.Clock)),
 		usage.AddControllers(mgr),
 		mgr.Add(&metricsCollector{inputs: in, history: usage}),

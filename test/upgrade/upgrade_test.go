@@ -59,6 +59,9 @@ func upgradeFrom(t *testing.T, release *sandbox.Release) {
 	f.awaitReady(permissionOn(withAgent), permissionOn(withoutAgent))
 	expectTimedGrantBack := f.expectOldAgentToDropAGrantThatGetsAnEnd()
 	f.awaitMoreUsage(meter.namespace)
+
+	f.step("Asking the old agent for a copy")
+	f.askForCopy(release.Commit)
 	f.Expect(f.versionsOf(agentCluster.Agent())).To(ConsistOf(release.Commit))
 
 	f.step("Letting the hub replace the agent")
@@ -69,6 +72,7 @@ func upgradeFrom(t *testing.T, release *sandbox.Release) {
 	expectTimedGrantBack()
 	f.expectNamespacesAsTheyWere()
 	f.expectEgressRulesInForce()
+	f.awaitCopy()
 
 	f.step("Waking the tenant")
 	f.Expect(f.replicas()).To(HaveEach(BeZero()))

@@ -72,6 +72,8 @@ type Compiled struct {
 	restrictions     restrictions
 	// clusterInstances are also among the instances.
 	clusterInstances []*ClusterInstance
+	// charts is set only in a copy, by WithCharts.
+	charts Charts
 }
 
 // Compile checks a Tenant and prepares it for rendering. It never fails: what is wrong goes into the result's
@@ -185,7 +187,7 @@ func (c *Compiled) Deleting() bool { return c.Tenant.DeletionTimestamp != nil }
 // BasePrunePolicy returns the part of the prune policy that does not depend on a render.
 func (c *Compiled) BasePrunePolicy() work.PrunePolicy {
 	clean := c.Tenant.Spec.OnDelete.CleanAppProject
-	return work.PrunePolicy{KeepProject: clean != nil && !*clean, MTO: c.mtoTakeOver()}
+	return work.PrunePolicy{KeepProject: clean != nil && !*clean, MTO: c.mtoTakeOver(), MTOSearch: c.mtoSearch()}
 }
 
 // IDAnnotation stores a Tenant's first UID. Unlike the UID, it comes back from a backup, so it tells a restored
