@@ -5,6 +5,7 @@ metadata:
   name: fleetward-auditor
 rules:
   - {verbs: [list], apiGroups: [rbac.open-cluster-management.io], resources: [clusterpermissions]}
+  - {verbs: [list], apiGroups: [fleetward.io], resources: [fleetpermissions]}
   - {verbs: [list], apiGroups: [tenantoperator.stakater.com], resources: [tenants, quotas, templates, integrationconfigs]}
   - {verbs: [list], apiGroups: [templates.stakater.com], resources: [templates, clustertemplateinstances]}
   - {verbs: [list], apiGroups: [fleetward.io], resources: [tenantreports, usagerecords, pricetables, labelrecords]}

@@ -51,8 +51,8 @@ func TestArgoCDsHealthChecksFollowReady(t *testing.T) {
 		ready("Unknown", "AgentSilent", 2):     "Unknown (AgentSilent: why)",
 	}
 	for _, crd := range installed[apiextensionsv1.CustomResourceDefinition](g, "CustomResourceDefinition") {
-		// Only Fleetward writes the kinds of this group, so they are not in git.
-		if crd.Spec.Group == "fleetward.io" {
+		// Only Fleetward writes most kinds of this group, so they are not in git.
+		if crd.Spec.Group == "fleetward.io" && crd.Spec.Names.Kind != "FleetPermission" {
 			continue
 		}
 		key := "resource.customizations.health." + crd.Spec.Group + "_" + crd.Spec.Names.Kind

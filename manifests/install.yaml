@@ -1284,8 +1284,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               conditions:
-                description: Conditions has Ready. Stalled and Warning are present
-                  while they apply.
+                description: Conditions has Ready. Stalled, Warning and WithinPeriod
+                  are present while they apply.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -8797,9 +8797,16 @@ metadata:
     app.kubernetes.io/version: "v0.1.0-dev"
 rules:
   # Sources, and what rendering them depends on.
+  - apiGroups: [fleetward.io]
+    resources: [fleetpermissions]
+    verbs: [list, watch, patch]
+  - apiGroups: [fleetward.io]
+    resources: [fleetpermissions/status]
+    verbs: [patch]
+  # The hub creates and deletes the ClusterPermissions of FleetPermissions.
   - apiGroups: [rbac.open-cluster-management.io]
     resources: [clusterpermissions]
-    verbs: [get, list, watch, patch]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [rbac.open-cluster-management.io]
     resources: [clusterpermissions/status, clusterpermissions/finalizers]
     verbs: [update]

@@ -34,6 +34,7 @@ import (
 	"github.com/fleetward/fleetward/internal/shared/events"
 	"github.com/fleetward/fleetward/pkg/accessrequest"
 	"github.com/fleetward/fleetward/pkg/clusterpermission"
+	"github.com/fleetward/fleetward/pkg/fleetpermission"
 	"github.com/fleetward/fleetward/pkg/placement"
 	"github.com/fleetward/fleetward/pkg/tenant"
 	"github.com/fleetward/fleetward/pkg/work"
@@ -169,5 +170,11 @@ func AddControllers(ctx context.Context, mgr manager.Manager, options Options, c
 			ShowbackInterval: options.Agent.ShowbackInterval, Events: recorder, Clock: clock,
 		})
 	}
-	return errors.Join(err, clusterpermission.AddController(ctx, mgr, deliverer, recorder, clock))
+	return errors.Join(
+		err,
+		clusterpermission.AddController(ctx, mgr, deliverer, recorder, clock),
+		fleetpermission.AddControllers(mgr, deliverer, placements, fleetpermission.Options{
+			GracePeriod: options.Agent.GracePeriod, Events: recorder, Clock: clock,
+		}),
+	)
 }

@@ -37,6 +37,7 @@ data:
       health = "Progressing"
     end
     return {status = health, message = ready.reason .. ": " .. ready.message}
+  resource.customizations.health.fleetward.io_FleetPermission: *check
   resource.customizations.health.tenantoperator.stakater.com_Tenant: *check
   resource.customizations.health.tenantoperator.stakater.com_Quota: *check
   resource.customizations.health.tenantoperator.stakater.com_Template: *check

@@ -9,11 +9,16 @@ import (
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 	"github.com/fleetward/fleetward/internal/hub/source"
 	"github.com/fleetward/fleetward/internal/shared/events"
+	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
 // newProblems returns the problems that a new status shows and the stored one does not. Each gets an Event.
 func (in statusInput) newProblems(after *rbacv1alpha1.ClusterPermissionStatus) []work.Problem {
+	// A FleetPermission raises the Events of its children, once for all clusters.
+	if in.permission.Annotations[protocol.FleetPermissionAnnotation] != "" {
+		return nil
+	}
 	before := &in.permission.Status
 	var problems []work.Problem
 	for _, fault := range after.InvalidEntries {

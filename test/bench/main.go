@@ -31,6 +31,7 @@ type scenario struct {
 
 var scenarios = []scenario{
 	{"latency", measureLatency}, {"burst", measureBurst}, {"admission", measureAdmission}, {"fleet", measureFleet}, {"tenants", measureTenants},
+	{"everywhere", measureFleetPermission},
 }
 
 // bench is one run.
@@ -41,7 +42,7 @@ type bench struct {
 
 func main() {
 	b := &bench{}
-	flag.StringVar(&b.only, "only", "", "run the scenarios that match this regular expression: latency, burst, admission, fleet, tenants")
+	flag.StringVar(&b.only, "only", "", "run the scenarios that match this regular expression: latency, burst, admission, fleet, tenants, everywhere")
 	flag.StringVar(&b.profiles, "profiles", "", "write CPU and heap profiles of hub and agent to this directory, which slows them")
 	flag.IntVar(&b.permissions, "permissions", 1000, "permissions in the burst")
 	flag.IntVar(&b.clusters, "clusters", 1000, "clusters in the large fleet; the small one has a tenth")

@@ -18,6 +18,8 @@ import (
 	"k8s.io/client-go/rest"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
+	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
+	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -84,6 +86,7 @@ func (r *rig) connect() (err error) {
 func newClient(config *rest.Config) (client.WithWatch, error) {
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, workv1.Install, clusterv1.Install, addonv1alpha1.Install,
+		clusterv1beta1.Install, clusterv1beta2.Install,
 		rbacv1alpha1.AddToScheme, fleetwardv1alpha1.AddToScheme, v1beta1.AddToScheme, v1beta2.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return nil, err

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 )
@@ -132,6 +133,8 @@ func exists(object client.Object) func() (bool, error) {
 func sourceCondition(source client.Object, conditionType string) *metav1.Condition {
 	switch source := source.(type) {
 	case *v1beta2.Tenant:
+		return meta.FindStatusCondition(source.Status.Conditions, conditionType)
+	case *fleetwardv1alpha1.FleetPermission:
 		return meta.FindStatusCondition(source.Status.Conditions, conditionType)
 	case *rbacv1alpha1.ClusterPermission:
 		return meta.FindStatusCondition(source.Status.Conditions, conditionType)

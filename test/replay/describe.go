@@ -9,6 +9,7 @@ import (
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 	tenantv1beta2 "github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
 )
@@ -17,6 +18,8 @@ import (
 func ReadyOf(object client.Object) *metav1.Condition {
 	switch source := object.(type) {
 	case *rbacv1alpha1.ClusterPermission:
+		return meta.FindStatusCondition(source.Status.Conditions, "Ready")
+	case *fleetwardv1alpha1.FleetPermission:
 		return meta.FindStatusCondition(source.Status.Conditions, "Ready")
 	case *tenantv1beta2.Tenant:
 		return meta.FindStatusCondition(source.Status.Conditions, "Ready")

@@ -65,6 +65,7 @@ var followedKinds = map[string]string{
 
 	"addon.open-cluster-management.io/managedclusteraddons/": "ManagedClusterAddOn",
 	"cluster.open-cluster-management.io/placements/":         "Placement",
+	"fleetward.io/fleetpermissions/":                         "FleetPermission",
 	"fleetward.io/ownershiprecords/":                         "OwnershipRecord",
 	"fleetward.io/tenantreports/":                            "TenantReport",
 	"fleetward.io/usagerecords/":                             "UsageRecord",

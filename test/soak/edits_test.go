@@ -38,6 +38,9 @@ func (p *planner) populate() {
 	for _, name := range tenantNames {
 		p.editTenant(name, p.changeTenant)
 	}
+	for _, key := range fleetPermissionKeys {
+		p.editFleetPermission(key)
+	}
 	for range 8 {
 		p.edit()
 	}
@@ -45,13 +48,15 @@ func (p *planner) populate() {
 }
 
 func (p *planner) edit() {
-	switch n := p.IntN(25); {
+	switch n := p.IntN(31); {
 	case n == 0:
 		p.editQuota()
-	case n == 1:
+	case n == 1, n == 25:
 		p.reselect()
 	case n < 6:
 		p.editTemplate(pick(p, templateNames...))
+	case n > 25:
+		p.editFleetPermission(pick(p, fleetPermissionKeys...))
 	case n < 15:
 		editSource(p, p.model.tenants, pick(p, tenantNames...), p.newTenant, p.changeTenant)
 	default:
@@ -122,6 +127,8 @@ func copySpec(to, from runtime.Object) {
 	switch to := to.(type) {
 	case *rbacv1alpha1.ClusterPermission:
 		to.Spec = from.(*rbacv1alpha1.ClusterPermission).Spec
+	case *fleetPermission:
+		to.Spec = from.(*fleetPermission).Spec
 	case *tenantv1beta2.Tenant:
 		to.Spec = from.(*tenantv1beta2.Tenant).Spec
 	case *tenantv1beta1.Quota:

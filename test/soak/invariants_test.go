@@ -127,7 +127,7 @@ func (w *watcher) checkReport(write *replay.Write) error {
 
 // checkDeletion checks that the hub lets a source go only once its access has gone.
 func (w *watcher) checkDeletion(write *replay.Write) error {
-	isSource := write.Key.Kind == "ClusterPermission" || write.Key.Kind == "Tenant"
+	isSource := slices.Contains([]string{"ClusterPermission", "FleetPermission", "Tenant"}, write.Key.Kind)
 	if !isSource || write.After != nil || write.Before.GetDeletionTimestamp() == nil || w.losing.Load() {
 		return nil
 	}
@@ -135,7 +135,7 @@ func (w *watcher) checkDeletion(write *replay.Write) error {
 		var err error
 		if tenant, isTenant := write.Before.(*tenantv1beta2.Tenant); isTenant {
 			err = errors.Join(w.checkAccess(tenant.Name, cluster, newExpectation()), w.checkPurged(tenant, cluster))
-		} else if cluster == write.Key.Namespace {
+		} else if cluster == write.Key.Namespace || write.Key.Kind == "FleetPermission" {
 			err = w.checkAccess(write.Key.Name, cluster, newExpectation())
 		}
 		if err != nil {

@@ -31,7 +31,9 @@ func (a *audit) checkHubLeftovers() {
 		a.require(object.GetDeletionTimestamp() == nil, "%s is stuck on %v", key, object.GetFinalizers())
 		switch key.Kind {
 		case "ClusterPermission":
-			a.require(a.want.permissions[client.ObjectKeyFromObject(object)] != nil, "%s is left over", key)
+			a.require(a.want.permissions[client.ObjectKeyFromObject(object)] != nil || a.wantsChild(key.Name, key.Namespace), "%s is left over", key)
+		case "FleetPermission":
+			a.require(a.want.fleetPermissions[client.ObjectKeyFromObject(object)] != nil, "%s is left over", key)
 		case "Tenant":
 			a.require(a.want.tenants[key.Name] != nil, "%s is left over", key)
 		case "TenantReport":
@@ -76,7 +78,7 @@ func (a *audit) wantsWork(work *workv1.ManifestWork) bool {
 	case kind == "Tenant":
 		return a.mayBeOn(name, cluster)
 	default:
-		return a.want.permissions[client.ObjectKey{Namespace: cluster, Name: name}] != nil
+		return a.want.permissions[client.ObjectKey{Namespace: cluster, Name: name}] != nil || a.wantsChild(name, cluster)
 	}
 }
 

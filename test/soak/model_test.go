@@ -85,7 +85,9 @@ type model struct {
 	// permissions are keyed by cluster and name.
 	permissions map[client.ObjectKey]*rbacv1alpha1.ClusterPermission
 	tenants     map[string]*tenantv1beta2.Tenant
-	pods        int
+	// fleetPermissions are keyed by namespace and name.
+	fleetPermissions map[client.ObjectKey]*fleetPermission
+	pods             int
 	// robots are the optional subjects in the binding of robotTemplate.
 	robots []string
 	// mistyped says which Templates have a typo.
@@ -94,7 +96,7 @@ type model struct {
 
 func (m model) clone() model {
 	m.permissions, m.tenants = maps.Clone(m.permissions), maps.Clone(m.tenants)
-	m.mistyped = maps.Clone(m.mistyped)
+	m.fleetPermissions, m.mistyped = maps.Clone(m.fleetPermissions), maps.Clone(m.mistyped)
 	return m
 }
 
@@ -105,6 +107,9 @@ func (m model) sources() []client.Object {
 	}
 	for _, tenant := range m.tenants {
 		sources = append(sources, tenant)
+	}
+	for _, parent := range m.fleetPermissions {
+		sources = append(sources, parent)
 	}
 	return sources
 }
@@ -135,11 +140,15 @@ func (e *expectation) allow(sure bool, user, namespace string, actions ...replay
 }
 
 // expect returns nil for a permission of another cluster, where one of the same name may have the same users.
+// It does so too for a FleetPermission's child, whose users are its parent's.
 func (o outlook) expect(source client.Object, cluster string) *expectation {
 	if tenant, isTenant := source.(*tenantv1beta2.Tenant); isTenant {
 		return o.expectOfTenant(tenant, cluster)
 	}
-	if source.GetNamespace() != cluster {
+	if parent, isParent := source.(*fleetPermission); isParent {
+		return o.expectOfFleetPermission(parent, cluster)
+	}
+	if strings.HasPrefix(source.GetName(), "fleet.") || source.GetNamespace() != cluster {
 		return nil
 	}
 	return expectOfPermission(source.(*rbacv1alpha1.ClusterPermission)).untilEndOf(source)

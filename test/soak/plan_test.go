@@ -49,9 +49,10 @@ type planner struct {
 
 func newPlanner(seed uint64) *planner {
 	return &planner{Rand: rand.New(rand.NewPCG(seed, 0)), model: model{
-		permissions: map[client.ObjectKey]*rbacv1alpha1.ClusterPermission{},
-		tenants:     map[string]*tenantv1beta2.Tenant{},
-		mistyped:    map[string]bool{},
+		permissions:      map[client.ObjectKey]*rbacv1alpha1.ClusterPermission{},
+		tenants:          map[string]*tenantv1beta2.Tenant{},
+		fleetPermissions: map[client.ObjectKey]*fleetPermission{},
+		mistyped:         map[string]bool{},
 	}}
 }
 

@@ -20,7 +20,7 @@ const addonKind = "ManagedClusterAddOn"
 
 // inBackup reports whether a hub's object is one that the restore loses and brings back.
 func inBackup(key replay.Key) bool {
-	return slices.Contains([]string{"ClusterPermission", "Tenant", "Quota", "Template", "TenantReport", addonKind}, key.Kind) ||
+	return slices.Contains([]string{"ClusterPermission", "FleetPermission", "Tenant", "Quota", "Template", "TenantReport", addonKind}, key.Kind) ||
 		key.Kind == "ManifestWork" && strings.HasPrefix(key.Namespace, protocol.AddonName+"-")
 }
 

@@ -35,9 +35,11 @@ func (r *runner) settle(ctx context.Context, want model, sample uint64) error {
 type audit struct {
 	outlook
 	want model
-	// expected has an entry for each cluster that a tenant is surely on.
+	// expected has an entry for each cluster that a tenant or a FleetPermission is surely on.
 	expected map[tenantOn]*expectation
 	findings []error
+	// keptChildren counts the clusters that keep a FleetPermission under a broken Placement.
+	keptChildren int
 }
 
 func (a *audit) require(holds bool, format string, args ...any) {
@@ -72,8 +74,12 @@ func (a *audit) tallyRest() {
 	if a.hasAddon(switchingCluster) == no {
 		a.tally["rests with the klusterlet as applier"]++
 	}
+	a.tally["children kept under a broken Placement"] += a.keptChildren
 	for on := range a.expected {
 		tenant := a.want.tenants[on.tenant]
+		if tenant == nil {
+			continue
+		}
 		if a.selects(tenant, on.cluster) == perhaps {
 			a.tally["clusters kept under a broken Placement"]++
 		}
@@ -97,6 +103,9 @@ func (a *audit) checkStatuses() {
 		}
 		tenant, isTenant := source.(*tenantv1beta2.Tenant)
 		awaitsPlacement := isTenant && slices.ContainsFunc(tenant.Spec.PlacementRefs, a.isBroken)
+		if parent, isParent := source.(*fleetPermission); isParent {
+			awaitsPlacement = len(parent.Spec.PlacementRefs) > 0 && a.isBroken(placementOf(parent))
+		}
 		allowed := a.allowedStatuses(source, awaitsPlacement)
 		awaitsTemplate := isTenant && a.keepsFenceForTypo(tenant, ready)
 		atRest := awaitsPlacement || awaitsTemplate || !slices.Contains(passingReasons, ready.Reason)
@@ -126,6 +135,9 @@ func (a *audit) allowedStatuses(source client.Object, mayBeUnready bool) []metav
 		placedWithoutAddon := tenant.Spec.PlacementRefs != nil && a.selects(tenant, switchingCluster) == yes && a.hasAddon(switchingCluster) == no
 		faulty = faulty || onNone || placedWithoutAddon
 	}
+	if parent, isParent := source.(*fleetPermission); isParent {
+		faulty = faulty || !slices.ContainsFunc(clusters, func(cluster string) bool { return a.hasChildOn(parent, cluster) != no })
+	}
 	switch {
 	case faulty:
 		return []metav1.ConditionStatus{metav1.ConditionFalse}
@@ -149,6 +161,9 @@ func (a *audit) checkClusters() {
 			total.least, total.most = total.least.Union(e.least), total.most.Union(e.most)
 			if tenant, isTenant := source.(*tenantv1beta2.Tenant); isTenant {
 				a.checkTenant(tenant, cluster, e)
+			}
+			if parent, isParent := source.(*fleetPermission); isParent {
+				a.noteChild(parent, cluster, e)
 			}
 		}
 		err := replay.CompareAccess(a.States[cluster].Access(replay.IsPerson), total.least, total.most)

@@ -83,7 +83,7 @@ type FleetPermissionStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions has Ready. Stalled and Warning are present while they apply.
+	// Conditions has Ready. Stalled, Warning and WithinPeriod are present while they apply.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -19,7 +19,8 @@ import (
 // it finds none.
 func (u *uninstaller) removeFinalizers(ctx context.Context) ([]string, error) {
 	var sources []string
-	for _, kind := range append(slices.Concat(requestKinds, u.tenantKinds()), rbacv1alpha1.GroupVersion.WithKind(permissionKind)) {
+	permissionKinds := []schema.GroupVersionKind{fleetPermissionKind, rbacv1alpha1.GroupVersion.WithKind(permissionKind)}
+	for _, kind := range slices.Concat(requestKinds, u.tenantKinds(), permissionKinds) {
 		removed, err := u.removeFinalizersOf(ctx, kind)
 		if err != nil {
 			return nil, err

@@ -77,7 +77,10 @@ func (u *uninstaller) awaitChanges(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	var pending []string
+	pending, err := u.changingFleetPermissions(ctx)
+	if err != nil {
+		return nil, err
+	}
 	err = u.eachPermission(ctx, func(permission *rbacv1alpha1.ClusterPermission, ready *metav1.Condition) error {
 		name := client.ObjectKeyFromObject(permission)
 		// The klusterlet has a work of a permission with an end only while it revokes that in the agent's place.

@@ -28,32 +28,38 @@ func (u *uninstaller) tenantKinds() []schema.GroupVersionKind {
 	}
 }
 
-// resetTenantStatuses sets the Ready condition of Tenants, and of the kinds that they use, to Unknown. It reads no
-// spec, because one may fail to decode.
+// resetTenantStatuses sets the Ready condition of Tenants, and of the kinds that they use, to Unknown.
 func (u *uninstaller) resetTenantStatuses(ctx context.Context) ([]string, error) {
-	for _, kind := range u.tenantKinds() {
+	const message = "Fleetward is uninstalled: clusters were told to revoke tenants' access, and their namespaces stay"
+	return nil, u.resetStatuses(ctx, message, u.tenantKinds()...)
+}
+
+// resetStatuses leaves the objects of some kinds with no status but an Unknown Ready. It reads no spec, because one may
+// fail to decode.
+func (u *uninstaller) resetStatuses(ctx context.Context, message string, kinds ...schema.GroupVersionKind) error {
+	for _, kind := range kinds {
 		objects, err := u.list(ctx, kind)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, object := range objects {
 			status := v1beta1.Status{Conditions: []metav1.Condition{{
 				Type: v1beta1.ConditionTypeReady, Status: metav1.ConditionUnknown, Reason: reasonUninstalled,
 				ObservedGeneration: object.Generation, LastTransitionTime: metav1.Now(),
-				Message: "Fleetward is uninstalled: clusters were told to revoke tenants' access, and their namespaces stay",
+				Message: message,
 			}}}
 			patch, err := json.Marshal([]map[string]any{{"op": "add", "path": "/status", "value": status}})
 			if err != nil {
-				return nil, err
+				return err
 			}
 			target := &unstructured.Unstructured{}
 			target.SetGroupVersionKind(kind)
 			target.SetNamespace(object.Namespace)
 			target.SetName(object.Name)
 			if err := u.client.Status().Patch(ctx, target, client.RawPatch(types.JSONPatchType, patch)); client.IgnoreNotFound(err) != nil {
-				return nil, fmt.Errorf("updating the status of %s: %w", nameOf(&object), err)
+				return fmt.Errorf("updating the status of %s: %w", nameOf(&object), err)
 			}
 		}
 	}
-	return nil, nil
+	return nil
 }

@@ -87,6 +87,7 @@ func (u *uninstaller) run(ctx context.Context) error {
 		step{"disabling the addon", u.disableAddons},
 		step{"finishing changes under way", u.awaitChanges},
 		step{"stopping the hub", u.stopHub},
+		step{"withdrawing FleetPermissions' statuses", u.resetFleetPermissionStatuses},
 		step{"withdrawing statuses", u.resetPermissionStatuses},
 		step{"withdrawing tenants' statuses", u.resetTenantStatuses},
 		step{"withdrawing requests' statuses", u.resetRequestStatuses},

@@ -656,8 +656,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               conditions:
-                description: Conditions has Ready. Stalled and Warning are present
-                  while they apply.
+                description: Conditions has Ready. Stalled, Warning and WithinPeriod
+                  are present while they apply.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -12,9 +12,16 @@ metadata:
   labels: {{- include "fleetward.labels" . | nindent 4 }}
 rules:
   # Sources, and what rendering them depends on.
+  - apiGroups: [fleetward.io]
+    resources: [fleetpermissions]
+    verbs: [list, watch, patch]
+  - apiGroups: [fleetward.io]
+    resources: [fleetpermissions/status]
+    verbs: [patch]
+  # The hub creates and deletes the ClusterPermissions of FleetPermissions.
   - apiGroups: [rbac.open-cluster-management.io]
     resources: [clusterpermissions]
-    verbs: [get, list, watch, patch]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [rbac.open-cluster-management.io]
     resources: [clusterpermissions/status, clusterpermissions/finalizers]
     verbs: [update]
