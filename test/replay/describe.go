@@ -9,6 +9,7 @@ import (
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 	templatesv1alpha1 "github.com/fleetward/fleetward/api/templates/v1alpha1"
 	tenantv1beta2 "github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
@@ -20,6 +21,8 @@ func ReadyOf(object client.Object) *metav1.Condition {
 	case *rbacv1alpha1.ClusterPermission:
 		return meta.FindStatusCondition(source.Status.Conditions, "Ready")
 	case *templatesv1alpha1.ClusterTemplateInstance:
+		return meta.FindStatusCondition(source.Status.Conditions, "Ready")
+	case *fleetwardv1alpha1.FleetPermission:
 		return meta.FindStatusCondition(source.Status.Conditions, "Ready")
 	case *tenantv1beta2.Tenant:
 		return meta.FindStatusCondition(source.Status.Conditions, "Ready")

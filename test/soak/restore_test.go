@@ -20,7 +20,8 @@ const addonKind = "ManagedClusterAddOn"
 
 // inBackup reports whether a hub's object is one that the restore loses and brings back.
 func inBackup(key replay.Key) bool {
-	return slices.Contains([]string{"ClusterPermission", "Tenant", "Quota", "Template", instanceKind, "TenantReport", addonKind}, key.Kind) ||
+	kinds := []string{"ClusterPermission", "FleetPermission", "Tenant", "Quota", "Template", instanceKind, "TenantReport", addonKind}
+	return slices.Contains(kinds, key.Kind) ||
 		key.Kind == "ManifestWork" && strings.HasPrefix(key.Namespace, protocol.AddonName+"-")
 }
 
