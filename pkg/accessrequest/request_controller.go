@@ -49,7 +49,15 @@ func (c *requestController) Reconcile(ctx context.Context, item reconcile.Reques
 		return reconcile.Result{}, err
 	}
 	f := c.gather(ctx, request)
-	isNew := request.value.Status.Verified == "" && request.value.Status.Outcome == nil
+	status := &request.value.Status
+	hasLostPermission := f.permission == nil && (status.FleetPermission != "" || f.permissionWasSeen)
+	if hasLostPermission && status.FinishedAt == nil {
+		f.unconfirmed, err = c.revokeChildren(ctx, permissionKeyOf(request))
+		if err != nil {
+			return retry.Result(0, err)
+		}
+	}
+	isNew := status.Verified == "" && status.Outcome == nil
 	if isNew {
 		if !c.counting.TryLock() {
 			// Waiting here would let a flood of new requests occupy every worker, and delay a release.

@@ -24,6 +24,8 @@ type facts struct {
 	permission *fleetPermission
 	// permissionWasSeen means that the FleetPermission has existed, even if the status has yet to name it.
 	permissionWasSeen bool
+	// unconfirmed names the clusters that may still have the grant of a FleetPermission that has gone.
+	unconfirmed []string
 	// obstacle is why the hub has just failed to write the FleetPermission, if it has.
 	obstacle  *work.Problem
 	admission admissionState
@@ -163,6 +165,11 @@ func (f *facts) finish(status *requestStatus) metav1.Condition {
 	ending := status.Outcome
 	if status.ExpiresAt != nil && status.ExpiresAt.After(f.now) {
 		status.ExpiresAt = wholeSecond(f.now)
+	}
+	if len(f.unconfirmed) > 0 {
+		status.Phase = fleetwardv1alpha1.RequestEnding
+		return notReady(problemf(source.ReasonDeleting, "%s; these clusters have yet to confirm that the access is gone: %s",
+			ending.Message, text.List(f.unconfirmed, ", ", maxNamed)))
 	}
 	if f.permission == nil || isConfirmedGone(f.permission) {
 		status.Phase, status.FinishedAt = ending.Phase, wholeSecond(f.now)

@@ -90,7 +90,9 @@ func TestAGrantEndsEarlyEvenWithoutTheAdmissionPolicy(t *testing.T) {
 func TestAFleetPermissionThatHasGoneEndsItsRequest(t *testing.T) {
 	w := newWorld(t)
 	w.grant()
-	w.permission = nil
+	w.permission, w.unconfirmed = nil, []string{"west1"}
+	w.Expect(w.advance()).To(And(HavePrefix("Ending False Deleting"), HaveSuffix("west1")))
+	w.unconfirmed = nil
 	w.Expect(w.advance()).To(Equal("Released False Revoked: its FleetPermission was deleted"))
 
 	w = newWorld(t)

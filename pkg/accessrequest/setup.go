@@ -47,9 +47,11 @@ type Options struct {
 
 // hub is what the controllers share: their view of the hub cluster, and each other's queues.
 type hub struct {
-	options    Options
-	api        kubernetes.Interface
-	clusters   client.Reader
+	options Options
+	api     kubernetes.Interface
+	// client reads from the manager's cache, and live from the API server.
+	client     client.Client
+	live       client.Reader
 	placements *placement.Watch
 	// listDeadline ends the wait for the first lists, which begins when this replica first needs one.
 	listDeadline func() time.Time
@@ -72,7 +74,7 @@ func AddControllers(mgr manager.Manager, placements *placement.Watch, options Op
 	objects, dynamicErr := dynamic.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	metadataClient, metadataErr := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	h := &hub{
-		options: options, api: api, clusters: mgr.GetCache(), placements: placements,
+		options: options, api: api, client: mgr.GetClient(), live: mgr.GetAPIReader(), placements: placements,
 		listDeadline:   sync.OnceValue(func() time.Time { return time.Now().Add(watchcache.FirstListTimeout) }),
 		admissionQueue: queue.New("accessadmission", options.Clock),
 		policyQueue:    queue.New("accesspolicy", options.Clock),
@@ -94,7 +96,7 @@ func AddControllers(mgr manager.Manager, placements *placement.Watch, options Op
 		mgr.Add(watch),
 		h.admissionQueue.AddController(mgr, 1, admission),
 		h.policyQueue.AddController(mgr, workers, policies, h.watchClusters(mgr)),
-		h.requestQueue.AddController(mgr, workers, &requestController{hub: h, admission: admission}),
+		h.requestQueue.AddController(mgr, workers, &requestController{hub: h, admission: admission}, h.watchChildren(mgr)),
 		h.grantQueue.AddController(mgr, workers, grantController{h}),
 	)
 }
@@ -108,7 +110,7 @@ func (h *hub) chooserIn(ctx context.Context, namespace string) chooser {
 		for _, ref := range refs {
 			request.Placements = append(request.Placements, types.NamespacedName{Namespace: namespace, Name: ref.Name})
 		}
-		clusters, err := placement.ListClusters(ctx, h.clusters)
+		clusters, err := placement.ListClusters(ctx, h.client)
 		if err != nil {
 			chosen := placement.NewChoice()
 			chosen.Waits = append(chosen.Waits, *problemf(placement.ReasonBroken, "ManagedClusters cannot be read: %v", err))

@@ -151,7 +151,7 @@ func (h *hub) requestChanged(request *storedRequest) {
 
 func (h *hub) permissionChanged(permission *storedPermission) {
 	if !carriesGrant(permission) {
-		h.wakeRequestsNaming(permission)
+		h.wakeRequestOf(keyOf(permission))
 		return
 	}
 	requestKey := annotatedKey(permission, fleetwardv1alpha1.RequestAnnotation)
@@ -165,13 +165,13 @@ func (h *hub) permissionChanged(permission *storedPermission) {
 	wake(h.policyQueue, priority.Routine, annotatedKey(permission, fleetwardv1alpha1.PolicyAnnotation))
 }
 
-// wakeRequestsNaming finds the request of a FleetPermission that lacks the marks, by its name alone.
-func (h *hub) wakeRequestsNaming(permission *storedPermission) {
-	if !strings.HasPrefix(permission.GetName(), permissionPrefix) {
+// wakeRequestOf finds the request of a FleetPermission that has gone or lacks the marks, by its name alone.
+func (h *hub) wakeRequestOf(permission types.NamespacedName) {
+	if !strings.HasPrefix(permission.Name, permissionPrefix) {
 		return
 	}
 	for _, request := range h.requests.All() {
-		if request.value.Status.FinishedAt == nil && permissionKeyOf(request) == keyOf(permission) {
+		if request.value.Status.FinishedAt == nil && permissionKeyOf(request) == permission {
 			wake(h.requestQueue, priority.Change, keyOf(request))
 		}
 	}
