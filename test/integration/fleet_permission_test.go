@@ -366,3 +366,28 @@ func TestNoRoleOfTheInstallationGivesFleetPermissionsToAdminOrEdit(t *testing.T)
 	g.Expect(holders).To(ContainElement("fleetward:hub"))
 	g.Expect(holders).NotTo(ContainElement(BeElementOf("admin", "edit", "view")))
 }
+
+func TestAFleetPermissionStartsEndsAndStaysAsARecord(t *testing.T) {
+	e := placed(throughAgent(t))
+	in := func(delay time.Duration) string { return e.clock.Now().Add(delay).UTC().Format(time.RFC3339) }
+	e.permitFleet(onItsPlacement+", notBefore: '"+in(time.Hour)+"', expiresAt: '"+in(5*time.Hour)+"'", "kim")
+	e.expectStatus(e.parent(), "False NotYetValid")
+	e.Expect(boundIn(e.name)()).To(BeEmpty())
+	e.clock.Step(time.Hour)
+	e.expectReady(e.parent())
+	e.Expect(boundIn(e.name)()).To(ConsistOf("kim"))
+
+	e.clock.Step(3*time.Hour + 30*time.Minute)
+	e.Eventually(eventsOf(e.name)).Should(ContainElement(HavePrefix("EndsSoon")))
+	e.clock.Step(time.Hour)
+	e.expectStatus(e.parent(), "False Expired")
+	e.Expect(boundIn(e.name)()).To(BeEmpty())
+	e.Expect(eventsOf(e.child().Name)()).NotTo(ContainElement(HavePrefix("EndsSoon")))
+
+	e.delete(e.child())
+	e.Eventually(exists(e.child())).Should(BeFalse())
+	e.Consistently(exists(e.child()), aWhile).Should(BeFalse())
+	e.expectStatus(e.parent(), "False Expired")
+	e.permitFleet(onItsPlacement+", expiresAt: '"+in(time.Hour)+"'", "kim")
+	e.expectBound("kim")
+}
