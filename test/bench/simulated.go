@@ -172,6 +172,11 @@ func (a *agents) serve(ctx context.Context) {
 
 func (a *agents) apply(ctx context.Context, name types.NamespacedName) error {
 	work, found := a.works.Get(name.Namespace, name.Name)
+	if found && work.DeletionTimestamp != nil {
+		// An agent lets a deleted work go once its objects are gone.
+		release := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))
+		return client.IgnoreNotFound(a.hub.Patch(ctx, work.DeepCopy(), release))
+	}
 	if !found || len(work.Status.Conditions) > 0 && work.Status.Conditions[0].ObservedGeneration == work.Generation {
 		return nil
 	}
