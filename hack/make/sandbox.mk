@@ -32,5 +32,5 @@ down: $(if $(wildcard $(SANDBOX)),,sandbox) ## Stop the local fleet
 	@'$(SANDBOX)' down
 
 .PHONY: demo
-demo: $(if $(BIN),,build) sandbox ## Show a ClusterPermission and a Tenant at work on a temporary fleet
+demo: $(if $(BIN),,build) sandbox ## Show a ClusterPermission, a Tenant and a request for access on a temporary fleet
 	@$(ISOLATE) '$(SANDBOX)' demo --bin='$(BIN)'

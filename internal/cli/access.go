@@ -23,7 +23,7 @@ func (a *app) accessCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "access [--user USER] [--group GROUP] [--cluster CLUSTER] [-n NAMESPACE]",
 		Short: "List the grants across the fleet, and whether each is applied",
-		Long: "Lists what ClusterPermissions, Tenants and the agent's hand-written works grant. Bindings that others made on a\n" +
+		Long: "Lists what permissions, requests, Tenants and the agent's hand-written works grant. Bindings that others made on a\n" +
 			"cluster are not known to the hub. Nor is most group membership: give a user's groups with --group.\n" +
 			"Here -n is a namespace on the managed clusters, and keeps the grants in it and those across a whole cluster.",
 		Example: "  kubectl fleetward access --user dana@example.com --group on-call\n" +
@@ -43,7 +43,10 @@ func (a *app) accessCommand() *cobra.Command {
 			if namespace := *a.kubeconfig.Namespace; namespace != "" {
 				audit.KeepNamespace(namespace)
 			}
-			if printDataWithList(a, fleet.Audit{Grants: []fleet.Grant{}, Unconfirmed: audit.Unconfirmed}, "grants", audit.Grants) {
+			a.warnOfEach(audit.Omissions)
+			withoutGrants := audit
+			withoutGrants.Grants = []fleet.Grant{}
+			if printDataWithList(a, withoutGrants, "grants", audit.Grants) {
 				return nil
 			}
 			a.printGrants(audit)

@@ -67,7 +67,7 @@ func (a *app) diffCommand() *cobra.Command {
 			if !printDataWithList(a, withoutChanges, "changes", difference.Changes) {
 				a.printDifference(difference)
 			}
-			return foundIf(len(difference.Changes)+len(difference.Restrictions)+len(difference.Unforeseen)+len(difference.Faults) > 0)
+			return foundIf(len(difference.Changes)+linesAboveTable(difference) > 0)
 		},
 	}
 	addFiles(command, &paths)
@@ -77,7 +77,7 @@ func (a *app) diffCommand() *cobra.Command {
 	command.Flags().BoolVar(&takeover, "takeover", false,
 		"Compare with what OCM's cluster-permission controller has in force, as if Fleetward replaced it")
 	command.Flags().BoolVar(&prune, "prune", false,
-		"Take the ClusterPermissions, Tenants and ClusterTemplateInstances that are not in the files to be deleted")
+		"Take the permissions, AccessPolicies, Tenants and ClusterTemplateInstances that are not in the files to be deleted")
 	return command
 }
 
@@ -118,10 +118,13 @@ func (a *app) acceptedObjects(
 	return accepted, skipped, nil
 }
 
+// linesAboveTable counts what a difference has beside gains and losses of roles, less its warnings.
+func linesAboveTable(difference fleet.Difference) int {
+	return len(difference.Restrictions) + len(difference.Policies) + len(difference.Unforeseen) + len(difference.Faults)
+}
+
 func (a *app) printDifference(difference fleet.Difference) {
-	for _, warning := range difference.Warnings {
-		a.warn("%s", warning)
-	}
+	a.warnOfEach(difference.Warnings)
 	for _, fault := range difference.Faults {
 		a.out.Line(display.Text{Style: display.Red, Value: "!  "}, display.Text{Value: fault})
 	}
@@ -129,8 +132,9 @@ func (a *app) printDifference(difference fleet.Difference) {
 		a.out.Line(display.Text{Style: display.Yellow, Value: "?  "}, display.Text{Value: unforeseen})
 	}
 	a.printRestrictions(difference.Restrictions)
+	a.printPolicyChanges(difference.Policies)
 	if len(difference.Changes) == 0 {
-		if len(difference.Restrictions)+len(difference.Unforeseen)+len(difference.Faults) == 0 {
+		if linesAboveTable(difference) == 0 {
 			a.errOut.Linef("No change in access.")
 		}
 		return

@@ -67,8 +67,8 @@ func (a *app) readFiles(paths []string) ([]*fleet.Document, []fleet.Finding, err
 	}
 	if err == nil && len(documents) == 0 && count(findings, fleet.Fault) == 0 && !choosesClusters {
 		printFindings(a.errOut, findings)
-		err = fmt.Errorf("there is no ClusterPermission, Tenant, Quota, Template, ClusterTemplateInstance or IntegrationConfig in %s",
-			strings.Join(paths, ", "))
+		err = fmt.Errorf("there is no ClusterPermission, FleetPermission, AccessPolicy, AccessRequest, Tenant, Quota, Template, "+
+			"ClusterTemplateInstance or IntegrationConfig in %s", strings.Join(paths, ", "))
 	}
 	return documents, findings, err
 }

@@ -2,10 +2,12 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -29,6 +31,8 @@ type fakeHub struct {
 	objects   []string
 	resource  schema.GroupVersionResource
 	namespace string
+	// forbidden has the resources that the caller may not list.
+	forbidden []string
 }
 
 func hubWith(objects ...string) fakeHub { return fakeHub{objects: objects} }
@@ -48,6 +52,9 @@ func (h fakeHub) Namespace(namespace string) dynamic.ResourceInterface {
 }
 
 func (h fakeHub) List(_ context.Context, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
+	if slices.Contains(h.forbidden, h.resource.Resource) {
+		return nil, apierrors.NewForbidden(h.resource.GroupResource(), "", errors.New("no role"))
+	}
 	list, served := &unstructured.UnstructuredList{}, false
 	selector, err := labels.Parse(options.LabelSelector)
 	if err != nil {

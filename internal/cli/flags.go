@@ -47,6 +47,9 @@ func idleFlags(command *cobra.Command) (names []string, why string) {
 	case "version", "completion":
 		return allBut(), "it reads no hub and no files"
 	}
+	if slices.Contains(requestCommands, top.Name()) {
+		return []string{flagConfigNamespace, flagHubNamespace}, "a request is in its policy's namespace, which -n gives"
+	}
 	return nil, ""
 }
 
@@ -67,6 +70,9 @@ func (a *app) checkFlags(command *cobra.Command) error {
 		if flags.Changed(name) && len(validation.IsDNS1123Label(flags.Lookup(name).Value.String())) > 0 {
 			return fmt.Errorf("--%s: %q cannot be a namespace's name", name, flags.Lookup(name).Value)
 		}
+	}
+	if a.timeout < 0 {
+		return fmt.Errorf("--%s cannot be negative", flagTimeout)
 	}
 	// Files can be read without a kubeconfig, but one that is asked for must be usable.
 	readsOnlyFiles := slices.Contains([]string{"check", "render", "convert"}, command.Name())

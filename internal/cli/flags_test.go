@@ -72,7 +72,7 @@ var flagValues = map[string]string{
 	"server": "https://c.invalid", "takeover": "true", "skip-charts": "true", "kube-version": "1.30", "tls-server-name": "c", "token": "c", "user": "ana",
 }
 
-// The flags of cost have their own tests. Nothing here connects to a hub.
+// The flags of cost and of the commands for requests have their own tests. Nothing here connects to a hub.
 func TestEveryFlagChangesWhatItsCommandDoes(t *testing.T) {
 	g := NewWithT(t)
 	const ocm = "{apiVersion: cluster.open-cluster-management.io/"
@@ -130,7 +130,7 @@ func TestEveryFlagChangesWhatItsCommandDoes(t *testing.T) {
 		return fmt.Sprint(a.run(t.Context(), args), out, errOut)
 	}
 	for _, command := range newApp(genericiooptions.NewTestIOStreamsDiscard()).rootCommand().Commands() {
-		if command.Name() == "cost" {
+		if command.Name() == "cost" || slices.Contains(requestCommands, command.Name()) {
 			continue
 		}
 		args := []string{command.Name()}

@@ -60,6 +60,12 @@ func (a *app) warn(format string, args ...any) {
 	a.errOut.Line(display.Textf(display.Yellow, "warning: "), display.Textf(display.Plain, format, args...))
 }
 
+func (a *app) warnOfEach(warnings []string) {
+	for _, warning := range warnings {
+		a.warn("%s", warning)
+	}
+}
+
 func (a *app) note(format string, args ...any) {
 	a.errOut.Line(display.Textf(display.Blue, "note: "), display.Textf(display.Plain, format, args...))
 }

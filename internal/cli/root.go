@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/cli-runtime/pkg/printers"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/klog/v2"
 
@@ -39,7 +41,11 @@ type app struct {
 	configNamespace, hubNamespace string
 	// cluster and format are the values of flags that most commands have.
 	cluster, format string
-	skipCharts      bool
+	// timeout limits how long a command follows a request.
+	timeout time.Duration
+	// isInteractive is set if standard input is a terminal. No command asks a question otherwise.
+	isInteractive bool
+	skipCharts    bool
 }
 
 // Run runs the plugin, and returns its exit code.
@@ -56,6 +62,7 @@ func newApp(streams genericiooptions.IOStreams) *app {
 		kubeconfig: genericclioptions.NewConfigFlags(true),
 	}
 	a.connect = a.dial
+	a.isInteractive = printers.IsTerminal(streams.In)
 	return a
 }
 
@@ -82,9 +89,9 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:         "kubectl-fleetward",
 		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl fleetward"},
-		Short:       "Check ClusterPermissions and Tenants before applying them, and see who can do what",
-		Long: "Check ClusterPermissions and Tenants before applying them, and see who can do what.\n\n" +
-			"No command changes anything. " +
+		Short:       "Check permissions and tenants before applying them, see who can do what, and ask for access",
+		Long: "Check permissions and tenants before applying them, see who can do what, and ask for access.\n\n" +
+			"Only request, approve, deny and release change anything.\n" +
 			"The exit code is 1 for a fault, a difference or something that is not ready, and 2 for an error.",
 		Version:           version.String(),
 		SilenceErrors:     true,
@@ -110,6 +117,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.hubNamespace, flagHubNamespace, "fleetward", "The namespace that Fleetward is installed in")
 	completeFlag(root, flagContext, a.completeContexts)
 
+	root.AddCommand(a.requestCommand(), a.requestsCommand(), a.approveCommand(), a.denyCommand(), a.releaseCommand())
 	root.AddCommand(
 		a.checkCommand(), a.renderCommand(), a.diffCommand(), a.statusCommand(),
 		a.accessCommand(), a.costCommand(), a.convertCommand(), a.versionCommand(),

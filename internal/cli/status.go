@@ -18,6 +18,8 @@ import (
 type statusReport struct {
 	Ready   bool                 `json:"ready"`
 	Sources []fleet.SourceStatus `json:"sources"`
+	// Omissions say what the caller may not list.
+	Omissions []string `json:"omissions,omitempty"`
 }
 
 func kindWords() []string {
@@ -68,8 +70,9 @@ func pickOf(args []string) (pick fleet.Ref, err error) {
 // checkPick refuses a namespace or a cluster that has no meaning for the kind that is picked.
 func (a *app) checkPick(pick fleet.Ref) error {
 	namespace := *a.kubeconfig.Namespace
-	isNamespaced := pick.Kind == "" || pick.Kind == fleet.KindPermission || pick.Kind == fleet.KindConfig
-	isOnClusters := pick.Kind == "" || pick.Kind == fleet.KindPermission || pick.Kind == fleet.KindTenant
+	mayGrant := slices.Contains([]string{"", fleet.KindPermission, fleet.KindFleetPermission, fleet.KindRequest}, pick.Kind)
+	isNamespaced := mayGrant || pick.Kind == fleet.KindPolicy || pick.Kind == fleet.KindConfig
+	isOnClusters := mayGrant || pick.Kind == fleet.KindTenant
 	switch {
 	case !isNamespaced && cmp.Or(pick.Namespace, namespace) != "":
 		return fmt.Errorf("a %s is in no namespace, so give none", pick.Kind)
@@ -129,12 +132,11 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			sources := slices.DeleteFunc(snapshot.Status(), func(source fleet.SourceStatus) bool {
-				differs := func(picked, value string) bool { return picked != "" && value != "" && picked != value }
-				isEitherTemplate := pick.Kind == fleet.KindTemplate && source.Kind == fleet.KindNewerTemplate
-				isOtherKind := differs(pick.Kind, source.Kind) && !isEitherTemplate
-				return isOtherKind || differs(pick.Namespace, source.Namespace) || differs(pick.Name, source.Name)
-			})
+			if !snapshot.MayList(pick.Kind) {
+				return fmt.Errorf("you may not list %s", fleet.Resources[pick.Kind].GroupResource())
+			}
+			a.warnOfEach(snapshot.Omissions())
+			sources := picked(snapshot.Status(), pick, all)
 			if pick.Name != "" && len(sources) == 0 {
 				return fmt.Errorf("there is no %s", strings.TrimSuffix(pick.String()+" on "+a.cluster, " on "))
 			}
@@ -148,7 +150,7 @@ func (a *app) statusCommand() *cobra.Command {
 				}
 			}
 			allIsWell := ready+atRest == len(sources)
-			if !printDataWithList(a, statusReport{allIsWell, []fleet.SourceStatus{}}, "sources", sources) {
+			if !printDataWithList(a, statusReport{allIsWell, []fleet.SourceStatus{}, snapshot.Omissions()}, "sources", sources) {
 				printTrees(a.out, sources, all || pick.Name != "")
 				a.out.Linef("%d of %s ready%s%s", ready, text.Count(len(sources), "source"), outsidePeriod(atRest), withWarnings(sources))
 			}
@@ -158,6 +160,6 @@ func (a *app) statusCommand() *cobra.Command {
 	a.addOutput(command)
 	a.addCluster(command, "Show what is on one managed cluster")
 	command.Flags().BoolVar(&all, "all", false,
-		"Also list every manifest that is applied and every cluster that is ready, as for a named source")
+		"Also list finished requests, and as for a named source every manifest that is applied and every cluster that is ready")
 	return command
 }

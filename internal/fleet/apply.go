@@ -15,12 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
-
-	"github.com/fleetward/fleetward/pkg/tenant"
 )
 
 // With returns the snapshot as it would be once some documents were applied. Of the unchecked objects, which are of
-// other kinds, it notes those that may move a tenant. With prune, the ClusterPermissions, Tenants and
+// other kinds, it notes those that may change who is on which cluster. With prune, the permissions, policies, Tenants and
 // ClusterTemplateInstances that are not among the documents are deleted.
 func (s *Snapshot) With(applied []*Document, unchecked []*unstructured.Unstructured, prune bool) (*Snapshot, error) {
 	after, err := s.withFiles(maxEffortToKeep, applied, unchecked, prune)
@@ -63,6 +61,7 @@ func (s *Snapshot) withFiles(limit effort, applied []*Document, unchecked []*uns
 			return nil, fmt.Errorf("applying %s: %w", refOf(object), err)
 		}
 	}
+	after.finishApplying(s, applied, prune)
 	after.namespaces = slices.Collect(maps.Values(namespaces))
 	added, err := after.effortBeyond(s, limit)
 	if err != nil {
@@ -72,8 +71,8 @@ func (s *Snapshot) withFiles(limit effort, applied []*Document, unchecked []*uns
 	return &after, after.notePlacements(unchecked)
 }
 
-// beingDeleted returns an object as it is after kubectl delete. A ClusterTemplateInstance that was simply left out
-// would count as missing, and the tenants would keep its objects.
+// beingDeleted returns an object as it is after kubectl delete. One that was simply left out would count as
+// missing, which takes nothing away.
 func beingDeleted(object *unstructured.Unstructured) *unstructured.Unstructured {
 	object = object.DeepCopy()
 	object.SetDeletionTimestamp(new(metav1.Unix(1, 0)))
@@ -86,7 +85,7 @@ func withoutHubNotes(object *unstructured.Unstructured) *unstructured.Unstructur
 	object = &unstructured.Unstructured{Object: maps.Clone(object.Object)}
 	object.Object["metadata"] = runtime.DeepCopyJSONValue(object.Object["metadata"])
 	annotations := object.GetAnnotations()
-	maps.DeleteFunc(annotations, func(key, _ string) bool { return tenant.IsHubAnnotation(key) })
+	maps.DeleteFunc(annotations, func(key, _ string) bool { return isHubAnnotation(key) })
 	object.SetAnnotations(annotations)
 	return object
 }
@@ -138,7 +137,7 @@ func (s *Snapshot) apply(stored, file *unstructured.Unstructured, cleared [][]st
 	// The hub's own annotations survive. kubectl always sends an annotation of its own, and so never removes the
 	// whole map.
 	for key, value := range stored.GetAnnotations() {
-		if tenant.IsHubAnnotation(key) {
+		if isHubAnnotation(key) {
 			merged.SetAnnotations(labels.Merge(merged.GetAnnotations(), labels.Set{key: value}))
 		}
 	}

@@ -31,7 +31,7 @@ func DefaultNamespaceOf(object *unstructured.Unstructured, namespace string) {
 	}
 }
 
-// notePlacements names the tenants whose Placements, or the cluster sets behind those, the files would change.
+// notePlacements names the objects whose Placements, or the cluster sets behind those, the files would change.
 func (s *Snapshot) notePlacements(unchecked []*unstructured.Unstructured) error {
 	var changed []Ref
 	for _, file := range unchecked {
@@ -61,16 +61,15 @@ func (s *Snapshot) notePlacements(unchecked []*unstructured.Unstructured) error 
 	for _, ref := range changed {
 		insertAt(byScope, ref.scope(), ref)
 	}
-	for _, name := range p.tenantNames {
+	for user, placements := range p.placementsByUser() {
 		scopes := sets.New[types.NamespacedName]()
-		for _, placement := range p.tenants.Placements(name) {
+		for _, placement := range placements {
 			scopes.Insert(placement, types.NamespacedName{Namespace: placement.Namespace}, types.NamespacedName{})
 		}
 		var lines []string
 		for scope := range scopes {
 			for ref := range byScope[scope] {
-				lines = append(lines, fmt.Sprintf("%s/%s: %s changes, and only OCM knows which clusters it will select",
-					KindTenant, name, ref))
+				lines = append(lines, fmt.Sprintf("%s: %s changes, and only OCM knows which clusters it will select", user, ref))
 			}
 		}
 		s.unforeseen = append(s.unforeseen, lines...)

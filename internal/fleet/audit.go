@@ -37,7 +37,7 @@ const (
 // Grant is some access, and what gives it.
 type Grant struct {
 	Access
-	// Source is "<kind>/<name>".
+	// Source is "<kind>/<name>", or "<kind>/<namespace>/<name>" for a FleetPermission or an AccessRequest.
 	Source string `json:"source"`
 	// Object is the binding or AppProject on the cluster, as "<kind>/<name>".
 	Object string `json:"object"`
@@ -53,8 +53,12 @@ type Audit struct {
 	Grants []Grant `json:"grants"`
 	// Unconfirmed names each source that may still give more on a cluster than Grants shows.
 	Unconfirmed []UnconfirmedSource `json:"unconfirmed,omitempty"`
+	// Omissions say what the caller may not list.
+	Omissions []string `json:"omissions,omitempty"`
 
 	readAt time.Time
+	// originNamed is that of the snapshot.
+	originNamed func(cluster, source string) string
 }
 
 // UnconfirmedSource is a source whose last change a cluster has not confirmed.
@@ -116,16 +120,18 @@ func (s *Snapshot) Audit(of Identity) (Audit, error) {
 		return Audit{}, err
 	}
 	audit, groups := Audit{Grants: []Grant{}, Unconfirmed: s.checkHubNamespace(), readAt: s.now}, s.groupsOf(of.User)
+	audit.Omissions, audit.originNamed = s.Omissions(), s.originNamed
 	for _, cluster := range s.clusterNames() {
 		picks := of.picker(groups[protocol.AgentNamespace(cluster)])
 		for _, grant := range p.grantsOn(cluster) {
 			if picks(grant.Access) {
+				grant.Source = s.originNamed(cluster, grant.Source)
 				audit.Grants = append(audit.Grants, grant)
 			}
 		}
 		for _, works := range s.worksOn(cluster) {
 			if cause := works.Unconfirmed(); cause != "" && works.Kind != protocol.KindGuard {
-				audit.Unconfirmed = append(audit.Unconfirmed, UnconfirmedSource{cluster, sourceOf(works).source(), cause})
+				audit.Unconfirmed = append(audit.Unconfirmed, UnconfirmedSource{cluster, s.originOf(sourceOf(works)).source(), cause})
 			}
 		}
 	}

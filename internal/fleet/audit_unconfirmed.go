@@ -44,6 +44,9 @@ func (a *Audit) AddUnconfirmed(sources []UnconfirmedSource) {
 		known[subject{unconfirmed.Cluster, unconfirmed.Source}] = i
 	}
 	for _, unconfirmed := range sources {
+		if a.originNamed != nil {
+			unconfirmed.Source = a.originNamed(unconfirmed.Cluster, unconfirmed.Source)
+		}
 		about := subject{unconfirmed.Cluster, unconfirmed.Source}
 		if at, found := known[about]; found {
 			a.Unconfirmed[at].Cause += "; " + unconfirmed.Cause

@@ -47,13 +47,15 @@ type Difference struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Unforeseen names what may change access beyond Changes.
 	Unforeseen []string `json:"unforeseen,omitempty"`
+	// Policies are the changes in who may ask for access, or approve that.
+	Policies []PolicyChange `json:"policies,omitempty"`
 }
 
 // specFaults are the faults that concern every cluster.
 type specFaults struct{ ofTemplates, others sets.Set[string] }
 
 func (p *plan) specFaults() specFaults {
-	faults := specFaults{sets.New[string](), sets.New[string]()}
+	faults := specFaults{sets.New[string](), sets.New(p.parentFaults()...)}
 	for _, ref := range slices.Concat(p.refs(KindTemplate), p.refs(KindNewerTemplate), p.refs(KindInstance), p.refs(KindTenant)) {
 		for _, fault := range p.tenants.Check(ref.Kind, "", ref.Name).Faults {
 			described := ref.String() + ": " + fault.Field + ": " + fault.Message
@@ -124,6 +126,9 @@ func compare(
 	var ofRestrictions []string
 	difference.Restrictions, ofRestrictions = restrictionChanges(placedBefore, placedAfter)
 	unforeseen.Insert(ofRestrictions...)
+	policyChanges, policyFaults := comparePolicies(before, after)
+	difference.Policies = policyChanges
+	warnings.Insert(policyFaults...)
 	difference.Warnings, difference.Unforeseen = sets.List(warnings), sets.List(unforeseen)
 	return difference, nil
 }

@@ -62,9 +62,10 @@ func (c *clusterAccess) rightsOf(access Access) (rights sets.Set[string], define
 func (c *clusterAccess) addDelivered(s *Snapshot, picks func(Ref) bool) {
 	for _, works := range s.worksOn(c.cluster) {
 		if source := sourceOf(works); picks(source) {
+			origin := s.originOf(source)
 			for _, object := range works.Objects() {
 				if !object.Leaving && !protocol.IsConflict(object.Reason) {
-					c.add(source, object.Manifest, deliveredAccess(c.cluster, object))
+					c.add(origin, object.Manifest, deliveredAccess(c.cluster, object))
 				}
 			}
 		}
@@ -76,18 +77,19 @@ func (p *plan) desiredAccess(cluster string) *clusterAccess {
 	c := newClusterAccess(cluster, p.now)
 	// Hand-written works, and the works of a missing source, have no spec to render. They stay as they are.
 	c.addDelivered(p.Snapshot, func(source Ref) bool {
-		stillMissing := p.missing.Has(source) && p.objects[source] == nil
+		stillMissing := p.missing.Has(source) && p.objects[source] == nil && p.originOf(source) == source
 		return !isSource(source.Kind) || stillMissing
 	})
 	for _, d := range p.desiredOn(cluster) {
+		origin := p.originOf(d.source)
 		for _, line := range d.unforeseen {
-			c.unforeseen.Insert(d.source.String() + ": " + line)
+			c.unforeseen.Insert(origin.String() + ": " + line)
 		}
 		for _, fault := range d.faults {
-			c.faults.Insert(d.source.String() + ": " + fault)
+			c.faults.Insert(origin.String() + ": " + fault)
 		}
 		if d.undeliverable != "" {
-			c.faults.Insert(d.source.String() + ": " + d.undeliverable)
+			c.faults.Insert(origin.String() + ": " + d.undeliverable)
 			continue
 		}
 		if d.source.Kind == KindTenant {
@@ -102,7 +104,7 @@ func (p *plan) desiredAccess(cluster string) *clusterAccess {
 			if d.unmetNeed(object) != "" {
 				granted = slices.DeleteFunc(granted, func(a Access) bool { return !bound().Has(grantOf(a, d.source, object.Key())) })
 			}
-			c.add(d.source, object.Manifest, granted)
+			c.add(origin, object.Manifest, granted)
 		}
 	}
 	return c

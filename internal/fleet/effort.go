@@ -80,7 +80,7 @@ func (s *Snapshot) estimateEffort(start, limit effort) (effort, error) {
 		name, _, _ := unstructured.NestedString(s.objects[ref].Object, "spec", "template") // A wrong type is reported elsewhere.
 		e.instanceTemplates = append(e.instanceTemplates, name)
 	}
-	for _, ref := range append(s.refs(KindTenant), s.refs(KindPermission)...) {
+	for _, ref := range slices.Concat(s.refs(KindTenant), s.refs(KindPermission), s.refs(KindFleetPermission)) {
 		if ref.Kind == KindTenant {
 			e.addTenant(s.objects[ref])
 		} else {

@@ -49,12 +49,16 @@ var Resources = map[string]schema.GroupVersionResource{
 
 	KindNewerTemplate: templatesv1alpha1.GroupVersion.WithResource("templates"),
 	KindInstance:      templatesv1alpha1.GroupVersion.WithResource("clustertemplateinstances"),
+
+	KindFleetPermission: fleetwardv1alpha1.GroupVersion.WithResource("fleetpermissions"),
+	KindPolicy:          fleetwardv1alpha1.GroupVersion.WithResource("accesspolicies"),
+	KindRequest:         fleetwardv1alpha1.GroupVersion.WithResource("accessrequests"),
 }
 
 // ClusterResource is the resource of ManagedClusters.
 var ClusterResource = schema.GroupVersion(clusterv1.GroupVersion).WithResource("managedclusters")
 
-// Hub reads a hub, and never writes to it. It lists without discovery, and takes a kind that is not
+// Hub reads a hub, and writes only AccessRequests. It lists without discovery, and takes a kind that is not
 // served to have no objects: Fleetward may not be installed yet.
 type Hub struct {
 	// Client is dynamic, since a stored Tenant need not fit its type.
@@ -118,6 +122,7 @@ func (h Hub) Read(ctx context.Context, scope Scope) (*Snapshot, error) {
 		return nil, err
 	}
 	s.groupWorks(manifestWorks)
+	s.indexParents()
 	if scope.Cluster != "" && s.clusters[scope.Cluster] == nil && len(s.works)+len(s.refs(KindPermission)) == 0 {
 		return nil, fmt.Errorf("there is no ManagedCluster %q", scope.Cluster)
 	}
@@ -165,13 +170,19 @@ func (s *Snapshot) groupWorks(manifestWorks []*workv1.ManifestWork) {
 func (s *Snapshot) readSources(r *parallelLists, scope Scope) {
 	for kind, resource := range Resources {
 		q := query{resource: resource}
-		if scope.StatusOnly {
+		if withoutKind[kind] != "" {
+			q.onForbidden = func() { s.forbidden.Insert(kind) }
+		}
+		// A request's spec is small, and its decisions tell how it ends.
+		if scope.StatusOnly && kind != KindRequest {
 			q.trim = dropSpec
 		}
 		if kind == KindPermission {
 			q.namespace = scope.Cluster
 		}
-		if kind == KindPermission || !scope.PermissionsOnly {
+		// A status shows children under their parent.
+		isOfPermissions := kind == KindPermission || kind == KindFleetPermission && scope.StatusOnly
+		if isOfPermissions || !scope.PermissionsOnly {
 			read(r, q, s.keep)
 		}
 	}

@@ -24,6 +24,8 @@ type query struct {
 	required bool
 	// trim, if it is set, drops the parts of an object that will not be read.
 	trim func(*unstructured.Unstructured)
+	// onForbidden, if it is set, is called in place of failing when the caller may not list the resource.
+	onForbidden func()
 }
 
 func named(name string) metav1.ListOptions {
@@ -79,10 +81,17 @@ const pageSize = 100
 func read[T any](r *parallelLists, q query, visit func(*T)) {
 	q.options.Limit = pageSize
 	r.group.Go(func() error {
-		return each(r.ctx, r.client, q, func(object *T) {
+		err := each(r.ctx, r.client, q, func(object *T) {
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			visit(object)
 		})
+		if q.onForbidden == nil || !apierrors.IsForbidden(err) {
+			return err
+		}
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		q.onForbidden()
+		return nil
 	})
 }

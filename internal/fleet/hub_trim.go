@@ -11,13 +11,18 @@ import (
 
 // This file cuts the hub's objects down to what a status needs, so that its memory does not grow with the size of Templates.
 
+// keptAnnotations have a permission's start and end, and tell whose child it is.
+var keptAnnotations = []string{
+	protocol.NotBeforeAnnotation, protocol.ExpiresAtAnnotation, protocol.FleetPermissionAnnotation, protocol.MadeInAnnotation,
+}
+
 // dropSpec keeps a source's metadata and status. It drops the annotations' values, since kubectl keeps a copy of the
-// spec there. The start and the end stay, and so do the keys, which may be misspellings of theirs.
+// spec there. The keys stay, since they may be misspellings of those of the start and the end.
 func dropSpec(source *unstructured.Unstructured) {
 	keepFields(source.Object, "status")
 	annotations := source.GetAnnotations()
 	for key := range annotations {
-		if key != protocol.NotBeforeAnnotation && key != protocol.ExpiresAtAnnotation {
+		if !slices.Contains(keptAnnotations, key) {
 			annotations[key] = ""
 		}
 	}

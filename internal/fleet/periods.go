@@ -110,10 +110,22 @@ func (c Change) Timing() string {
 	return cmp.Or(c.Period, always) + " (was " + cmp.Or(c.PeriodBefore, always) + ")"
 }
 
+const (
+	startAnnotation = "metadata.annotations[" + protocol.NotBeforeAnnotation + "]"
+	endAnnotation   = "metadata.annotations[" + protocol.ExpiresAtAnnotation + "]"
+)
+
+// inSpecOf returns where a source has a field of its ClusterPermission. A FleetPermission has its times in its spec.
+func inSpecOf(ref Ref, field string) string {
+	if ref.Kind != KindFleetPermission {
+		return field
+	}
+	return strings.NewReplacer(startAnnotation, "spec.notBefore", endAnnotation, "spec.expiresAt").Replace(field)
+}
+
 // checkPeriod notes what a permission's times mean today. A permission that has ended loses its objects.
 func (r *Review) checkPeriod(ref Ref, rendered *clusterpermission.Rendered) {
-	const startField = "metadata.annotations[" + protocol.NotBeforeAnnotation + "]"
-	const endField = "metadata.annotations[" + protocol.ExpiresAtAnnotation + "]"
+	startField, endField := inSpecOf(ref, startAnnotation), inSpecOf(ref, endAnnotation)
 	period := rendered.Period
 	if period.At(r.assumed.Now) == validity.Ended {
 		rendered.Objects = nil
@@ -142,8 +154,8 @@ func (s *Snapshot) periodIsReported(permission *unstructured.Unstructured, condi
 	return validity.Describes(conditions, permission)
 }
 
-// AtRest reports whether a source is not ready only because it is yet to start, or has expired.
-func (r Readiness) AtRest() bool { return validity.IsAtRest(r.Reason) }
+// AtRest reports whether a source is not ready only because it is yet to start, or has ended.
+func (r Readiness) AtRest() bool { return validity.IsAtRest(r.Reason) || isRequestAtRest(r.Reason) }
 
 // isUnderWay reports whether a reason is that of a change which needs nobody's help.
 func isUnderWay(reason string) bool {

@@ -29,6 +29,8 @@ type plan struct {
 	tenantNames []string
 	// permissions has the ClusterPermissions by cluster.
 	permissions map[string][]*rbacv1alpha1.ClusterPermission
+	// parents has the FleetPermissions, whose children are among the permissions.
+	parents map[Ref]*plannedParent
 	// namespaceLabels has the labels of the hub's namespaces. It is filled when the first permission has a selector.
 	namespaceLabels map[string]labels.Set
 	// selected caches the namespaces that each selector picks, for the renders of all permissions.
@@ -54,6 +56,7 @@ func (s *Snapshot) plan() (*plan, error) {
 		}
 		p.permissions[ref.Namespace] = append(p.permissions[ref.Namespace], permission)
 	}
+	p.planParents()
 	var err error
 	p.tenants, err = tenant.NewPreview(slices.Collect(maps.Values(s.objects)), s.options)
 	p.tenantNames = p.tenants.Tenants()
@@ -106,6 +109,7 @@ func (p *plan) desiredOn(cluster string) []*desired {
 			d.faults = append(d.faults, fault.Field+": "+fault.Message)
 		}
 		p.limitInTime(d, permission, rendered.Period)
+		d.unforeseen = append(d.unforeseen, p.doubtsOfChild(d.source)...)
 		sources = append(sources, d)
 		p.budget.spendOnDesired(d)
 		if p.budget.exhausted() {
@@ -152,8 +156,7 @@ func (p *plan) desiredByTenant(name, cluster string, at tenant.ClusterInfo) *des
 	rendered := p.tenants.Render(name, at)
 	d.objects = rendered.Objects
 	if retained {
-		d.unforeseen = append(d.unforeseen, "it is not selected for "+cluster+
-			", and keeps its access there until that cluster is in reach and the Placements are sound")
+		d.unforeseen = append(d.unforeseen, retainedOn(cluster))
 	}
 	d.unforeseen = append(d.unforeseen, accessThroughCopies(rendered.Objects)...)
 	d.unforeseen = append(d.unforeseen, accessThroughCharts(rendered.UnknownCharts)...)

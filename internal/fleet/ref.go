@@ -23,6 +23,13 @@ const (
 	KindNewerTemplate = tenant.KindNewerTemplate
 )
 
+// The kinds that give access across the fleet.
+const (
+	KindFleetPermission = protocol.KindFleetPermission
+	KindPolicy          = "AccessPolicy"
+	KindRequest         = "AccessRequest"
+)
+
 // Ref names an object on the hub.
 type Ref struct {
 	Kind      string `json:"kind"`
@@ -36,13 +43,18 @@ func refOf(object *unstructured.Unstructured) Ref {
 
 func (r Ref) String() string {
 	if r.Namespace == "" {
-		return r.source()
+		return r.Kind + "/" + r.Name
 	}
 	return r.Kind + "/" + r.Namespace + "/" + r.Name
 }
 
-// source returns the name by which a cluster knows a source, which has no namespace.
-func (r Ref) source() string { return r.Kind + "/" + r.Name }
+// source returns a source's name on one cluster. It leaves out a ClusterPermission's namespace, which is that cluster.
+func (r Ref) source() string {
+	if r.Kind == KindPermission {
+		r.Namespace = ""
+	}
+	return r.String()
+}
 
 func (r Ref) compare(other Ref) int {
 	return cmp.Or(cmp.Compare(r.Kind, other.Kind), cmp.Compare(r.Namespace, other.Namespace), cmp.Compare(r.Name, other.Name))

@@ -53,7 +53,7 @@ type Review struct {
 	made map[Ref][]work.Key
 	// rendered has their objects, if the purpose is ToRender.
 	rendered map[Ref][]work.Object
-	// notes are the notes on tenants that matter only to a render.
+	// notes are the notes that matter only to a render.
 	notes []Finding
 	// named is the source that fieldOf was last asked about, and naming caches its fields.
 	named  Ref
@@ -102,6 +102,8 @@ func NewReview(documents []*Document, assumed Assumptions, purpose Purpose) (*Re
 	if err != nil {
 		return nil, err
 	}
+	r.setChildrenAside()
+	r.checkAccessAcrossFleet()
 	for _, cluster := range r.Clusters() {
 		for _, permission := range r.plan.permissions[cluster] {
 			r.checkPermission(permission)

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/pkg/work"
 )
@@ -39,6 +41,9 @@ const (
 type reach struct{ at, surely, perhaps []string }
 
 func (r *Review) reachOf(ref Ref) reach {
+	if ref.Kind == KindFleetPermission {
+		return r.plan.parents[ref].reach()
+	}
 	if ref.Kind == KindPermission {
 		where := reach{at: []string{ref.Namespace}, surely: []string{ref.Namespace}, perhaps: []string{onSomePlacement}}
 		if ref.Namespace != hubCluster {
@@ -50,6 +55,10 @@ func (r *Review) reachOf(ref Ref) reach {
 	if placements == nil {
 		return reach{at: []string{onDefaultClusters}, surely: []string{onDefaultClusters, onSomePlacement}}
 	}
+	return reachOfPlacements(placements)
+}
+
+func reachOfPlacements(placements []types.NamespacedName) reach {
 	if len(placements) == 0 {
 		return reach{}
 	}
@@ -80,7 +89,7 @@ func (r *Review) findConflicts() {
 		return Ref{}, false
 	}
 	// Tenants go first, since only permissions look for the other kind.
-	for _, ref := range slices.Concat(r.plan.refs(KindTenant), r.plan.refs(KindPermission)) {
+	for _, ref := range slices.Concat(r.plan.refs(KindTenant), r.plan.refs(KindFleetPermission), r.plan.refs(KindPermission)) {
 		where, lost := r.reachOf(ref), map[work.Key]bool{}
 		for _, key := range r.made[ref] {
 			if lost[protocol.NamespaceKey(key.Namespace)] {

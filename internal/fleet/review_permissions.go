@@ -9,10 +9,15 @@ import (
 )
 
 func (r *Review) checkPermission(permission *rbacv1alpha1.ClusterPermission) {
+	r.checkPermissionOf(Ref{KindPermission, permission.Namespace, permission.Name}, permission)
+}
+
+// checkPermissionOf reports on a document, which is the permission or its parent.
+func (r *Review) checkPermissionOf(ref Ref, permission *rbacv1alpha1.ClusterPermission) {
 	if r.pastLimits() {
 		return
 	}
-	ref, spec := Ref{KindPermission, permission.Namespace, permission.Name}, &permission.Spec
+	spec := &permission.Spec
 	given := r.plan.inputOf(permission)
 	given.OpenShift = r.assumed.OpenShift
 	given.AccountNamespace = r.assumed.AddonNamespace
@@ -21,7 +26,7 @@ func (r *Review) checkPermission(permission *rbacv1alpha1.ClusterPermission) {
 	r.checkPeriod(ref, &rendered)
 	r.keep(ref, rendered.Objects)
 	for _, fault := range rendered.Faults {
-		r.add(ref, Fault, fault.Field, "%s", fault.Message)
+		r.add(ref, Fault, inSpecOf(ref, fault.Field), "%s", fault.Message)
 	}
 	for _, warning := range rendered.Warnings {
 		if warning.Message != clusterpermission.NoNamespaceSelected {

@@ -30,6 +30,12 @@ func (r *Review) Objects(cluster string, withGuard bool) ([]*unstructured.Unstru
 		}
 	}
 	var permissions []rbacv1alpha1.ClusterPermission
+	for _, ref := range r.plan.refs(KindFleetPermission) {
+		if parent := r.plan.parents[ref]; parent.mayBeOn(cluster) {
+			permissions = append(permissions, *parent.Child(cluster))
+			sources = append(sources, &desired{source: ref, objects: r.rendered[ref]})
+		}
+	}
 	for _, permission := range r.plan.permissions[cluster] {
 		permissions = append(permissions, *permission)
 		ref := Ref{KindPermission, cluster, permission.Name}

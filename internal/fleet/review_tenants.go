@@ -84,9 +84,7 @@ func (r *Review) checkTenant(ref Ref) {
 	for _, warning := range rendered.Warnings {
 		r.warn(ref, warning)
 	}
-	note := func(field, message string) {
-		r.notes = append(r.notes, r.documents[ref].Finding(Note, field, message))
-	}
+	note := func(field, message string) { r.noteForRender(ref, field, message) }
 	placements := r.plan.tenants.Placements(ref.Name)
 	switch {
 	case len(placements) > 0:

@@ -39,6 +39,10 @@ type Snapshot struct {
 	works map[string]map[Ref]*work.SourceWorks
 	// missing has the sources that have works, but are not on the hub.
 	missing sets.Set[Ref]
+	// forbidden has the kinds that the caller may not list.
+	forbidden sets.Set[string]
+	// parentsByChildName has each FleetPermission under the name of its children.
+	parentsByChildName map[string]Ref
 	// unforeseen lists the effects of the applied files that cannot be known, and assumed lists what was taken for
 	// granted.
 	unforeseen, assumed []string
@@ -57,6 +61,8 @@ func newSnapshot() *Snapshot {
 		reports:  map[types.NamespacedName]*fleetwardv1alpha1.TenantReport{},
 		leases:   map[string]*coordinationv1.Lease{},
 		works:    map[string]map[Ref]*work.SourceWorks{},
+
+		forbidden: sets.New[string](),
 	}
 }
 

@@ -54,7 +54,16 @@ type SourceStatus struct {
 	// listsAllUnready is set if the stored status lists every cluster that is not ready. Any other cluster is then
 	// ready.
 	listsAllUnready bool
+	parts           []SourceStatus
 }
+
+// Compare puts failures first.
+func (s SourceStatus) Compare(other SourceStatus) int {
+	return cmp.Or(s.severity()-other.severity(), s.compare(other.Ref))
+}
+
+var missingSource = Readiness{metav1.ConditionFalse, ReasonSourceMissing,
+	"it is not on the hub; what it granted stays until it is restored, or for the grace period"}
 
 // ClusterStatus is a source's state on one cluster.
 type ClusterStatus struct {
@@ -86,7 +95,9 @@ func (s *Snapshot) Status() []SourceStatus {
 	}
 	sources := []SourceStatus{}
 	for ref, object := range s.objects {
-		if _, written := Resources[ref.Kind]; !written {
+		_, written := Resources[ref.Kind]
+		isAddedLater := ref.Kind == KindFleetPermission || ref.Kind == KindRequest
+		if !written || isAddedLater {
 			continue
 		}
 		source := s.withWorks(s.storedStatus(object), worksOf[ref])
@@ -97,12 +108,11 @@ func (s *Snapshot) Status() []SourceStatus {
 	}
 	for ref := range worksOf {
 		if s.objects[ref] == nil && isSource(ref.Kind) {
-			missing := Readiness{metav1.ConditionFalse, ReasonSourceMissing,
-				"it is not on the hub; what it granted stays until it is restored, or for the grace period"}
-			sources = append(sources, s.withWorks(SourceStatus{Ref: ref, Readiness: missing, listsAllUnready: true}, worksOf[ref]))
+			sources = append(sources, s.withWorks(SourceStatus{Ref: ref, Readiness: missingSource, listsAllUnready: true}, worksOf[ref]))
 		}
 	}
-	slices.SortFunc(sources, func(a, b SourceStatus) int { return cmp.Or(a.severity()-b.severity(), a.compare(b.Ref)) })
+	sources = s.withParents(sources)
+	slices.SortFunc(sources, SourceStatus.Compare)
 	return sources
 }
 

@@ -249,7 +249,7 @@ var _ = Describe("The kubectl plugin", func() {
 		Expect(plugin("", "access", "--user", ana)).To(exitWith(0,
 			grant(cluster1, namespace, ana, "admin", p.source())+" Applied", grant(cluster1, absent, ana, "view", p.source())+" Failed",
 			grant(cluster1, t.ns("dev"), ana, "view", "Tenant/"+t.Name)+" Applied", grant(cluster2, t.ns("dev"), ana, "view", "Tenant/"+t.Name)+" Applied"))
-		Expect(plugin("", "access", "--user", ana, "--cluster", cluster2.name, "-o", "csv").raw).To(MatchRegexp(`^cluster,[^\n]+\n%s,%s,User,%s,[^\n]+,Applied,\n$`, cluster2.name, t.ns("dev"), ana))
+		Expect(plugin("", "access", "--user", ana, "--cluster", cluster2.name, "-o", "csv").raw).To(MatchRegexp(`^cluster,[^\n]+\n%s,%s,User,%s,[^\n]+,Applied,,,\n$`, cluster2.name, t.ns("dev"), ana))
 
 		By("an auditor, who has the example's role and no more")
 		auditor := unique("auditor")

@@ -38,7 +38,10 @@ type rules struct {
 
 // writtenByPeople lists the resources that are checked. It leaves out records and reports, which only controllers
 // write.
-var writtenByPeople = []string{"clusterpermissions", "tenants", "quotas", "templates", "clustertemplateinstances", "integrationconfigs"}
+var writtenByPeople = []string{
+	"clusterpermissions", "tenants", "quotas", "templates", "clustertemplateinstances", "integrationconfigs",
+	"fleetpermissions", "accesspolicies", "accessrequests",
+}
 
 var namespaceKind = &kind{
 	GroupVersionKind: schema.GroupVersionKind{Version: "v1", Kind: "Namespace"},

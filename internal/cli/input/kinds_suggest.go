@@ -115,7 +115,7 @@ func couldMean(object map[string]any, apiVersion, kindName string, k *kind) bool
 	case k.Kind == "ClusterPermission" && isOCMOrRBAC:
 		return true
 	}
-	return group == "fleetward.io" || slices.ContainsFunc(kinds(), func(other *kind) bool {
+	return slices.ContainsFunc(kinds(), func(other *kind) bool {
 		return other.Group != "" && resemblesGroup(group, other.Group)
 	})
 }
@@ -137,7 +137,7 @@ func resemblesGroup(written, group string) bool {
 	}
 	firstLabel, domain, _ := strings.Cut(group, ".")
 	misspelt := levenshtein.ComputeDistance(written, group) <= 2
-	wrongEnding := strings.HasPrefix(written, group) || strings.HasPrefix(written, firstLabel+"."+domain[:4])
+	wrongEnding := strings.HasPrefix(written, group) || strings.HasPrefix(written, firstLabel+"."+domain[:min(len(domain), 4)])
 	// A bare "rbac" is more likely meant for Kubernetes' own group.
 	onlyFirstLabel := written == firstLabel && firstLabel != "rbac"
 	return misspelt || wrongEnding || onlyFirstLabel || written == domain

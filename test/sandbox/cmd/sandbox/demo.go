@@ -13,6 +13,8 @@ const (
 	threeBindings       = "examples/clusterpermission/three-bindings.yaml"
 	waitingForNamespace = "examples/clusterpermission/waiting-for-namespace.yaml"
 	basicTenant         = "examples/tenant/basic.yaml"
+	onCallPolicy        = "examples/accessrequest/policy.yaml"
+	prodPlacement       = "test/sandbox/cmd/sandbox/placement.yaml"
 	managed             = "cluster1"
 	second              = "cluster2"
 )
@@ -52,6 +54,12 @@ func onCluster(command string, expect ...string) step {
 func onSecond(command string, expect ...string) step {
 	return step{cluster: second, command: command, expect: expect}
 }
+
+// kim is on call, and lee approves. On the hub, they have only the rights that the AccessPolicy gives them.
+const (
+	asKim = " -n fleetward --as kim@example.com --as-group oncall"
+	asLee = " -n fleetward --as lee@example.com"
+)
 
 var script = []act{
 	{"Grant three roles in one namespace of cluster1, with one ClusterPermission on the hub", []step{
@@ -105,6 +113,29 @@ var script = []act{
 		onHub("delete --timeout=60s tenant atlas"),
 		onSecond("-n atlas-prod auth can-i create deployments --as dana@example.com", "no").saysNo(),
 		onSecond("get namespaces -l stakater.com/tenant=atlas", "atlas-dev", "atlas-prod"),
+	}},
+	{"An AccessPolicy lets whoever is on call ask for a role, for a time", []step{
+		onCluster("create namespace payments"),
+		onHub("apply -f " + prodPlacement + " -f " + onCallPolicy),
+		onHub("-n fleetward patch placementdecision prod --subresource=status --type=merge -p " +
+			`{"status":{"decisions":[{"clusterName":"cluster1","reason":""},{"clusterName":"cluster2","reason":""}]}}`),
+		onHub("-n fleetward wait --for=condition=Ready --timeout=60s accesspolicy/prod-oncall"),
+		onHub("fleetward request prod-oncall --for 2h --reason INC-1234 --cluster cluster1 --name inc-1234"+asKim, "Pending", "0/1"),
+		onCluster("-n payments auth can-i create configmaps --as kim@example.com", "no").saysNo(),
+	}},
+	{"Somebody else sees what it would grant, and approves", []step{
+		onHub("fleetward requests"+asLee, "inc-1234", "kim@example.com"),
+		onHub("fleetward approve inc-1234"+asLee, "ClusterRole/admin", "payments", "cluster1", "1/1"),
+		onHub("-n fleetward wait --for=condition=Ready --timeout=60s accessrequest/inc-1234"),
+	}},
+	{"The grant is used, and the plugin shows how long it has to run", []step{
+		onCluster("-n payments create configmap hotfix --as kim@example.com", "created"),
+		onHub("fleetward access --user kim@example.com", "AccessRequest/fleetward/inc-1234", "LEFT", "Applied"),
+	}},
+	{"Releasing it returns once the access is gone, and the request stays as a record", []step{
+		onHub("fleetward release inc-1234"+asKim, "every cluster has confirmed that the access is gone"),
+		onCluster("-n payments auth can-i create configmaps --as kim@example.com", "no").saysNo(),
+		onHub("-n fleetward get accessrequests", "inc-1234", "Released"),
 	}},
 }
 
