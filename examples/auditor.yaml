@@ -8,7 +8,7 @@ rules:
   - {verbs: [list], apiGroups: [fleetward.io], resources: [fleetpermissions]}
   - {verbs: [list], apiGroups: [tenantoperator.stakater.com], resources: [tenants, quotas, templates, integrationconfigs]}
   - {verbs: [list], apiGroups: [templates.stakater.com], resources: [templates, clustertemplateinstances]}
-  - {verbs: [list], apiGroups: [fleetward.io], resources: [tenantreports, usagerecords, pricetables, labelrecords]}
+  - {verbs: [list], apiGroups: [fleetward.io], resources: [tenantreports, namespacereports, usagerecords, pricetables, labelrecords]}
   - {verbs: [list], apiGroups: [fleetward.io], resources: [accesspolicies, accessrequests]}
   - {verbs: [list], apiGroups: [cluster.open-cluster-management.io], resources: [managedclusters, managedclustersets, managedclustersetbindings, placements, placementdecisions]}
   - {verbs: [list], apiGroups: [addon.open-cluster-management.io], resources: [managedclusteraddons]}

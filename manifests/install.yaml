@@ -985,6 +985,54 @@ spec:
                 items:
                   description: RoleBinding grants a role in one or more namespaces.
                   properties:
+                    clusterNamespaceSelector:
+                      description: |-
+                        ClusterNamespaceSelector picks namespaces by their labels on the managed cluster, and the binding goes to each.
+                        It needs the agent. Labels that a tenant's owner can set do not count.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
                     name:
                       description: |-
                         Name is the binding's name. It defaults to the permission's name, with the role and a hash added if several
@@ -992,7 +1040,7 @@ spec:
                       type: string
                     namespace:
                       description: Namespace is a namespace on the managed cluster.
-                        Set either this or namespaceSelector.
+                        Set one of this, namespaceSelector and clusterNamespaceSelector.
                       type: string
                     namespaceSelector:
                       description: |-
@@ -1124,6 +1172,11 @@ spec:
                   required:
                   - roleRef
                   type: object
+                  x-kubernetes-validations:
+                  - message: set only one of namespace, namespaceSelector and clusterNamespaceSelector
+                    rule: '!has(self.clusterNamespaceSelector) || !has(self.namespaceSelector)
+                      && (!has(self.__namespace__) || size(self.__namespace__) ==
+                      0)'
                 type: array
                 x-kubernetes-validations:
                 - message: Either subject or subjects has to exist in every roleBinding
@@ -1134,9 +1187,57 @@ spec:
                 items:
                   description: Role is the permission's own role in one or more namespaces.
                   properties:
+                    clusterNamespaceSelector:
+                      description: |-
+                        ClusterNamespaceSelector picks namespaces by their labels on the managed cluster, and the Role goes to each.
+                        It needs the agent. Labels that a tenant's owner can set do not count.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
                     namespace:
                       description: Namespace is a namespace on the managed cluster.
-                        Set either this or namespaceSelector.
+                        Set one of this, namespaceSelector and clusterNamespaceSelector.
                       type: string
                     namespaceSelector:
                       description: |-
@@ -1240,6 +1341,11 @@ spec:
                   required:
                   - rules
                   type: object
+                  x-kubernetes-validations:
+                  - message: set only one of namespace, namespaceSelector and clusterNamespaceSelector
+                    rule: '!has(self.clusterNamespaceSelector) || !has(self.namespaceSelector)
+                      && (!has(self.__namespace__) || size(self.__namespace__) ==
+                      0)'
                 type: array
               validate:
                 description: |-
@@ -1479,6 +1585,179 @@ spec:
     served: true
     storage: true
     subresources: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+    controller-gen.kubebuilder.io/version: v0.20.1
+  name: namespacereports.fleetward.io
+spec:
+  group: fleetward.io
+  names:
+    kind: NamespaceReport
+    listKind: NamespaceReportList
+    plural: namespacereports
+    singular: namespacereport
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          NamespaceReport tells the hub which of a managed cluster's namespaces a ClusterPermission's selectors pick. It is
+          named after the permission, and lives in the agent's namespace on the hub. The hub asks; the agent answers in status.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec says what the hub wants to know.
+            properties:
+              selectors:
+                description: Selectors are label selectors, written as for kubectl's
+                  flag --selector.
+                items:
+                  type: string
+                maxItems: 20
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+          status:
+            description: Status is the agent's answer.
+            properties:
+              answers:
+                description: Answers has an entry for each selector.
+                items:
+                  description: SelectorAnswer says which namespaces one selector picks.
+                  properties:
+                    namespaces:
+                      description: Namespaces are those that the selector picks, in
+                        the order in which they get room.
+                      items:
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      maxItems: 5000
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    ofTenants:
+                      description: OfTenants are the tenants' namespaces that match
+                        only by labels which an owner could have set or removed.
+                      properties:
+                        count:
+                          description: Count is the number of all such namespaces.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        names:
+                          description: Names has the first five.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 5
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      type: object
+                    omitted:
+                      description: Omitted are the namespaces that the selector would
+                        pick, if there were room.
+                      properties:
+                        count:
+                          description: Count is the number of all such namespaces.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        names:
+                          description: Names has the first five.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 5
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      type: object
+                    selector:
+                      description: Selector repeats an entry of spec.selectors.
+                      type: string
+                    system:
+                      description: System are the namespaces that match, and that
+                        no selector picks since the cluster or Fleetward runs in them.
+                      properties:
+                        count:
+                          description: Count is the number of all such namespaces.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        names:
+                          description: Names has the first five.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 5
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      type: object
+                    unreviewed:
+                      description: Unreviewed are the former tenants' namespaces,
+                        and the OpenShift Projects, that match only by such labels.
+                      properties:
+                        count:
+                          description: Count is the number of all such namespaces.
+                          format: int32
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        names:
+                          description: Names has the first five.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 5
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      type: object
+                  required:
+                  - selector
+                  type: object
+                maxItems: 20
+                type: array
+                x-kubernetes-list-type: atomic
+              observedGeneration:
+                description: ObservedGeneration is the generation of the spec that
+                  the agent has answered. It is zero before the first answer.
+                format: int64
+                type: integer
+              observedUID:
+                description: ObservedUID is the UID of the report that the agent has
+                  answered, so that an answer from a backup does not count.
+                type: string
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -2673,6 +2952,54 @@ spec:
                 items:
                   description: RoleBinding grants a role in one or more namespaces.
                   properties:
+                    clusterNamespaceSelector:
+                      description: |-
+                        ClusterNamespaceSelector picks namespaces by their labels on the managed cluster, and the binding goes to each.
+                        It needs the agent. Labels that a tenant's owner can set do not count.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
                     name:
                       description: |-
                         Name is the binding's name. It defaults to the permission's name, with the role and a hash added if several
@@ -2680,7 +3007,7 @@ spec:
                       type: string
                     namespace:
                       description: Namespace is a namespace on the managed cluster.
-                        Set either this or namespaceSelector.
+                        Set one of this, namespaceSelector and clusterNamespaceSelector.
                       type: string
                     namespaceSelector:
                       description: |-
@@ -2812,6 +3139,11 @@ spec:
                   required:
                   - roleRef
                   type: object
+                  x-kubernetes-validations:
+                  - message: set only one of namespace, namespaceSelector and clusterNamespaceSelector
+                    rule: '!has(self.clusterNamespaceSelector) || !has(self.namespaceSelector)
+                      && (!has(self.__namespace__) || size(self.__namespace__) ==
+                      0)'
                 type: array
                 x-kubernetes-validations:
                 - message: Either subject or subjects has to exist in every roleBinding
@@ -2822,9 +3154,57 @@ spec:
                 items:
                   description: Role is the permission's own role in one or more namespaces.
                   properties:
+                    clusterNamespaceSelector:
+                      description: |-
+                        ClusterNamespaceSelector picks namespaces by their labels on the managed cluster, and the Role goes to each.
+                        It needs the agent. Labels that a tenant's owner can set do not count.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
                     namespace:
                       description: Namespace is a namespace on the managed cluster.
-                        Set either this or namespaceSelector.
+                        Set one of this, namespaceSelector and clusterNamespaceSelector.
                       type: string
                     namespaceSelector:
                       description: |-
@@ -2928,6 +3308,11 @@ spec:
                   required:
                   - rules
                   type: object
+                  x-kubernetes-validations:
+                  - message: set only one of namespace, namespaceSelector and clusterNamespaceSelector
+                    rule: '!has(self.clusterNamespaceSelector) || !has(self.namespaceSelector)
+                      && (!has(self.__namespace__) || size(self.__namespace__) ==
+                      0)'
                 type: array
               validate:
                 description: |-
@@ -9017,10 +9402,10 @@ rules:
     resources: [templates/status, clustertemplateinstances/status]
     verbs: [patch]
   - apiGroups: [fleetward.io]
-    resources: [tenantreports]
+    resources: [tenantreports, namespacereports]
     verbs: [get, list, watch, create, update, delete]
   - apiGroups: [fleetward.io]
-    resources: [tenantreports/status]
+    resources: [tenantreports/status, namespacereports/status]
     verbs: [update]
   # Access requests. The hub must hold request and approve to hand them out, and its admission policy knows it by administer.
   - apiGroups: [fleetward.io]

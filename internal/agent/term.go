@@ -224,12 +224,17 @@ func (t *term) connect(ctx context.Context, group *sync.WaitGroup, hub *rest.Con
 		reporter.APIsChanged()
 		t.hibernator.APIsChanged()
 	}
+	namespaceReporter, err := report.NewNamespaceReporter(hub, namespace, t.Namespace)
+	if err != nil {
+		return err
+	}
+	options.Namespace, options.OnNamespacesChanged = t.Namespace, namespaceReporter.NamespacesChanged
 	applier, err := apply.New(options)
 	if err != nil {
 		return err
 	}
 	current := func() error {
-		return cmp.Or(applier.Current(), reporter.Current(), t.quotas.Current(), t.hibernator.Current())
+		return cmp.Or(applier.Current(), reporter.Current(), namespaceReporter.Current(), t.quotas.Current(), t.hibernator.Current())
 	}
 	beat := &heartbeat{interval: t.Heartbeat, healthy: current, inventory: applier.LeaseSummary, webhookFault: t.webhookFault}
 	beat.local = lease{config: t.cluster, namespace: t.Namespace, owner: t.serviceAccount.leaseOwner(ctx)}
@@ -241,5 +246,6 @@ func (t *term) connect(ctx context.Context, group *sync.WaitGroup, hub *rest.Con
 	t.reporter.Store(reporter)
 	group.Go(func() { applier.Run(ctx) })
 	group.Go(func() { reporter.Run(ctx) })
+	group.Go(func() { namespaceReporter.Run(ctx, applier.Namespaces) })
 	return nil
 }

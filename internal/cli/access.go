@@ -54,6 +54,9 @@ func (a *app) accessCommand() *cobra.Command {
 				a.warn("on %s, %s may still grant what it has withdrawn: %s",
 					unconfirmed.Cluster, unconfirmed.Source, unconfirmed.Cause)
 			}
+			for _, unreported := range audit.Unreported {
+				a.warn("%s may come to grant more: %s", unreported.Source, unreported.Cause)
+			}
 			if identity.User != "" && len(identity.Groups) == 0 {
 				a.note("the hub does not know all of a user's groups; add them with --group")
 			}

@@ -53,6 +53,8 @@ type Audit struct {
 	Grants []Grant `json:"grants"`
 	// Unconfirmed names each source that may still give more on a cluster than Grants shows.
 	Unconfirmed []UnconfirmedSource `json:"unconfirmed,omitempty"`
+	// Unreported names each permission that will give more once its cluster reports the namespaces that it selects.
+	Unreported []UnconfirmedSource `json:"unreported,omitempty"`
 	// Omissions say what the caller may not list.
 	Omissions []string `json:"omissions,omitempty"`
 
@@ -129,6 +131,7 @@ func (s *Snapshot) Audit(of Identity) (Audit, error) {
 				audit.Grants = append(audit.Grants, grant)
 			}
 		}
+		audit.Unreported = append(audit.Unreported, p.unansweredOn(cluster)...)
 		for _, works := range s.worksOn(cluster) {
 			if cause := works.Unconfirmed(); cause != "" && works.Kind != protocol.KindGuard {
 				audit.Unconfirmed = append(audit.Unconfirmed, UnconfirmedSource{cluster, s.originOf(sourceOf(works)).source(), cause})

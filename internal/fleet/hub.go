@@ -204,6 +204,7 @@ func (s *Snapshot) readRenderInput(r *parallelLists, scope Scope) {
 			insertAt(s.accounts, account.Namespace, account.Name)
 		}
 	})
+	s.readNamespaceReports(r, scope)
 	if scope.PermissionsOnly {
 		return
 	}

@@ -93,6 +93,7 @@ func (p *plan) inputOf(permission *rbacv1alpha1.ClusterPermission) clusterpermis
 		input.Selected = p.selected
 	}
 	input.Accounts = p.accounts[permission.Namespace]
+	input.Cluster = p.clusterNamespacesOf(permission)
 	return input
 }
 
@@ -108,6 +109,7 @@ func (p *plan) desiredOn(cluster string) []*desired {
 		for _, fault := range rendered.Faults {
 			d.faults = append(d.faults, fault.Field+": "+fault.Message)
 		}
+		d.unforeseen = unansweredIn(rendered, cluster)
 		p.limitInTime(d, permission, rendered.Period)
 		d.unforeseen = append(d.unforeseen, p.doubtsOfChild(d.source)...)
 		sources = append(sources, d)

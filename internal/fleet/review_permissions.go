@@ -22,7 +22,9 @@ func (r *Review) checkPermissionOf(ref Ref, permission *rbacv1alpha1.ClusterPerm
 	given.OpenShift = r.assumed.OpenShift
 	given.AccountNamespace = r.assumed.AddonNamespace
 	given.Accounts = sets.New(clusterpermission.AccountsOf(spec)...)
+	given.Cluster = clusterpermission.ClusterNamespaces{}
 	rendered := clusterpermission.Render(given)
+	r.noteClusterSelectors(ref, rendered)
 	r.checkPeriod(ref, &rendered)
 	r.keep(ref, rendered.Objects)
 	for _, fault := range rendered.Faults {

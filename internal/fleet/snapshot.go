@@ -33,6 +33,8 @@ type Snapshot struct {
 	// accounts has the names of the ManagedServiceAccounts, by cluster.
 	accounts map[string]sets.Set[string]
 	reports  map[types.NamespacedName]*fleetwardv1alpha1.TenantReport
+	// namespaceReports has the reports on ClusterPermissions' selectors.
+	namespaceReports map[types.NamespacedName]*fleetwardv1alpha1.NamespaceReport
 	// leases has the agents' Leases, by their namespace on the hub.
 	leases map[string]*coordinationv1.Lease
 	// works has each source's works, by cluster.
@@ -62,7 +64,8 @@ func newSnapshot() *Snapshot {
 		leases:   map[string]*coordinationv1.Lease{},
 		works:    map[string]map[Ref]*work.SourceWorks{},
 
-		forbidden: sets.New[string](),
+		forbidden:        sets.New[string](),
+		namespaceReports: map[types.NamespacedName]*fleetwardv1alpha1.NamespaceReport{},
 	}
 }
 

@@ -56,6 +56,12 @@ func (r *reconciler) gather(ctx context.Context, permission *rbacv1alpha1.Cluste
 	}
 	input := NewInput(permission, &cluster, namespaces.Items, &addon)
 	input.Applier = lastApplierOf(permission)
+	input.CRDIsReplaced = r.crd.isReplaced.Load()
+	if rendered && SelectsClusterNamespaces(&permission.Spec) {
+		var clusterErr error
+		input.Cluster, clusterErr = r.gatherClusterNamespaces(ctx, permission)
+		err = errors.Join(err, clusterErr)
+	}
 	if withAccounts {
 		input.Accounts, input.AccountsError = r.accounts.in(ctx, permission.Namespace)
 	}

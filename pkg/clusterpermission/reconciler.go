@@ -39,6 +39,7 @@ type reconciler struct {
 	client           client.Client
 	deliverer        *work.Deliverer
 	accounts         *accounts
+	reports          *namespaceReports
 	crd              crdWatch
 	events           record.EventRecorder
 	metrics          *metrics.Sources
@@ -61,7 +62,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		r.metrics.Forget(name)
 		r.alarms.Set(name, time.Time{}, priority.Routine)
 		r.legacyBackoff.ends.Delete(name)
-		return retry.Result(r.deliverer.WithdrawMissing(ctx, name.Namespace, kind, name.Name, r.recentFinalizers.MayHaveBeenDeleted(name)))
+		requeueAfter, err := r.deliverer.WithdrawMissing(ctx, name.Namespace, kind, name.Name, r.recentFinalizers.MayHaveBeenDeleted(name))
+		return retry.Result(requeueAfter, errors.Join(err, r.reports.ask(ctx, name, nil)))
 	}
 	r.metrics.Seen(name, permission.Generation, permission.Status.ObservedGeneration)
 	within := r.watchClock(permission)
@@ -78,6 +80,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		requeueAfter, err = r.revoke(ctx, permission, within)
 	case within.hasEnded():
 		requeueAfter, err = r.expire(ctx, permission, within)
+		err = errors.Join(err, r.reports.ask(ctx, name, nil))
 	default:
 		requeueAfter, err = r.grant(ctx, permission, within)
 	}
@@ -97,6 +100,9 @@ func (r *reconciler) grant(ctx context.Context, permission *rbacv1alpha1.Cluster
 	if metadataErr != nil && (retry.IsRace(metadataErr) || !source.HasFinalizer(permission)) {
 		return 0, metadataErr
 	}
+	// This is read before the input, so that an answer which arrives in between is not taken to be in the render.
+	name := client.ObjectKeyFromObject(permission)
+	hadAnswer := wasAnswered(r.reports.of(name))
 	input, err := r.gather(ctx, permission)
 	if err != nil {
 		return 0, err
@@ -106,14 +112,23 @@ func (r *reconciler) grant(ctx context.Context, permission *rbacv1alpha1.Cluster
 	if within.isYetToStart() {
 		rendered.withhold()
 	}
+	var waiting *work.Result
+	if !hadAnswer && !within.isYetToStart() {
+		waiting = r.awaitFirstAnswer(ctx, name, rendered)
+	}
+	if waiting != nil {
+		requeueAfter, reportErr := r.report(ctx, permission, within, rendered, waiting)
+		return requeueAfter, errors.Join(metadataErr, reportErr)
+	}
 	delivered := sourceOf(permission, lastApplier, input.OpenShift)
 	delivered.Expires = rendered.Period.Expires()
 	result, err := r.deliverer.Deliver(ctx, delivered, rendered.Objects)
 	if result == nil {
 		return 0, err
 	}
+	askErr := r.askForNamespaces(ctx, name, rendered, result)
 	requeueAfter, reportErr := r.report(ctx, permission, within, rendered, result)
-	return requeueAfter, errors.Join(metadataErr, err, reportErr)
+	return requeueAfter, errors.Join(metadataErr, err, askErr, reportErr)
 }
 
 // revoke takes everything of a deleted permission off the cluster, and lets the permission go once the cluster has confirmed that.

@@ -32,6 +32,10 @@ type Input struct {
 	// Selected remembers the namespaces that each selector picks. Renders that have the same Namespaces,
 	// and run one after the other, may share it. It may be nil.
 	Selected map[string][]string
+	// Cluster has the managed cluster's own namespaces, for clusterNamespaceSelectors.
+	Cluster ClusterNamespaces
+	// CRDIsReplaced means that the hub has another CRD than ours, which drops those selectors.
+	CRDIsReplaced bool
 	// Accounts names the ManagedServiceAccounts in the permission's namespace.
 	Accounts sets.Set[string]
 	// AccountsError says why they could not be listed. None is then bound, and the other subjects are.
@@ -54,6 +58,10 @@ type Rendered struct {
 	Warnings lint.Findings
 	// References has, for each role, the path of the first entry that binds it.
 	References map[work.Key]string
+	// Selectors are the valid clusterNamespaceSelectors, sorted, as the agent is to be asked about them.
+	Selectors []string
+	// Unanswered has the path of each that has no answer. Its entry keeps what it has, and gets no more.
+	Unanswered []string
 	// Period is when the objects are to be in force. The caller, who has a clock, delivers them only then.
 	Period validity.Period
 }
@@ -61,12 +69,13 @@ type Rendered struct {
 // Render works out a permission's objects. No fault in one entry affects what another grants.
 func Render(input Input) Rendered {
 	r := &renderer{
-		Input:    input,
-		name:     input.Permission.Name,
-		ownRoles: map[work.Key]bool{},
-		objects:  map[work.Key]work.Object{},
-		reported: sets.New[rbacv1alpha1.InvalidEntry](),
-		result:   Rendered{References: map[work.Key]string{}},
+		Input:     input,
+		name:      input.Permission.Name,
+		ownRoles:  map[work.Key]bool{},
+		objects:   map[work.Key]work.Object{},
+		reported:  sets.New[rbacv1alpha1.InvalidEntry](),
+		selection: newSelectionState(&input.Permission.Spec),
+		result:    Rendered{References: map[work.Key]string{}},
 	}
 	if r.Selected == nil {
 		r.Selected = map[string][]string{}
@@ -79,6 +88,7 @@ func Render(input Input) Rendered {
 	for _, key := range slices.SortedFunc(maps.Keys(r.objects), work.Key.Compare) {
 		r.result.Objects = append(r.result.Objects, r.objects[key])
 	}
+	r.result.Selectors = slices.Sorted(maps.Keys(r.selection.asked))
 	r.renderPeriod()
 	return r.result
 }
@@ -97,6 +107,7 @@ type renderer struct {
 	roleEntries []roleEntry
 	// unplacedRole is set when one of the spec's roles has neither.
 	unplacedRole bool
+	selection    selectionState
 
 	objects  map[work.Key]work.Object
 	reported sets.Set[rbacv1alpha1.InvalidEntry]

@@ -57,6 +57,8 @@ type grant struct {
 	role     role
 	subjects []rbacv1.Subject
 	valid    bool
+	// selector is that of the entry's scope.
+	selector string
 }
 
 // role is a binding's role. A Role is in the binding's own namespace.
@@ -69,22 +71,25 @@ func (r *renderer) renderBindings() {
 	}
 	scopes := map[string][]*grant{}
 	for _, entry := range bindingEntries(spec) {
-		namespaces, placed := clusterWide, true
+		where, placed := clusterWide, true
 		if !entry.clusterWide {
-			namespaces, placed = r.namespacesOf(entry.path, entry.Namespace, entry.NamespaceSelector)
+			where, placed = r.scopeOf(entry.path, entry.Namespace, entry.NamespaceSelector, entry.ClusterNamespaceSelector)
 		}
-		g := &grant{bindingEntry: entry, role: role{entry.RoleRef.Kind, cmp.Or(entry.RoleRef.Name, r.name)}}
+		g := &grant{bindingEntry: entry, role: role{entry.RoleRef.Kind, cmp.Or(entry.RoleRef.Name, r.name)}, selector: where.selector}
 		refersToRole := r.validRoleRef(entry)
 		named := entry.Name == "" || r.validName(entry.path.Child("name"), entry.Name)
 		g.subjects, g.valid = r.subjectsOf(entry)
 		g.valid = g.valid && refersToRole
 		// Such an entry is left out, or it would conflict with a valid entry of the same name and refuse that too.
 		namedWithInvalidRole := entry.Name != "" && !refersToRole
-		if !placed || !named || namedWithInvalidRole || !r.fitsLimits(entry.path, entry.RoleBinding, namespaces) {
+		if !placed || !named || namedWithInvalidRole || !r.fitsLimits(entry.path, entry.RoleBinding, where) {
 			continue
 		}
-		for _, namespace := range namespaces {
-			scopes[namespace] = append(scopes[namespace], g)
+		for _, namespace := range where.namespaces {
+			allowed := r.grantIn(where, namespace, g)
+			if allowed != nil {
+				scopes[namespace] = append(scopes[namespace], allowed)
+			}
 		}
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(scopes)) {
@@ -120,7 +125,7 @@ func (r *renderer) renderBinding(namespace, name string, entries []*grant) {
 	for _, g := range entries {
 		r.noteReference(roleKey, g.path)
 		if g.valid && r.mayBind(g, roleKey) {
-			contributions = append(contributions, contribution[rbacv1.Subject]{g.path, g.subjects})
+			contributions = append(contributions, contribution[rbacv1.Subject]{g.path, g.subjects, g.selector})
 		}
 	}
 	if contributions == nil {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/internal/shared/text"
 	"github.com/fleetward/fleetward/pkg/work"
 )
@@ -20,6 +21,8 @@ import (
 type contribution[T any] struct {
 	path  *field.Path
 	items []T
+	// selector is set if the entry adds them only while that clusterNamespaceSelector picks the namespace.
+	selector string
 }
 
 // add renders the object that some entries make together, unless its name forbids it. If it is
@@ -34,7 +37,12 @@ func add[T any](r *renderer, key work.Key, contributions []contribution[T], buil
 		return false
 	}
 	for len(contributions) > 0 {
-		manifest := manifestOf(key, build(union(contributions)))
+		merged := union(contributions)
+		manifest := manifestOf(key, build(merged))
+		selections := selectionsFor(contributions, merged)
+		if selections != "" {
+			protocol.SetAnnotation(manifest, protocol.SelectedByAnnotation, selections)
+		}
 		size := text.JSONSize(manifest.Object)
 		if size <= work.MaxObjectBytes {
 			r.objects[key] = work.Object{Manifest: manifest, Needs: needs}

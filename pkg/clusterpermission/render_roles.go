@@ -22,26 +22,32 @@ func (r *renderer) renderRoles() {
 	if role := r.Permission.Spec.ClusterRole; role != nil {
 		path, key := specPath.Child("clusterRole"), protocol.RBACKey(protocol.KindClusterRole, "", r.name)
 		r.ownRoles[key] = r.validRules(path, role.Rules, false) && r.fitsLimits(path, role, clusterWide) &&
-			add(r, key, []contribution[rbacv1.PolicyRule]{{path, role.Rules}}, buildRole)
+			add(r, key, []contribution[rbacv1.PolicyRule]{{path: path, items: role.Rules}}, buildRole)
 		r.roleEntries = append(r.roleEntries, roleEntry{path, []work.Key{key}})
 	}
 
 	rules := map[string][]contribution[rbacv1.PolicyRule]{}
 	for i, role := range r.Permission.Spec.Roles {
 		path := specPath.Child("roles").Index(i)
-		namespaces, placed := r.namespacesOf(path, role.Namespace, role.NamespaceSelector)
+		where, placed := r.scopeOf(path, role.Namespace, role.NamespaceSelector, role.ClusterNamespaceSelector)
 		valid := r.validRules(path, role.Rules, true)
-		if !placed || !r.fitsLimits(path, role, namespaces) {
+		if !placed || !r.fitsLimits(path, role, where) {
 			r.unplacedRole = true
 			continue
 		}
 		entry := roleEntry{path: path}
-		for _, namespace := range namespaces {
+		// Until its selector is answered, nobody knows where else the role will be.
+		r.unplacedRole = r.unplacedRole || where.isHeld
+		for _, namespace := range where.namespaces {
+			allowed, goesThere := r.rulesIn(where, namespace, role.Rules)
+			if !goesThere {
+				continue
+			}
 			key := protocol.RBACKey(protocol.KindRole, namespace, r.name)
 			entry.roles = append(entry.roles, key)
 			r.ownRoles[key] = false
 			if valid {
-				rules[namespace] = append(rules[namespace], contribution[rbacv1.PolicyRule]{path, role.Rules})
+				rules[namespace] = append(rules[namespace], contribution[rbacv1.PolicyRule]{path, allowed, where.selector})
 			}
 		}
 		r.roleEntries = append(r.roleEntries, entry)
@@ -68,8 +74,8 @@ func (r *renderer) validRules(path *field.Path, rules []rbacv1.PolicyRule, names
 
 // warnOfUnboundRoles names each entry whose role no binding of the permission refers to.
 func (r *renderer) warnOfUnboundRoles() {
-	// A binding that is at fault may be the one that was meant for the role.
-	if len(r.result.Faults) > 0 {
+	// A binding that is at fault, or whose selector has no answer, may be the one that was meant for the role.
+	if len(r.result.Faults)+len(r.result.Unanswered) > 0 {
 		return
 	}
 	for _, entry := range r.roleEntries {

@@ -23,15 +23,42 @@ const (
 
 type budget struct{ entries, bytes int }
 
-// clusterWide is the scope of an entry that has no namespace.
-var clusterWide = []string{""}
+// scope is where an entry goes.
+type scope struct {
+	namespaces []string
+	// selector is set if a clusterNamespaceSelector has picked them.
+	selector string
+	// isHeld means that the selector has no answer, so the entry may only keep what it has there.
+	isHeld bool
+}
 
-// namespacesOf returns the namespaces that an entry goes to, or false if it does not say.
+// clusterWide is the scope of an entry that has no namespace.
+var clusterWide = scope{namespaces: []string{""}}
+
+// scopeOf returns where an entry goes, or false if it does not say.
+func (r *renderer) scopeOf(path *field.Path, namespace string, onHub, onCluster *metav1.LabelSelector) (scope, bool) {
+	const oneOf = "one of namespace, namespaceSelector and " + clusterSelectorField
+	isUnplaced := namespace == "" && onHub == nil
+	switch {
+	case onCluster != nil && isUnplaced:
+		return r.selectOnCluster(path.Child(clusterSelectorField), onCluster)
+	case onCluster != nil:
+		r.fault(path.Child(clusterSelectorField), ReasonInvalidEntry, "set only "+oneOf)
+	case isUnplaced && r.CRDIsReplaced:
+		r.fault(path.Child("namespace"), ReasonInvalidEntry, "the entry names no namespace; the CRD "+crdName+" is not Fleetward's, "+
+			"and drops "+clusterSelectorField+", so install Fleetward's CRD and apply the permission again")
+	case isUnplaced:
+		r.fault(path.Child("namespace"), ReasonInvalidEntry, "set "+oneOf)
+	default:
+		namespaces, placed := r.namespacesOf(path, namespace, onHub)
+		return scope{namespaces: namespaces}, placed
+	}
+	return scope{}, false
+}
+
+// namespacesOf is scopeOf for an entry that has a namespace or a namespaceSelector.
 func (r *renderer) namespacesOf(path *field.Path, namespace string, selector *metav1.LabelSelector) ([]string, bool) {
 	switch {
-	case namespace == "" && selector == nil:
-		r.fault(path.Child("namespace"), ReasonInvalidEntry, "set namespace or namespaceSelector")
-		return nil, false
 	case namespace != "" && selector != nil:
 		r.fault(path.Child("namespaceSelector"), ReasonInvalidEntry, "set namespace or namespaceSelector, not both")
 		return nil, false
@@ -71,7 +98,11 @@ func (r *renderer) selectNamespaces(path *field.Path, spec *metav1.LabelSelector
 }
 
 // fitsLimits counts an entry toward the permission's limits, and refuses one that would pass them.
-func (r *renderer) fitsLimits(path *field.Path, entry any, namespaces []string) bool {
+func (r *renderer) fitsLimits(path *field.Path, entry any, where scope) bool {
+	if where.selector != "" {
+		return true // selectOnCluster has cut it to size
+	}
+	namespaces := where.namespaces
 	after := budget{r.spent.entries + len(namespaces), r.spent.bytes + text.JSONSize(entry)*len(namespaces)}
 	if after.entries > MaxEntries || after.bytes > maxBytes {
 		r.fault(path, ReasonLimitExceeded, "with this entry the permission would pass %d objects or %d MiB; split it", MaxEntries, maxBytes>>20)

@@ -30,6 +30,7 @@ import (
 	"github.com/fleetward/fleetward/internal/hub/metrics"
 	"github.com/fleetward/fleetward/internal/hub/retry"
 	"github.com/fleetward/fleetward/internal/hub/source"
+	"github.com/fleetward/fleetward/internal/shared/ownkinds"
 	"github.com/fleetward/fleetward/internal/shared/priority"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/pkg/work"
@@ -40,6 +41,7 @@ const (
 	byDependency = "fleetward.dependency"
 	onNamespaces = "namespaces"
 	onAccounts   = "accounts"
+	onReport     = "report"
 )
 
 // AddController adds the ClusterPermission controller to a manager.
@@ -54,7 +56,12 @@ func AddController(
 	if err != nil {
 		return err
 	}
+	reports, err := ownkinds.NewClient(mgr.GetConfig())
+	if err != nil {
+		return err
+	}
 	r := &reconciler{
+		reports:          newNamespaceReports(reports),
 		crd:              crdWatch{client: extensions.CustomResourceDefinitions()},
 		client:           client.WithFieldOwner(mgr.GetClient(), protocol.FieldManager),
 		deliverer:        deliverer,
@@ -85,6 +92,8 @@ func AddController(
 			go r.alarms.Run(ctx, clock, func(name types.NamespacedName, level int) {
 				priority.Add(queue, level, reconcile.Request{NamespacedName: name})
 			})
+			wake := func(level int, requests ...reconcile.Request) { priority.Add(queue, level, requests...) }
+			r.reports.start(ctx, wake, func() { wake(priority.Routine, r.requests(ctx, client.MatchingFields{byDependency: onReport})...) })
 			r.accounts.start(ctx, func(namespace string, level int) {
 				priority.Add(queue, level, r.bindingAccounts(ctx, namespace)...)
 			})
@@ -109,6 +118,9 @@ func dependencies(object client.Object) []string {
 	}
 	if len(AccountsOf(spec)) > 0 {
 		found = append(found, onAccounts)
+	}
+	if SelectsClusterNamespaces(spec) {
+		found = append(found, onReport)
 	}
 	return found
 }

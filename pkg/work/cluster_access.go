@@ -31,6 +31,8 @@ func agentRules() []rbacv1.PolicyRule {
 		allow(workv1.GroupName, "manifestworks/status", nil, "update"),
 		allow(ownGroup, "tenantreports", nil, "list", "watch"),
 		allow(ownGroup, "tenantreports/status", nil, "update"),
+		allow(ownGroup, "namespacereports", nil, "list", "watch"),
+		allow(ownGroup, "namespacereports/status", nil, "update"),
 		allow(ownGroup, "usagereports", protocol.UsageReportNames(), "create", "patch"),
 		allow(coordinationv1.GroupName, "leases", []string{protocol.AddonName}, "create", "patch"),
 		allow("", "events", nil, "create", "patch"),

@@ -102,6 +102,10 @@ type Presence struct {
 	Leaving bool
 	// Open means that the agent's namespace on the hub takes new objects.
 	Open bool
+	// OnKlusterlet means that the klusterlet has works of the source.
+	OnKlusterlet bool
+	// Stale is set while the cluster or its agent is not reporting.
+	Stale *Problem
 	// Inventory is what the agent last said that it has, of all sources. The hub cannot check it.
 	Inventory protocol.Inventory
 }
@@ -128,5 +132,8 @@ func (d *Deliverer) PresenceOf(ctx context.Context, clusterName, kind, name stri
 		Leaving:   earlier.leaving || len(agentWorks) > 0 && !live,
 		Open:      open,
 		Inventory: cluster.inventory,
+
+		OnKlusterlet: len(klusterletWorks) > 0,
+		Stale:        stalenessOf(clusterName, cluster.unreachable, cluster.agentSilent),
 	}, err
 }

@@ -37,7 +37,7 @@ const (
 // entry is one manifest of a work, with its options.
 type entry struct {
 	key Key
-	// raw is the object as JSON. It is sealed if the object has an end, and object never is.
+	// raw is the object as JSON. It is sealed if the object has an end or a selector, and object never is.
 	raw    []byte
 	object *unstructured.Unstructured
 	mode   mode

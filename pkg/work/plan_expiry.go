@@ -41,7 +41,7 @@ func statusByPeriod(applied metav1.Condition) *ObjectStatus {
 		// The cluster's clock differs from the hub's, usually by a moment.
 		return &ObjectStatus{State: Pending, Problem: Problem{ReasonProgressing, applied.Message}}
 	case applied.Reason == protocol.ReasonWaitingForDependency && strings.Contains(applied.Message, protocol.ExpiryEnforcer.Name):
-		const message = "the agent on this cluster is too old to enforce an end, and grants nothing until it is upgraded"
+		const message = "the agent on this cluster is too old to enforce an end or a selector, and grants nothing until it is upgraded"
 		return &ObjectStatus{State: Failed, Problem: Problem{protocol.ReasonUnsupported, message}}
 	}
 	return nil

@@ -37,6 +37,7 @@ var inputKinds = slices.Concat(
 	kindsOf(templatesv1alpha1.GroupVersion, "ClusterTemplateInstance", "Template"),
 	kindsOf(fleetwardv1alpha1.GroupVersion, "AccessPolicy", "AccessRequest", "FleetPermission"),
 	kindsOf(rbacv1alpha1.GroupVersion, "ClusterPermission"),
+	kindsOf(fleetwardv1alpha1.GroupVersion, "NamespaceReport"),
 	kindsOf(fleetwardv1alpha1.GroupVersion, "TenantReport", "OwnershipRecord", "UsageReport", "UsageRecord", "PriceTable", "LabelRecord"),
 	kindsOf(schema.GroupVersion(addonv1alpha1.GroupVersion), "ManagedClusterAddOn"),
 	kindsOf(schema.GroupVersion(workv1.GroupVersion), "ManifestWork", "AppliedManifestWork"),

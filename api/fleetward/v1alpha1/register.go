@@ -20,6 +20,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion, &PriceTable{}, &PriceTableList{}, &LabelRecord{}, &LabelRecordList{})
 	scheme.AddKnownTypes(GroupVersion, &FleetPermission{}, &FleetPermissionList{})
 	scheme.AddKnownTypes(GroupVersion, &AccessPolicy{}, &AccessPolicyList{}, &AccessRequest{}, &AccessRequestList{})
+	scheme.AddKnownTypes(GroupVersion, &NamespaceReport{}, &NamespaceReportList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 // The schema is loose on purpose. A validation rule added here would also refuse an edit that revokes access, if the
 // object was stored before the rule. Stricter checks are reported in the status instead.
+// The rule on clusterNamespaceSelector is as old as its field. Without it, a CRD that drops the field could make an invalid entry grant.
 
 // ClusterPermission declares roles and bindings for one managed cluster: the one that its
 // namespace is named after.
@@ -108,8 +109,10 @@ type ClusterRoleBinding struct {
 }
 
 // Role is the permission's own role in one or more namespaces.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.clusterNamespaceSelector) || !has(self.namespaceSelector) && (!has(self.__namespace__) || size(self.__namespace__) == 0)",message="set only one of namespace, namespaceSelector and clusterNamespaceSelector"
 type Role struct {
-	// Namespace is a namespace on the managed cluster. Set either this or namespaceSelector.
+	// Namespace is a namespace on the managed cluster. Set one of this, namespaceSelector and clusterNamespaceSelector.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 
@@ -118,19 +121,26 @@ type Role struct {
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 
+	// ClusterNamespaceSelector picks namespaces by their labels on the managed cluster, and the Role goes to each.
+	// It needs the agent. Labels that a tenant's owner can set do not count.
+	// +optional
+	ClusterNamespaceSelector *metav1.LabelSelector `json:"clusterNamespaceSelector,omitempty"`
+
 	// Rules say what the role allows.
 	// +required
 	Rules []rbacv1.PolicyRule `json:"rules"`
 }
 
 // RoleBinding grants a role in one or more namespaces.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.clusterNamespaceSelector) || !has(self.namespaceSelector) && (!has(self.__namespace__) || size(self.__namespace__) == 0)",message="set only one of namespace, namespaceSelector and clusterNamespaceSelector"
 type RoleBinding struct {
 	// Name is the binding's name. It defaults to the permission's name, with the role and a hash added if several
 	// bindings in a namespace would share that.
 	// +optional
 	Name string `json:"name,omitempty"`
 
-	// Namespace is a namespace on the managed cluster. Set either this or namespaceSelector.
+	// Namespace is a namespace on the managed cluster. Set one of this, namespaceSelector and clusterNamespaceSelector.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
 
@@ -138,6 +148,11 @@ type RoleBinding struct {
 	// names on the managed cluster.
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+
+	// ClusterNamespaceSelector picks namespaces by their labels on the managed cluster, and the binding goes to each.
+	// It needs the agent. Labels that a tenant's owner can set do not count.
+	// +optional
+	ClusterNamespaceSelector *metav1.LabelSelector `json:"clusterNamespaceSelector,omitempty"`
 
 	// RoleRef names the role to grant.
 	// +required

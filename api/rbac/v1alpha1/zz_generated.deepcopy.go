@@ -319,6 +319,11 @@ func (in *Role) DeepCopyInto(out *Role) {
 		*out = new(metav1.LabelSelector)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.ClusterNamespaceSelector != nil {
+		in, out := &in.ClusterNamespaceSelector, &out.ClusterNamespaceSelector
+		*out = new(metav1.LabelSelector)
+		(*in).DeepCopyInto(*out)
+	}
 	if in.Rules != nil {
 		in, out := &in.Rules, &out.Rules
 		*out = make([]v1.PolicyRule, len(*in))
@@ -343,6 +348,11 @@ func (in *RoleBinding) DeepCopyInto(out *RoleBinding) {
 	*out = *in
 	if in.NamespaceSelector != nil {
 		in, out := &in.NamespaceSelector, &out.NamespaceSelector
+		*out = new(metav1.LabelSelector)
+		(*in).DeepCopyInto(*out)
+	}
+	if in.ClusterNamespaceSelector != nil {
+		in, out := &in.ClusterNamespaceSelector, &out.ClusterNamespaceSelector
 		*out = new(metav1.LabelSelector)
 		(*in).DeepCopyInto(*out)
 	}

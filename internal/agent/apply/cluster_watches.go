@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -60,6 +61,10 @@ type watches struct {
 	wake          func(source string, level int)
 	onAPIsChanged func()
 	onOwnedChange func(key protocol.Key, live *unstructured.Unstructured, watchIsAlive bool)
+	// onNamespacesChanged is called for each change in namespaces, which is their presence cache once that runs.
+	onNamespacesChanged func()
+	namespaces          atomic.Pointer[presenceCache]
+	unjoined            unjoinedNamespaces
 
 	mu          sync.Mutex
 	subscribers map[any]sets.Set[string]
@@ -199,28 +204,50 @@ func (w *watches) newOwnedCache(r resource) *ownedCache {
 }
 
 func (w *watches) newPresenceCache(r resource) *presenceCache {
+	if r == namespaceResource {
+		return w.newNamespaceCache()
+	}
 	var groupBy func(*metav1.ObjectMeta) string
 	if r == crdResource {
 		groupBy = func(crd *metav1.ObjectMeta) string { _, group, _ := strings.Cut(crd.Name, "."); return group }
 	}
-	convert := watchcache.Identity
-	if r == namespaceResource {
-		convert, groupBy = namespacePresence, namespaceGroup
-	}
 	return watchcache.New(w.metadata.Resource(r.GroupVersionResource), watchcache.Config[*metav1.ObjectMeta]{
 		Name:     r.GroupResource().String(),
-		Optional: r != crdResource && r != namespaceResource,
-		Convert:  convert,
+		Optional: r != crdResource,
+		Convert:  watchcache.Identity,
 		GroupBy:  groupBy,
 		OnState:  w.stateChanged(presenceTopic(r)),
 		OnChange: func(object *metav1.ObjectMeta) {
 			if r == crdResource || r == apiServiceResource {
 				w.apisChanged()
 			}
-			if unlabelledGroup(object) != "" {
-				w.wake(unlabelledSource, priority.Routine)
-			}
 			w.publish(r.keyOf(object))
 		},
 	})
+}
+
+// newNamespaceCache returns the presence cache of namespaces, which also serves selectors.
+func (w *watches) newNamespaceCache() *presenceCache {
+	var namespaces *presenceCache
+	namespaces = watchcache.New(w.metadata.Resource(namespaceResource.GroupVersionResource), watchcache.Config[*metav1.ObjectMeta]{
+		Name:    namespaceResource.GroupResource().String(),
+		Convert: w.namespacePresence,
+		GroupBy: namespaceGroup,
+		OnState: func(err error) {
+			w.stateChanged(presenceTopic(namespaceResource))(err)
+			w.onNamespacesChanged()
+		},
+		OnChange: func(namespace *metav1.ObjectMeta) {
+			if _, exists := namespaces.Get("", namespace.Name); !exists {
+				w.unjoined.forget(namespace)
+			}
+			if unlabelledGroup(namespace) != "" {
+				w.wake(unlabelledSource, priority.Routine)
+			}
+			w.publish(namespaceResource.keyOf(namespace))
+			w.onNamespacesChanged()
+		},
+	})
+	w.namespaces.Store(namespaces)
+	return namespaces
 }

@@ -43,6 +43,8 @@ const (
 // Options are a Controller's connections and settings.
 type Options struct {
 	Cluster *rest.Config
+	// Namespace is the agent's own, on the managed cluster.
+	Namespace string
 	// Records reads and writes OwnershipRecords on the managed cluster.
 	Records client.WithWatch
 	// InstallRecordCRD creates the CRD of OwnershipRecords if it is missing.
@@ -67,6 +69,8 @@ type Options struct {
 	SleepPatch func(
 		project *unstructured.Unstructured, namespaces []*unstructured.Unstructured, now time.Time,
 	) (patch map[string]any, recheckIn time.Duration)
+	// OnNamespacesChanged is called when the result of Controller.Namespaces may have changed.
+	OnNamespacesChanged func()
 	// OnAPIsChanged is called when the cluster may have begun to serve a kind.
 	OnAPIsChanged func()
 	Clock         clock.WithDelayedExecution
@@ -126,6 +130,7 @@ func New(options Options) (*Controller, error) {
 		return nil, err
 	}
 	c.watches.onOwnedChange = c.sightings.note
+	c.watches.onNamespacesChanged = options.OnNamespacesChanged
 	c.watches.onAPIsChanged = func() {
 		c.records.Wake()
 		options.OnAPIsChanged()
@@ -279,7 +284,7 @@ func (c *Controller) emptySync(ctx, revocationCtx context.Context, current queue
 		desiredState:  newDesiredState(),
 		answers:       newAnswers(),
 		tenantState:   newTenantState(source),
-		periodState:   periodState{lapsed: sets.New[protocol.Key]()},
+		periodState:   periodState{lapsed: sets.New[protocol.Key](), unselected: sets.New[protocol.Key]()},
 		syncResult:    newSyncResult(),
 	}
 }

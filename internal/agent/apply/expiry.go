@@ -23,6 +23,8 @@ import (
 type periodState struct {
 	// lapsed lists the objects whose manifests are outside their period.
 	lapsed sets.Set[protocol.Key]
+	// unselected lists those whose selectors do not pick their namespace. They go the same way, so lapsed has them too.
+	unselected sets.Set[protocol.Key]
 	// endedWorks are the works that have a manifest whose end has passed.
 	endedWorks []*workv1.ManifestWork
 	// nextChange is the next start or end among the source's objects, or zero.
@@ -149,6 +151,10 @@ func (s *sourceSync) recordEnds(wanted map[string]*record) {
 
 // logRemoval logs the deletion of a withdrawn object. One that the hub did not ask for is in no log but the agent's.
 func (s *sourceSync) logRemoval(key protocol.Key) {
+	if s.unselected.Has(key) {
+		s.log.Info("Revoking access in a namespace that is no longer selected", "object", key.String())
+		return
+	}
 	if s.inventory[key].lapsed {
 		s.log.Info("Revoking access outside its period", "object", key.String())
 		return

@@ -32,6 +32,8 @@ type manifest struct {
 	policy   policy
 	// expiresAt is zero unless the manifest has an end.
 	expiresAt time.Time
+	// selections are those of the manifest's selections that hold. It is nil unless a selector has led to the manifest.
+	selections []protocol.Selection
 	// These two are set only for a tenant. component is what the tenant has the object for, and joinedUID identifies a
 	// namespace that has joined the tenant by its label.
 	component string
@@ -162,7 +164,7 @@ func (s *sourceSync) loadManifests() {
 				// It only gets a status.
 			case first != nil:
 				m.refusal = faultf(protocol.ReasonInvalid, "it repeats manifest %d of work %s", first.ordinal, first.work.Name)
-			case s.setAsideIfLapsed(m):
+			case s.setAsideIfLapsed(m), s.setAsideIfUnselected(m):
 				// Its object counts as withdrawn.
 			default:
 				s.desired[m.key] = m

@@ -72,7 +72,7 @@ func plainPolicy(key protocol.Key) policy {
 func (s *sourceSync) prepare(m *manifest) {
 	switch {
 	case s.tenant != "":
-		m.completeForTenant()
+		m.completeForTenant(s.tenant)
 		m.mark(s.source)
 		m.policy = tenantPolicy(m)
 	case s.source == guardSource:

@@ -37,7 +37,9 @@ func (s *sourceSync) writeNamespace(ctx context.Context, h handle, m *manifest, 
 			return f, err
 		}
 	}
-	drifted := entry.uid != "" && live.GetAnnotations()[hashAnnotation] == m.hash()
+	// An earlier agent did not write this annotation, and adding it is no repair.
+	isComplete := live.GetAnnotations()[protocol.TrustedLabelsAnnotation] != ""
+	drifted := entry.uid != "" && isComplete && live.GetAnnotations()[hashAnnotation] == m.hash()
 	if entry.uid != live.GetUID() {
 		entry.swept = false
 		s.cache.limitsSwept.Delete(live.GetUID())

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	workv1 "open-cluster-management.io/api/work/v1"
 
+	"github.com/fleetward/fleetward/internal/agent/selecting"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 )
 
@@ -42,7 +43,10 @@ func newTenantState(source string) tenantState {
 }
 
 // completeForTenant reads what the hub has noted on a tenant's manifest, and adds what the agent notes.
-func (m *manifest) completeForTenant() {
+func (m *manifest) completeForTenant(tenant string) {
+	if m.key.IsNamespace() {
+		protocol.SetAnnotation(m.object, protocol.TrustedLabelsAnnotation, selecting.TrustedLabels(tenant, m.object))
+	}
 	m.component, m.joinedUID = m.object.GetAnnotations()[protocol.MadeForAnnotation], m.object.GetUID()
 	protocol.SetAnnotation(m.object, protocol.MadeInAnnotation, m.key.Namespace)
 	if protocol.IsCopy(m.component) {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/fleetward/fleetward/internal/agent/selecting"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/internal/shared/text"
 	"github.com/fleetward/fleetward/internal/shared/watchcache"
@@ -27,9 +28,9 @@ var tyingAnnotations = []string{
 	protocol.HibernationAnnotation, protocol.MeteredAnnotation, protocol.PricedDevicesAnnotation, protocol.OriginAnnotation,
 }
 
-// namespacePresence is watchcache.Identity, except that a namespace keeps its tenant's label or, if it has none, its mark
-// of release.
-func namespacePresence(item runtime.Object) (*metav1.ObjectMeta, error) {
+// namespacePresence is watchcache.Identity, except that a namespace keeps what selectors read and, if it has no tenant's
+// label, its mark of release.
+func (w *watches) namespacePresence(item runtime.Object) (*metav1.ObjectMeta, error) {
 	namespace, err := watchcache.Whole[metav1.Object](item)
 	if err != nil {
 		return nil, err
@@ -39,11 +40,13 @@ func namespacePresence(item runtime.Object) (*metav1.ObjectMeta, error) {
 		return nil, err
 	}
 	tenant, releaser := namespace.GetLabels()[protocol.TenantLabel], namespace.GetAnnotations()[protocol.ReleasedAnnotation]
-	if tenant != "" {
-		presence.Labels = map[string]string{protocol.TenantLabel: tenant}
-	} else if releaser != "" {
-		presence.Annotations = map[string]string{protocol.ReleasedAnnotation: releaser}
+	presence.Labels, presence.Annotations = namespace.GetLabels(), selecting.Annotations(namespace)
+	presence.CreationTimestamp = namespace.GetCreationTimestamp()
+	if tenant == "" && releaser != "" {
+		presence.Annotations[protocol.ReleasedAnnotation] = releaser
 	}
+	w.unjoined.note(presence)
+	w.unjoined.recall(presence)
 	return presence, nil
 }
 
@@ -52,26 +55,37 @@ func namespaceGroup(presence *metav1.ObjectMeta) string {
 	return cmp.Or(presence.Labels[protocol.TenantLabel], unlabelledGroup(presence))
 }
 
-// unlabelledGroup returns unlabelledSource for a result of namespacePresence that is to be untied, and otherwise "".
+// unlabelledGroup returns unlabelledSource for a result of namespacePresence that is to be untied or marked, and otherwise "".
 func unlabelledGroup(presence *metav1.ObjectMeta) string {
-	if presence.Annotations[protocol.ReleasedAnnotation] == "" {
+	if presence.Annotations[protocol.ReleasedAnnotation]+presence.Annotations[unmarkedAnnotation] == "" {
 		return ""
 	}
 	return unlabelledSource
 }
 
+// untyingPatch returns the changes to the annotations of a namespace in unlabelledGroup.
+func untyingPatch(presence *metav1.ObjectMeta) map[string]any {
+	changes := map[string]any{}
+	if presence.Annotations[protocol.ReleasedAnnotation] != "" {
+		for _, name := range tyingAnnotations {
+			changes[name] = nil
+		}
+	}
+	// A namespace that an earlier release let go has no mark either, and is about to lose its other traces.
+	if presence.Annotations[unmarkedAnnotation] != "" || presence.Annotations[protocol.TrustedLabelsAnnotation] == "" {
+		changes[protocol.TrustedLabelsAnnotation] = protocol.TrustNone
+	}
+	return changes
+}
+
 // untieUnlabelled removes those annotations. It is what a sync of unlabelledSource does.
 func (c *Controller) untieUnlabelled(ctx context.Context, current queueItem) {
-	removed := map[string]any{}
-	for _, name := range tyingAnnotations {
-		removed[name] = nil
-	}
 	namespaces := c.watches.metadata.Resource(namespaceResource.GroupVersionResource)
 	failed := false
 	for _, namespace := range c.watches.subscription(ctx, agentSubscriber).presence(namespaceResource).Group(unlabelledSource) {
 		current.reportProgress()
 		// The version spares a namespace that has been labelled again meanwhile.
-		metadata := map[string]any{"resourceVersion": namespace.ResourceVersion, "annotations": removed}
+		metadata := map[string]any{"resourceVersion": namespace.ResourceVersion, "annotations": untyingPatch(namespace)}
 		patch := []byte(text.JSON(map[string]any{"metadata": metadata}))
 		_, err := namespaces.Patch(ctx, namespace.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: protocol.FieldManager})
 		if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) && ctx.Err() == nil {

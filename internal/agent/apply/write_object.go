@@ -23,6 +23,9 @@ func (s *sourceSync) writeWithRetry(ctx context.Context, m *manifest) *fault {
 		return faultf(protocol.ReasonInProgress, "it waits for the hub")
 	}
 	cached := h.cached()
+	if f := s.recheckSelection(ctx, m, cached); f != nil {
+		return f
+	}
 	shouldExist := s.inventory[m.key].uid != "" || m.joinedUID != ""
 	if cached != nil || !shouldExist {
 		if f, err := s.writeByPolicy(ctx, h, m, cached); err == nil {

@@ -1,7 +1,8 @@
 // Package report fills in the status of the hub's TenantReports with what only the managed cluster knows: a tenant's
 // namespaces, the members of OpenShift Groups, refused pods, classes, NetworkPolicies, quota usage and hibernation.
 //
-// Start reading at Reporter.report. The other files each supply one section of the status.
+// Start reading at Reporter.report. The other files each supply one section of the status, except
+// namespaces.go, which answers NamespaceReports.
 package report
 
 import (

@@ -14,6 +14,7 @@ import (
 	"github.com/fleetward/fleetward/internal/hub/source"
 	"github.com/fleetward/fleetward/internal/shared/text"
 	"github.com/fleetward/fleetward/internal/shared/validity"
+	"github.com/fleetward/fleetward/pkg/clusterpermission"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -108,6 +109,9 @@ func outlook(permission *rbacv1alpha1.ClusterPermission, ready *metav1.Condition
 		return uninstalled + "nothing would enforce the end, so the grant has been revoked"
 	case ready.Reason == validity.ReasonNotYetValid:
 		return uninstalled + "the grant will not start"
+	case clusterpermission.SelectsClusterNamespaces(&permission.Spec):
+		return uninstalled + "the entries with a clusterNamespaceSelector are withdrawn, the klusterlet keeps the others, " +
+			"and Fleetward delivers no edit"
 	}
 	return uninstalled + "the klusterlet keeps the last grants, deletion revokes them, and Fleetward delivers no edit"
 }

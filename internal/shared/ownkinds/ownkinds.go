@@ -19,6 +19,7 @@ func NewClient(config *rest.Config) (client.WithWatch, error) {
 	}
 	mapper := meta.NewDefaultRESTMapper(nil)
 	mapper.Add(fleetwardv1alpha1.GroupVersion.WithKind("LabelRecord"), meta.RESTScopeRoot)
+	mapper.Add(fleetwardv1alpha1.GroupVersion.WithKind("NamespaceReport"), meta.RESTScopeNamespace)
 	mapper.Add(fleetwardv1alpha1.GroupVersion.WithKind("OwnershipRecord"), meta.RESTScopeRoot)
 	mapper.Add(fleetwardv1alpha1.GroupVersion.WithKind("PriceTable"), meta.RESTScopeRoot)
 	mapper.Add(fleetwardv1alpha1.GroupVersion.WithKind("TenantReport"), meta.RESTScopeNamespace)

@@ -26,9 +26,14 @@ func has(manifest *unstructured.Unstructured, annotation string) bool {
 	return found
 }
 
+// needsEnforcing reports whether a manifest has an end or a selector, of which an older agent knows nothing.
+func needsEnforcing(manifest *unstructured.Unstructured) bool {
+	return has(manifest, protocol.ExpiresAtAnnotation) || has(manifest, protocol.SelectedByAnnotation)
+}
+
 // Sealed returns a manifest in the form that a work carries: see protocol.SealedField. It does not change its argument.
 func Sealed(manifest *unstructured.Unstructured) *unstructured.Unstructured {
-	if !has(manifest, protocol.ExpiresAtAnnotation) || !protocol.KeyOf(manifest).IsRBAC() {
+	if !needsEnforcing(manifest) || !protocol.KeyOf(manifest).IsRBAC() {
 		return manifest
 	}
 	sealed := &unstructured.Unstructured{Object: maps.Clone(manifest.Object)}
@@ -50,7 +55,7 @@ func Sealed(manifest *unstructured.Unstructured) *unstructured.Unstructured {
 // Unseal undoes Sealed in place. A sealed manifest that has lost its end stays sealed, and so grants nothing.
 func Unseal(manifest *unstructured.Unstructured) {
 	content, isSealed := manifest.Object[protocol.SealedField].(map[string]any)
-	if !isSealed || !has(manifest, protocol.ExpiresAtAnnotation) {
+	if !isSealed || !needsEnforcing(manifest) {
 		return
 	}
 	needs, err := protocol.TakeNeeds(manifest)

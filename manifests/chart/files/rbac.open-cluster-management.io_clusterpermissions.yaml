@@ -324,6 +324,54 @@ spec:
                 items:
                   description: RoleBinding grants a role in one or more namespaces.
                   properties:
+                    clusterNamespaceSelector:
+                      description: |-
+                        ClusterNamespaceSelector picks namespaces by their labels on the managed cluster, and the binding goes to each.
+                        It needs the agent. Labels that a tenant's owner can set do not count.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
                     name:
                       description: |-
                         Name is the binding's name. It defaults to the permission's name, with the role and a hash added if several
@@ -331,7 +379,7 @@ spec:
                       type: string
                     namespace:
                       description: Namespace is a namespace on the managed cluster.
-                        Set either this or namespaceSelector.
+                        Set one of this, namespaceSelector and clusterNamespaceSelector.
                       type: string
                     namespaceSelector:
                       description: |-
@@ -463,6 +511,11 @@ spec:
                   required:
                   - roleRef
                   type: object
+                  x-kubernetes-validations:
+                  - message: set only one of namespace, namespaceSelector and clusterNamespaceSelector
+                    rule: '!has(self.clusterNamespaceSelector) || !has(self.namespaceSelector)
+                      && (!has(self.__namespace__) || size(self.__namespace__) ==
+                      0)'
                 type: array
                 x-kubernetes-validations:
                 - message: Either subject or subjects has to exist in every roleBinding
@@ -473,9 +526,57 @@ spec:
                 items:
                   description: Role is the permission's own role in one or more namespaces.
                   properties:
+                    clusterNamespaceSelector:
+                      description: |-
+                        ClusterNamespaceSelector picks namespaces by their labels on the managed cluster, and the Role goes to each.
+                        It needs the agent. Labels that a tenant's owner can set do not count.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
                     namespace:
                       description: Namespace is a namespace on the managed cluster.
-                        Set either this or namespaceSelector.
+                        Set one of this, namespaceSelector and clusterNamespaceSelector.
                       type: string
                     namespaceSelector:
                       description: |-
@@ -579,6 +680,11 @@ spec:
                   required:
                   - rules
                   type: object
+                  x-kubernetes-validations:
+                  - message: set only one of namespace, namespaceSelector and clusterNamespaceSelector
+                    rule: '!has(self.clusterNamespaceSelector) || !has(self.namespaceSelector)
+                      && (!has(self.__namespace__) || size(self.__namespace__) ==
+                      0)'
                 type: array
               validate:
                 description: |-

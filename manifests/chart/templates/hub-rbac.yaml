@@ -38,10 +38,10 @@ rules:
     resources: [templates/status, clustertemplateinstances/status]
     verbs: [patch]
   - apiGroups: [fleetward.io]
-    resources: [tenantreports]
+    resources: [tenantreports, namespacereports]
     verbs: [get, list, watch, create, update, delete]
   - apiGroups: [fleetward.io]
-    resources: [tenantreports/status]
+    resources: [tenantreports/status, namespacereports/status]
     verbs: [update]
   # Access requests. The hub must hold request and approve to hand them out, and its admission policy knows it by administer.
   - apiGroups: [fleetward.io]
