@@ -89,6 +89,9 @@ func TestDiffKnowsCharts(t *testing.T) {
 
 	g.Expect(diff(stranger.URL, "cy")).To(exitSaying(1, "no Template on the hub sends its credentials to that host"))
 	g.Expect(stranger.Requests()).To(BeZero())
+	otherAuthority := fmt.Sprintf("%s, caBundle: %q", chartCredentials, chartrepo.StartTLS(t, chartrepo.Team).CABundle())
+	g.Expect(hub.run(t, "diff -f a.yaml", "a.yaml", documents(chartTemplate(repository.URL, otherAuthority, "cy")))).
+		To(exitSaying(1, "no Template on the hub sends its credentials to that host"))
 	repository.SetDown(true)
 	g.Expect(diff(repository.URL, "dee")).To(exitSaying(1, "so the access that it gives is not known"))
 }

@@ -19,7 +19,7 @@ func (a *app) checkCommand() *cobra.Command {
 	var assumed fleet.Assumptions
 	command := &cobra.Command{
 		Use:   "check -f FILE|DIR|-",
-		Short: "Say, offline, whether the hub would accept some files",
+		Short: "Say, without a hub, whether the hub would accept some files",
 		Long: "Runs the CRDs' schema and CEL rules and the hub's own checks on files, and looks for conflicts between them.\n" +
 			"It needs no hub, and uses the network only to fetch Helm charts. The exit code is 1 if there is a fault.",
 		Example: "  kubectl fleetward check -f fleet/\n  kustomize build overlays/prod | kubectl fleetward check --complete -f -",

@@ -24,6 +24,7 @@ var errNothingConverted = errors.New("nothing is printed, since some of the file
 func (a *app) convertCommand() *cobra.Command {
 	var paths, placements []string
 	var assumed fleet.Assumptions
+	var widenEditors bool
 	command := &cobra.Command{
 		Use:   "convert -f FILE|DIR|-",
 		Short: "Print, offline, Multi Tenant Operator's objects as the hub accepts them",
@@ -37,7 +38,9 @@ func (a *app) convertCommand() *cobra.Command {
 				return err
 			}
 			assumed.ConfigNamespace = cmp.Or(a.configNamespace, fleet.DefaultConfigNamespace)
-			options := convert.Options{Namespace: a.defaultNamespace(), ConfigNamespace: assumed.ConfigNamespace, Placements: refs}
+			options := convert.Options{
+				Namespace: a.defaultNamespace(), ConfigNamespace: assumed.ConfigNamespace, Placements: refs, WidenEditors: widenEditors,
+			}
 			documents, findings, err := a.convertFiles(append(paths, more...), options, assumed)
 			if len(findings) > fleet.MaxFindings {
 				return input.TooManyFindings(findings, fleet.MaxFindings)
@@ -59,6 +62,8 @@ func (a *app) convertCommand() *cobra.Command {
 	a.addOutput(command)
 	command.Flags().StringArrayVar(&placements, "placement", nil,
 		"A Placement, as NAME or NAMESPACE/NAME, for each Tenant that has no placementRefs; may be repeated")
+	command.Flags().BoolVar(&widenEditors, "widen-editors", false,
+		"Convert the Argo CD extension's annotations although editors can then also create and delete Applications")
 	return command
 }
 

@@ -174,8 +174,12 @@ func TestConvertProjects(t *testing.T) {
 		{"annotations that are off", []string{annotatedAtlas(`@enabled: "false", @source-repos: '["r"]'`, "")}, 0, map[string]string{project: leftOut}, ""},
 		{"a broken annotation", []string{annotatedAtlas(`@enabled: "true", @namespace-resource-blacklist: '[{'`, "")}, 1, map[string]string{project: leftOut}, "not the JSON"},
 		{"sync windows", []string{annotatedAtlas(`@enabled: "true", @sync-windows: '[{"kind": "deny"}]'`, "")}, 1, nil, "no sync windows"},
-		{"editors", []string{annotatedAtlas(`@enabled: "true"`, "editors: {groups: [devs]}")}, 1, nil, "also create and delete"},
+		{"editors", []string{annotatedAtlas(`@enabled: "true"`, "editors: {groups: [devs]}")}, 1,
+			map[string]string{project: leftOut, "Tenant/atlas metadata annotations": `{argocd.tenantoperator.stakater.com/enabled: "true"}`}, "also create and delete"},
 	})
+
+	g, files := NewWithT(t), documents(annotatedAtlas(`@enabled: "true", @source-repos: '["r"]'`, "editors: {groups: [devs]}"), shared, smallQuota)
+	g.Expect(offline.run(t, "convert --widen-editors -f a.yaml", "a.yaml", files)).To(exitSaying(0, "folded into spec.argocd"))
 }
 
 func TestConvertInstances(t *testing.T) {

@@ -92,7 +92,7 @@ func TestTheExamplesHaveNoWarnings(t *testing.T) {
 		contents = append(contents, string(content))
 	}
 	for i, content := range contents {
-		got := offline.run(t, "check -f a.yaml", "a.yaml", content)
+		got := offline.run(t, "check --skip-charts -f a.yaml", "a.yaml", content)
 		if filepath.Base(paths[i]) == "unsupported.yaml" {
 			g.Expect(got.Out).To(ContainSubstring(" 0 faults, "))
 			continue

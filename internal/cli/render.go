@@ -17,9 +17,10 @@ func (a *app) renderCommand() *cobra.Command {
 	var withGuard bool
 	command := &cobra.Command{
 		Use:   "render -f FILE|DIR|-",
-		Short: "Print, offline, the objects that a cluster would get",
+		Short: "Print, without a hub, the objects that a cluster would get",
 		Long: "Prints the objects that one cluster would get from some files, with their generated names. It needs no hub, and\n" +
-			"says on standard error what it cannot know without one. The exit code is 1 if there is a fault.",
+			"says on standard error what it cannot know without one. It uses the network only to fetch Helm charts.\n" +
+			"The exit code is 1 if there is a fault.",
 		Example: "  kubectl fleetward render -f fleet/ --cluster cluster1",
 		RunE: func(command *cobra.Command, more []string) error {
 			review, _, err := a.review(command.Context(), append(paths, more...), assumed, fleet.ToRender)

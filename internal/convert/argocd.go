@@ -123,6 +123,12 @@ func (c *conversion) takeAnnotations(t *tenant) []projectRequest {
 		return nil
 	}
 	request := projectRequest{from: t.object, field: fieldOf("enabled")}
+	hasEditors := len(t.spec.Editors.Users)+len(t.spec.Editors.Groups) > 0
+	if hasEditors && !t.hasProject() && !c.WidenEditors {
+		c.lose(t.object, request.field, "the extension lets editors change and sync Applications, and here they could also create and "+
+			"delete them, so the annotations give no AppProject: to accept that, add --widen-editors")
+		return nil
+	}
 	targets := map[string]any{
 		"enabled": new(bool), "on-delete-purge": &request.purge, "source-repos": &request.SourceRepos,
 		"cluster-resource-whitelist": &request.Allowed, "namespace-resource-blacklist": &request.Denied,
@@ -177,8 +183,5 @@ func (c *conversion) reportExtensionsDefaults(t *tenant, request *projectRequest
 	if len(effects) > 0 {
 		c.warn(t.object, request.field, "a list with no annotation comes from the extension's chart, whose values are not in the files: "+
 			"until you add them, %s", strings.Join(effects, ", and "))
-	}
-	if len(t.spec.Editors.Users)+len(t.spec.Editors.Groups) > 0 {
-		c.lose(t.object, request.field, "the extension lets editors change and sync Applications, and here they can also create and delete them")
 	}
 }

@@ -31,6 +31,8 @@ type Options struct {
 	ConfigNamespace string
 	// Placements are given to each Tenant that has no placementRefs.
 	Placements []v1beta2.PlacementRef
+	// WidenEditors accepts that an AppProject lets editors create and delete Applications, which MTO's extension does not.
+	WidenEditors bool
 }
 
 // Result is the outcome of a conversion.

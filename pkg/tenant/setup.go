@@ -53,8 +53,9 @@ func AddControllers(
 	dynamicClient, dynamicErr := dynamic.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	metadataClient, metadataErr := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	ownClient, ownErr := ownkinds.NewClient(mgr.GetConfig())
+	uncached, uncachedErr := client.New(mgr.GetConfig(), client.Options{HTTPClient: mgr.GetHTTPClient(), Mapper: mgr.GetRESTMapper()})
 	indexErr := mgr.GetFieldIndexer().IndexField(ctx, &clusterv1.ManagedCluster{}, byHubLabel, hubLabelOf)
-	if err := errors.Join(dynamicErr, metadataErr, ownErr, indexErr); err != nil {
+	if err := errors.Join(dynamicErr, metadataErr, ownErr, uncachedErr, indexErr); err != nil {
 		return err
 	}
 
@@ -64,6 +65,7 @@ func AddControllers(
 	wake := newWaker(in, state, options.Clock)
 	in.charts = charts.NewController(log.IntoContext(ctx, mgr.GetLogger().WithName("chart")), charts.Options{
 		Secrets: charts.Secrets{Client: dynamicClient, HubNamespace: options.HubNamespace}, Clock: options.Clock, Wake: wake.chartUser,
+		Shelf: &charts.Shelf{Client: uncached, HubNamespace: options.HubNamespace},
 	})
 	usage := history.New(ownClient, history.Options{
 		Inputs:     in,

@@ -35,11 +35,6 @@ func TestEveryFieldIsInAnExample(t *testing.T) {
 			schema := version.Schema.OpenAPIV3Schema
 			delete(schema.Properties, "metadata")
 			delete(schema.Properties, "status")
-			// A chart gets its example once the schema describes it.
-			resources := schema.Properties["resources"].Properties
-			if len(resources["helm"].Properties) == 0 {
-				delete(resources, "helm")
-			}
 			missing.Insert(fieldsNotIn(examples[kind], schema, kind)...)
 		}
 	}

@@ -127,7 +127,7 @@ var _ = Describe("The kubectl plugin", func() {
 			readYAML(pattern, func(file string, content []byte) {
 				document := strings.ReplaceAll(string(content), "namespace: cluster1", "namespace: "+cluster1.name)
 				Expect(serverTakes(document)).To(Succeed(), file)
-				Expect(plugin(document, "check", "-f", "-")).To(exitWith(0, " 0 faults"), file)
+				Expect(plugin(document, "check", "--skip-charts", "-f", "-")).To(exitWith(0, " 0 faults"), file)
 			})
 		}
 	})

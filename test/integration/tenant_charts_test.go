@@ -7,7 +7,9 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	templatesv1alpha1 "github.com/fleetward/fleetward/api/templates/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1alpha1"
@@ -59,8 +61,19 @@ func TestAChartLandsAndItsRepositoryHoldsUpNoRevocation(t *testing.T) {
 	e.Eventually(boundIn(dev)).Should(ConsistOf("bob", "vic", "wes"))
 	e.Eventually(boundIn(prod)).Should(ConsistOf("bob", "vic", "wes"))
 	e.expectReady(tenant)
+
+	// Nor does it after a restart.
+	e.hub.restart()
+	e.applyChart("tenantoperator", repository.URL, "", "bob, dee")
+	e.Eventually(boundIn(dev)).Should(ConsistOf("bob", "dee", "vic", "wes"))
+	e.applyChart("tenantoperator", repository.URL, "", "bob")
+	e.Eventually(boundIn(dev)).Should(ConsistOf("bob", "vic", "wes"))
+	e.Eventually(boundIn(prod)).Should(ConsistOf("bob", "vic", "wes"))
+	e.expectReady(tenant)
 	e.Expect(repository.Requests()).To(Equal(sent))
 
+	// If the hub has lost its copy too, the works stand in for the chart.
+	e.Expect(admin.DeleteAllOf(ctx, &corev1.ConfigMap{}, client.InNamespace(hubNamespace), client.HasLabels{"fleetward.io/chart-archive"})).To(Succeed())
 	e.hub.restart()
 	warning := ContainElement(HaveField("Message", MatchRegexp("as they were last rendered.* 503")))
 	e.Eventually(fetch(tenant)).Should(HaveField("Status.Conditions", warning))

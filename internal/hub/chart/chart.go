@@ -33,6 +33,9 @@ func (s Source) HasCredentials() bool { return s.Password != SecretKey{} }
 
 func (s Source) String() string { return fmt.Sprintf("the chart %s %s", s.Name, s.Version) }
 
+// DigestOf returns the digest of an archive, in the form of Source.Digest.
+func DigestOf(archive []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(archive)) }
+
 // Platform is what a chart is told of its cluster.
 type Platform struct {
 	// KubeVersion has three numbers, as in 1.35.0.

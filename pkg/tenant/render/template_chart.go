@@ -203,13 +203,15 @@ func (spec *chartSpec) release(parameters map[string]string, namespace string, p
 }
 
 // SendsCredentials reports whether the Template has the same credentials as a source, and gives them to the same host.
+// Under other authorities, another machine could pass for that host.
 func (t *Template) SendsCredentials(source chart.Source) bool {
 	if t == nil || t.chart == nil || len(t.Faults) > 0 {
 		return false
 	}
 	own := t.chart.source
 	hostOf := func(address string) string { return strings.TrimSuffix(fixedHost.FindString(address), "/") }
-	return own.Username == source.Username && own.Password == source.Password && hostOf(own.URL) == hostOf(source.URL)
+	isSameHost := hostOf(own.URL) == hostOf(source.URL) && own.CABundle == source.CABundle
+	return own.Username == source.Username && own.Password == source.Password && isSameHost
 }
 
 // mistakesInChart warns of the parameters that are likely misused in the chart's settings. It also adds those that are

@@ -17,7 +17,7 @@ import (
 )
 
 // chartMark is the value of protocol.ChartAnnotation, which is on each manifest that a chart has made. With it the works
-// serve as the hub's lasting copy of a chart's output: a hub that restarts while the repository is down finds that
+// serve as the hub's lasting copy of a chart's output: a hub that has yet to render the chart, or cannot, finds that
 // output again, and can tell whether an edit since may have revoked something.
 type chartMark struct {
 	// release is the digest of all that the output depends on.

@@ -2,13 +2,15 @@
 // background and never makes a render wait. The plugin has Direct (direct.go), which does the same work on the spot.
 //
 // Start with Use.Lookup. It notes a release, and the chart's worker (worker.go) fetches the chart once and then renders
-// each of its releases once. Whatever no user has asked for in its last reconcile is dropped.
+// each of its releases once. Whatever no user has asked for in its last reconcile is dropped from memory. The Shelf
+// (shelf.go) keeps the archives across restarts.
 package charts
 
 import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
@@ -41,6 +43,7 @@ type User struct{ Cluster, Name string }
 // Options configure a Controller.
 type Options struct {
 	Secrets Secrets
+	Shelf   *Shelf
 	Clock   clock.WithDelayedExecution
 	// Wake is called when a result that a user has asked for changes. It must not block.
 	Wake func(User)
@@ -60,6 +63,8 @@ type Controller struct {
 	// mu guards the fields below, and those of every worker and entry.
 	mu      sync.Mutex
 	workers map[chart.Source]*worker
+	// firstAsked is when the first chart was asked for. That is after this hub has begun to lead.
+	firstAsked time.Time
 	// used has the entries that each user has asked for.
 	used map[User]sets.Set[*entry]
 	// turnedAway has the users that have asked for a chart while one of the limits was reached.
@@ -175,6 +180,17 @@ func (c *Controller) free(bytes int) {
 	c.room += bytes
 	c.wake(c.turnedAway)
 	c.turnedAway.Clear()
+}
+
+// keysInUse returns the shelfKey of each chart that has a worker.
+func (c *Controller) keysInUse() sets.Set[string] {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	keys := sets.New[string]()
+	for source := range c.workers {
+		keys.Insert(shelfKey(source))
+	}
+	return keys
 }
 
 func (c *Controller) wake(users sets.Set[User]) {

@@ -12,6 +12,8 @@ import (
 
 	. "github.com/onsi/gomega"
 	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/fleetward/fleetward/internal/hub/chart"
 	"github.com/fleetward/fleetward/internal/hub/chart/engine"
@@ -24,19 +26,32 @@ var atlas, borealis = User{"east", "atlas"}, User{"east", "borealis"}
 type rig struct {
 	*WithT
 	controller *Controller
+	lifetime   context.Context
+	stop       context.CancelFunc
+	hub        client.WithWatch
 
 	mu                      sync.Mutex
 	isDown                  bool
+	archive                 string
 	fetches, renders, wakes int
 }
 
 func withRig(t *testing.T, body func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{WithT: NewWithT(t)}
-		r.controller = NewController(t.Context(), Options{Clock: clock.RealClock{}, Wake: func(User) { r.count(&r.wakes) }})
-		r.controller.fetch, r.controller.render = r.fetch, r.render
+		r := &rig{WithT: NewWithT(t), lifetime: t.Context(), stop: func() {}, hub: fake.NewClientBuilder().Build(), archive: "archive"}
+		r.restart()
 		body(r)
 	})
+}
+
+// restart replaces the controller with one that has only the hub's ConfigMaps.
+func (r *rig) restart() {
+	r.stop()
+	ctx, stop := context.WithCancel(r.lifetime)
+	r.stop, r.controller = stop, NewController(ctx, Options{
+		Shelf: &Shelf{Client: r.hub, HubNamespace: "fleetward"}, Clock: clock.RealClock{}, Wake: func(User) { r.count(&r.wakes) },
+	})
+	r.controller.fetch, r.controller.render = r.fetch, r.render
 }
 
 func (r *rig) count(counter *int) {
@@ -55,7 +70,7 @@ func (r *rig) fetch(ctx context.Context, source chart.Source, _ repository.Crede
 	if r.isDown {
 		return nil, errors.New("it is down")
 	}
-	return []byte("archive"), ctx.Err()
+	return []byte(r.archive), ctx.Err()
 }
 
 func (r *rig) render(ctx context.Context, _ []byte, release *chart.Release, limits engine.Limits) chart.Result {

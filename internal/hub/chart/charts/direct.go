@@ -3,14 +3,20 @@ package charts
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/fleetward/fleetward/internal/hub/chart"
 	"github.com/fleetward/fleetward/internal/hub/chart/engine"
 	"github.com/fleetward/fleetward/internal/hub/chart/repository"
 )
 
-// maxDirectRenders limits how long one command of the plugin can take.
-const maxDirectRenders = 2000
+// These limit how long one command of the plugin can take, whoever has written its files.
+const (
+	maxDirectRenders = 2000
+	maxDirectTime    = 10 * time.Minute
+)
+
+var errOutOfTime = fmt.Errorf("this command has spent %.0f minutes on charts, which is the limit", maxDirectTime.Minutes())
 
 // ReadCredentials returns the credentials of a source that has some, or says why it cannot.
 type ReadCredentials func(context.Context, chart.Source) (repository.Credentials, error)
@@ -21,6 +27,8 @@ type direct struct {
 	archives        map[chart.Source]fetched
 	results         map[string]packedResult
 	room            int
+	// spent is the time that fetches and renders have taken.
+	spent time.Duration
 }
 
 // fetched has an archive, or else the result of all of its releases.
@@ -38,7 +46,9 @@ func Direct(ctx context.Context, readCredentials ReadCredentials) chart.Lookup {
 		digest := release.Digest()
 		result, known := d.results[digest]
 		if !known {
+			began := time.Now()
 			result = pack(d.render(ctx, release))
+			d.spent += time.Since(began)
 			d.results[digest] = result
 			d.room -= result.size()
 		}
@@ -56,6 +66,8 @@ func (d *direct) render(ctx context.Context, release *chart.Release) chart.Resul
 	switch {
 	case found.failure != nil:
 		return *found.failure
+	case d.spent >= maxDirectTime:
+		return notFetched(errOutOfTime)
 	case len(d.results) >= maxDirectRenders:
 		return Skip(fmt.Sprintf("one command renders at most %d releases", maxDirectRenders))
 	case d.room < 0:

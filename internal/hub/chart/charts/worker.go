@@ -24,6 +24,8 @@ const (
 	patience     = 5 * time.Second
 	firstRetry   = time.Second
 	longestRetry = time.Minute
+	// settlingTime is how long after its start a hub may not have been asked yet for all the charts that are in use.
+	settlingTime = 10 * time.Minute
 )
 
 var errSilent = errors.New("the repository has yet to answer")
@@ -52,6 +54,9 @@ func (c *Controller) startWorker(source chart.Source) *worker {
 	ctx, stop := context.WithCancel(logr.NewContext(c.lifetime, log))
 	w := &worker{Controller: c, source: source, stop: stop, queued: make(chan struct{}, 1), entries: map[string]*entry{}}
 	c.workers[source] = w
+	if c.firstAsked.IsZero() {
+		c.firstAsked = c.Clock.Now()
+	}
 	go func() {
 		w.fetchUntilDone(ctx)
 		w.renderQueue(ctx)
@@ -103,20 +108,12 @@ func (w *worker) noteSilence() {
 	}
 }
 
-// fetchOnce reads the credentials afresh, so it never uses those from before a rotation.
+// fetchOnce takes the archive from the shelf, or else from the repository.
 func (w *worker) fetchOnce(ctx context.Context) error {
-	var credentials repository.Credentials
-	var err error
-	if w.source.HasCredentials() {
-		credentials, err = w.Secrets.Read(ctx, w.source)
+	archive, err := w.Shelf.load(ctx, w.source)
+	if archive == nil && err == nil {
+		archive, err = w.fetchToShelf(ctx)
 	}
-	if forbidden, isForbidden := errors.AsType[forbiddenError](err); isForbidden {
-		return forbidden.withRemedy(w.Secrets.HubNamespace)
-	}
-	if err != nil {
-		return err
-	}
-	archive, err := w.fetch(ctx, w.source, credentials)
 	if err != nil {
 		return err
 	}
@@ -133,6 +130,40 @@ func (w *worker) fetchOnce(ctx context.Context) error {
 	w.archive, w.room = archive, w.room-len(archive)
 	w.setObstacle(chart.Result{})
 	return nil
+}
+
+// fetchToShelf reads the credentials afresh, so it never uses those from before a rotation.
+func (w *worker) fetchToShelf(ctx context.Context) ([]byte, error) {
+	var credentials repository.Credentials
+	var err error
+	if w.source.HasCredentials() {
+		credentials, err = w.Secrets.Read(ctx, w.source)
+	}
+	forbidden, isForbidden := errors.AsType[forbiddenError](err)
+	if isForbidden {
+		return nil, forbidden.withRemedy(w.Secrets.HubNamespace)
+	}
+	if err != nil {
+		return nil, err
+	}
+	archive, err := w.fetch(ctx, w.source, credentials)
+	if err != nil {
+		return nil, err
+	}
+
+	w.mu.Lock()
+	fits, isSettled := len(archive) <= w.room, w.Clock.Since(w.firstAsked) >= settlingTime
+	w.mu.Unlock()
+	if !fits {
+		return nil, errNoRoom
+	}
+	if isSettled {
+		err = w.Shelf.tidy(ctx, w.keysInUse)
+	}
+	if err != nil {
+		logr.FromContextOrDiscard(ctx).Error(err, "Cannot delete the copies of unused charts; the next fetch tries again")
+	}
+	return w.Shelf.keep(ctx, w.source, archive)
 }
 
 // watchSecrets nudges a channel when one of the source's Secrets changes or becomes readable, until ctx ends.

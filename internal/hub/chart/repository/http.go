@@ -41,7 +41,7 @@ func fetchFromIndex(ctx context.Context, client *http.Client, base *url.URL, sou
 		return nil, err
 	}
 	listed := "sha256:" + strings.TrimPrefix(strings.ToLower(entry.Digest), "sha256:")
-	if entry.Digest != "" && listed != digestOf(archive) {
+	if entry.Digest != "" && listed != chart.DigestOf(archive) {
 		return nil, errors.New("its archive does not have the digest that the repository's index gives")
 	}
 	return archive, nil

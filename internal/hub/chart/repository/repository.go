@@ -6,12 +6,12 @@ package repository
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"net/url"
 	"strings"
 	"time"
@@ -57,13 +57,15 @@ func Fetch(ctx context.Context, source chart.Source, credentials Credentials) ([
 	if err != nil {
 		return nil, errors.New(credentials.hideIn(describe(err)) + transport.withheldNote())
 	}
-	if source.Digest != "" && digestOf(archive) != source.Digest {
-		return nil, fmt.Errorf("its archive has the digest %s, and not the one in the Template", digestOf(archive))
+	// The hub keeps what it gets, so a proxy's page of apology must not pass for the chart.
+	if http.DetectContentType(archive) != "application/x-gzip" {
+		return nil, errors.New("what the repository sends for it is no archive")
+	}
+	if source.Digest != "" && chart.DigestOf(archive) != source.Digest {
+		return nil, fmt.Errorf("its archive has the digest %s, and not the one in the Template", chart.DigestOf(archive))
 	}
 	return archive, nil
 }
-
-func digestOf(archive []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(archive)) }
 
 // describe returns an error's text without the parts that are private, or that change with each connection.
 func describe(err error) string {
@@ -90,6 +92,9 @@ func causeOf(err error) string {
 		return "the name " + lookup.Name + " cannot be looked up"
 	case isOfConnection:
 		return connection.Err.Error()
+	case strings.Contains(err.Error(), "malformed"):
+		// Go's error quotes the answer, which would show a pull request's author what some other service says.
+		return "its answer is not HTTP"
 	}
 	return err.Error()
 }

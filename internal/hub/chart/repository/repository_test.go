@@ -3,6 +3,7 @@ package repository
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -65,11 +66,7 @@ func TestCredentialsGoToNoOtherHost(t *testing.T) {
 	listing := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, indexWith(other+"/kit.tgz?signature=private", ""))
 	})
-	redirecting := serve(t, func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, other, http.StatusFound) })
-	delegating := serve(t, func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("WWW-Authenticate", `Bearer realm="`+other+`/token"`)
-		w.WriteHeader(http.StatusUnauthorized)
-	})
+	redirecting, delegating := serve(t, redirectTo(other)), serve(t, challengeWith(other))
 	g := NewWithT(t)
 	for _, address := range []string{listing, redirecting, strings.Replace(delegating, "http", "oci", 1)} {
 		_, err := Fetch(t.Context(), kitAt(address), ann)
@@ -77,6 +74,75 @@ func TestCredentialsGoToNoOtherHost(t *testing.T) {
 	}
 	g.Expect(requests.Load()).To(BeEquivalentTo(3))
 	g.Expect(leaks.Load()).To(BeZero())
+}
+
+func serveTLS(t *testing.T, handler http.HandlerFunc) *chartrepo.Server {
+	server := httptest.NewTLSServer(handler)
+	t.Cleanup(server.Close)
+	return &chartrepo.Server{Server: server}
+}
+
+func challengeWith(realm string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="`+realm+`/token"`)
+		w.WriteHeader(http.StatusUnauthorized)
+	}
+}
+
+func redirectTo(address string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, address, http.StatusFound) }
+}
+
+// Here the token service has another port, which for credentials is as foreign as another host. All of the servers have
+// the same certificate.
+func TestCredentialsGoToTheTokenServiceThatTheRegistryNames(t *testing.T) {
+	g, tokens := NewWithT(t), chartrepo.StartTLS(t, chartrepo.Team)
+	tokens.Require(ann.Username, ann.Password)
+	fetch := func(address string) ([]byte, error) {
+		source := kitAt(address)
+		source.CABundle = tokens.CABundle()
+		return Fetch(t.Context(), source, ann)
+	}
+	registry := serveTLS(t, func(w http.ResponseWriter, r *http.Request) { tokens.ServeHTTP(w, r) })
+	g.Expect(fetch(registry.OCI())).To(Equal(chartrepo.Team.Archive()))
+
+	var leaks, requests atomic.Int32
+	other := serveTLS(t, func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		if r.Header.Get("Authorization") != "" {
+			leaks.Add(1)
+		}
+		w.WriteHeader(http.StatusForbidden)
+	})
+	listing := serveTLS(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, indexWith(other.URL+"/kit.tgz", "")) })
+	for route, address := range map[string]string{
+		"an index entry":                 listing.URL,
+		"a redirect of the tokens":       serveTLS(t, challengeWith(serveTLS(t, redirectTo(other.URL)).URL)).OCI(),
+		"a challenge after a redirect":   serveTLS(t, redirectTo(serveTLS(t, challengeWith(other.URL)).URL)).OCI(),
+		"a challenge of a plain listing": serveTLS(t, challengeWith(other.URL)).URL,
+	} {
+		g.Expect(fetch(address)).Error().To(HaveOccurred(), route)
+		g.Expect(leaks.Load()).To(BeZero(), route)
+	}
+	g.Expect(requests.Load()).To(BeEquivalentTo(2))
+}
+
+// The check is called by itself, so that nothing is dialled.
+func TestLinkLocalAddressesAreRefused(t *testing.T) {
+	for address, isRefused := range map[string]bool{
+		"169.254.0.1:80": true, "[::ffff:169.254.0.1]:80": true, "[fe80::1%eth0]:443": true, "10.0.0.1:443": false, "[::1]:80": false,
+	} {
+		NewWithT(t).Expect(refuseLinkLocal("tcp", address, nil) != nil).To(Equal(isRefused), address)
+	}
+}
+
+func TestAnAnswerThatIsNotHTTPIsNotRepeated(t *testing.T) {
+	address := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		connection, _, _ := http.NewResponseController(w).Hijack()
+		defer connection.Close()
+		_, _ = io.WriteString(connection, "private-greeting\r\n")
+	})
+	NewWithT(t).Expect(Fetch(t.Context(), kitAt(address), Credentials{})).Error().To(MatchError(HaveSuffix(": its answer is not HTTP")))
 }
 
 func TestCredentialsNeedTLSExceptOnLoopback(t *testing.T) {
@@ -104,6 +170,7 @@ func TestABadAnswerIsRefused(t *testing.T) {
 	for says, answers := range map[string][2]string{
 		"cannot be read as an index": {"<html>", ""},
 		"does not have the digest":   {indexWith("kit.tgz", "digest: abc"), "other"},
+		"is no archive":              {indexWith("kit.tgz", ""), "<html>"},
 		"archive is over 4 MiB":      {indexWith("kit.tgz", ""), strings.Repeat("x", MaxArchiveBytes+1)},
 	} {
 		address := serve(t, func(w http.ResponseWriter, r *http.Request) {

@@ -6,9 +6,12 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/fleetward/fleetward/internal/hub/chart"
@@ -21,7 +24,7 @@ const (
 )
 
 // transport sends the requests of one fetch, one after the other. It alone decides which of them keep their
-// credentials, so that no redirect, index entry or token service can get them sent elsewhere.
+// credentials, so that no redirect or index entry can get them sent elsewhere.
 type transport struct {
 	base       *http.Transport
 	repository *url.URL
@@ -32,6 +35,7 @@ type transport struct {
 func newTransport(repository *url.URL, caBundle string) (*transport, error) {
 	// The default transport follows HTTPS_PROXY, HTTP_PROXY and NO_PROXY.
 	base := http.DefaultTransport.(*http.Transport).Clone()
+	base.DialContext = (&net.Dialer{Timeout: answerTimeout, Control: refuseLinkLocal}).DialContext
 	base.ResponseHeaderTimeout = answerTimeout
 	base.MaxResponseHeaderBytes = 64 << 10
 	if caBundle != "" {
@@ -45,6 +49,16 @@ func newTransport(repository *url.URL, caBundle string) (*transport, error) {
 		base.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}
 	return &transport{base: base, repository: repository}, nil
+}
+
+// refuseLinkLocal keeps a Template, which may come from a pull request, away from the addresses at which clouds serve a
+// machine's credentials. It gets the address that a name has resolved to.
+func refuseLinkLocal(_, address string, _ syscall.RawConn) error {
+	resolved, err := netip.ParseAddrPort(address)
+	if err == nil && resolved.Addr().Unmap().IsLinkLocalUnicast() {
+		return errors.New("charts are not fetched from link-local addresses")
+	}
+	return err
 }
 
 func (t *transport) client() *http.Client {
@@ -68,7 +82,8 @@ func refuseDowngrade(from, to *url.URL) error {
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.Header.Set("User-Agent", "fleetward/"+version.String())
-	if request.Header.Get("Authorization") != "" && !t.mayGetCredentials(request.URL) {
+	isTrusted := t.mayGetCredentials(request.URL) || t.isForTokenService(request)
+	if request.Header.Get("Authorization") != "" && !isTrusted {
 		request.Header.Del("Authorization")
 		t.withheldFrom = request.URL.Scheme + "://" + request.URL.Host
 	}
@@ -79,6 +94,13 @@ func (t *transport) mayGetCredentials(address *url.URL) bool {
 	isPrivate := address.Scheme == "https" || chart.IsLoopback(address.Hostname())
 	isSameHost := strings.EqualFold(address.Hostname(), t.repository.Hostname())
 	return isPrivate && isSameHost && portOf(address) == portOf(t.repository)
+}
+
+// isForTokenService reports whether a request goes over TLS to the service that a registry has named for its tokens. That
+// is the only other host that the registry's client asks without a redirect, and it heeds only the registry's own challenge.
+func (t *transport) isForTokenService(request *http.Request) bool {
+	isRedirected := request.Response != nil
+	return t.repository.Scheme == "oci" && request.URL.Scheme == "https" && !isRedirected
 }
 
 func portOf(address *url.URL) string {
@@ -93,7 +115,7 @@ func (t *transport) withheldNote() string {
 	if t.withheldFrom == "" {
 		return ""
 	}
-	return fmt.Sprintf(" (%s got no credentials: they go only to the repository's own host and port, over TLS)", t.withheldFrom)
+	return fmt.Sprintf(" (%s got no credentials: they go only to the repository and its token service, over TLS)", t.withheldFrom)
 }
 
 // statusError describes a refusal. It leaves out the server's own words, which could repeat the credentials.
