@@ -114,5 +114,5 @@ func (c *conversion) leaveOutStrangers() {
 		c.loseWhole(o, "kind", "the hub has nothing like it")
 	}
 	c.reportOnce(fleet.Note, c.each(roleNamespace), "read for its labels and annotations, and left out, since it stays on its cluster")
-	c.reportOnce(fleet.Note, c.each(roleStranger), "left out, since it is neither Multi Tenant Operator's nor Fleetward's")
+	c.reportOnce(fleet.Note, c.each(roleStranger), "left out, since it is not Multi Tenant Operator's")
 }

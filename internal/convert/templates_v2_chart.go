@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
@@ -26,9 +27,9 @@ type v2Helm struct {
 }
 
 var (
-	// valueAction matches an action that only prints one value, and wholeValue one that is all of a value in YAML.
+	// valueAction matches an action that only prints one value, and wholeValue a text that is only a placeholder.
 	valueAction = regexp.MustCompile(`\{\{ *\.(parameters|instance)\.(\w+) *(\| *quote *)?\}\}`)
-	wholeValue  = regexp.MustCompile(`(?m)([:-] +)\$\{(\w+)\} *$`)
+	wholeValue  = regexp.MustCompile(`^\$\{(\w+)\}$`)
 )
 
 // convertV2Chart returns a chart's settings, or leaves the Template out.
@@ -64,10 +65,35 @@ func (c *conversion) convertV2Chart(t *v2Template) fields {
 	if strings.Contains(values, "{{") || strings.Contains(t.spec.Helm.ValuesTemplate, "${") {
 		c.loseWhole(t.object, "spec.helm.valuesTemplate", "a chart's values can only have parameters put in, and this does more")
 	} else if values != "" {
-		// Printed with no quotes, a value could be a number or a boolean. Only the double braces keep it one.
-		helm.set(wholeValue.ReplaceAllString(values, `$1"$${{$2}}"`), "values")
+		helm.set(withTypedPlaceholders(values), "values")
 	}
 	return helm
+}
+
+// withTypedPlaceholders doubles the braces of each placeholder that is a whole value and has no quotes. Such a value could
+// be a number or a boolean, and only so does it stay one. A placeholder inside a longer text stays as it is.
+func withTypedPlaceholders(values string) string {
+	var root yaml.Node
+	_ = yaml.Unmarshal([]byte(values), &root) // The check of the result names values that cannot be parsed.
+	lines := strings.Split(values, "\n")
+	var visit func(node *yaml.Node)
+	visit = func(node *yaml.Node) {
+		isPlain := node.Kind == yaml.ScalarNode && node.Style == 0
+		if isPlain && wholeValue.MatchString(node.Value) && node.Line <= len(lines) {
+			line := []rune(lines[node.Line-1])
+			start := min(node.Column-1, len(line))
+			typed := wholeValue.ReplaceAllString(node.Value, `"$${{$1}}"`)
+			lines[node.Line-1] = string(line[:start]) + strings.Replace(string(line[start:]), node.Value, typed, 1)
+		}
+		for i, child := range node.Content {
+			isKey := node.Kind == yaml.MappingNode && i%2 == 0
+			if !isKey {
+				visit(child)
+			}
+		}
+	}
+	visit(&root)
+	return strings.Join(lines, "\n")
 }
 
 // placeholderFor turns a match of valueAction into a parameter's placeholder, or returns it as it is.
