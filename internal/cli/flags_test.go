@@ -61,6 +61,7 @@ const kubeconfigOfTwo = `{apiVersion: v1, kind: Config, current-context: a,
 
 // flagValues has a value for each flag that is not its default. A new flag needs one here.
 var flagValues = map[string]string{
+	"widen-editors":   "true",
 	"placement":       "p",
 	"addon-namespace": "atlas-dev", "all": "true", "as": "ana", "as-group": "crew", "as-uid": "1", "as-user-extra": "a=b",
 	"certificate-authority": "config", "client-certificate": "config", "client-key": "config", "cluster": "local-cluster",
@@ -104,6 +105,8 @@ func TestEveryFlagChangesWhatItsCommandDoes(t *testing.T) {
 		"chart.yaml": documents(chartTemplate(chartrepo.Start(t, needsNewKubernetes).URL, "", ""),
 			tenantOf("charted", "spec: {quota: small, placementRefs: [{name: p}], namespaces: {withTenantPrefix: [dev]}, "+
 				"templateInstances: [{spec: {template: kit}}]}")),
+		"editors.yaml": documents(tenantOf("edited, annotations: {argocd.tenantoperator.stakater.com/enabled: 'true'}",
+			"spec: {quota: small, editors: {groups: [devs]}}")),
 		"b.yaml": documents(permission("east", "more", binds(entry("m", "shop", "view", "zoe")))),
 	} {
 		g.Expect(os.WriteFile(name, []byte(content), 0o600)).To(Succeed())
@@ -147,6 +150,10 @@ func TestEveryFlagChangesWhatItsCommandDoes(t *testing.T) {
 			// A chart takes long to render, so only these flags are tried with one.
 			if flag.Name == flagSkipCharts || flag.Name == "kube-version" {
 				args = slices.Concat(args, []string{"-f", "chart.yaml"})
+				plain = observe(args...)
+			}
+			if flag.Name == "widen-editors" {
+				args = slices.Concat(args, []string{"-f", "editors.yaml"})
 				plain = observe(args...)
 			}
 			if flagValues[flag.Name] == "" || observe(append(args, given)...) == plain {
