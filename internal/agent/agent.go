@@ -1,9 +1,9 @@
 // Package agent wires up the process that runs on each managed cluster. A cluster has two, of which one leads.
 //
 // Start reading at Run. It starts what every agent does: serve the webhooks (admission.go), follow the hub credential,
-// and stand for election. The winner runs a term (term.go). That starts the parts that need only the managed cluster:
-// the shared quota, hibernation and the usage meter. Then connect starts the parts that talk to the hub: the applier,
-// the reporter and the heartbeat. Those are started again whenever the hub credential changes.
+// remove grants that have ended, and stand for election. The winner runs a term (term.go). That starts the parts that
+// need only the managed cluster: the shared quota, hibernation and the usage meter. Then connect starts the parts that
+// talk to the hub: the applier, the reporter and the heartbeat. Those are started again whenever the hub credential changes.
 package agent
 
 import (
@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
 	workv1 "open-cluster-management.io/api/work/v1"
@@ -27,6 +28,7 @@ import (
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/internal/agent/election"
+	"github.com/fleetward/fleetward/internal/agent/expiry"
 	"github.com/fleetward/fleetward/internal/agent/webhook"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 )
@@ -93,6 +95,10 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
+	metadataClient, err := metadata.NewForConfig(cluster)
+	if err != nil {
+		return err
+	}
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return mgr.Start(serving) })
@@ -101,6 +107,10 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 		return a.serveWebhooks(ctx)
 	})
 	group.Go(func() error { return a.followCredential(ctx) })
+	group.Go(func() error {
+		expiry.Run(ctx, expiry.Options{Cluster: metadataClient, Enforces: a.enforces, Clock: a.Clock})
+		return nil
+	})
 	group.Go(func() error {
 		replaceCutOffLeader(ctx, a.election, sinceHubContact, a.askHub)
 		return nil
@@ -145,6 +155,12 @@ func newAgent(ctx context.Context, cluster *rest.Config, options Options) (*agen
 
 // leads is true only while the Lease was renewed so recently that no other agent can have taken it.
 func (a *agent) leads() bool { return a.election.Leads() }
+
+// enforces reports whether this agent leads, and has a running applier.
+func (a *agent) enforces() bool {
+	t := a.term.Load()
+	return t != nil && t.isEnforcing()
+}
 
 // responsive is a check that can only fail by not returning. It takes the locks that bookings and revocations need, so
 // that an agent that is stuck on one is restarted, and does not keep the Lease for ever. Whether the leader's parts

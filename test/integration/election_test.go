@@ -98,6 +98,7 @@ func askAgent(addressAndPath string, object, old client.Object) (*admissionv1.Ad
 func TestAStandbyServesBothWebhooksWithFewWatches(t *testing.T) {
 	e := start(t)
 	tenant := e.createTenant(`namespaces: {withTenantPrefix: [dev, test]}`).expectReady()
+	always := []string{"secrets", "roles", "rolebindings", "clusterroles", "clusterrolebindings"}
 	var watches sync.Map
 	standby := e.startStandby(func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 		if request.URL.Query().Get("watch") == "true" {
@@ -140,7 +141,7 @@ func TestAStandbyServesBothWebhooksWithFewWatches(t *testing.T) {
 			g.Expect(book("10")).To(HaveField("Allowed", true))
 			g.Expect(shareIn("test")).To(ContainSubstring("pods=0/10"))
 		}).Should(Succeed())
-		e.Eventually(watched).Should(ConsistOf("secrets"))
+		e.Eventually(watched).Should(ConsistOf(always))
 	})
 
 	e.step("the standby overrides pods by itself", func() {
@@ -149,7 +150,7 @@ func TestAStandbyServesBothWebhooksWithFewWatches(t *testing.T) {
 		pod := &corev1.Pod{ObjectMeta: named(tenant.ns("dev"), "sized")}
 		pod.Spec.Containers = []corev1.Container{{Name: "main", Resources: corev1.ResourceRequirements{Limits: limits}}}
 		e.Expect(askAgent(overrides, pod, nil)).To(HaveField("Patch", ContainSubstring(`"1Gi"`)))
-		e.Eventually(watched).Should(ConsistOf("secrets", "namespaces", "limitranges"))
+		e.Eventually(watched).Should(ConsistOf(append(always, "namespaces", "limitranges")))
 		e.Expect(leadingAgent()).To(Equal("first"))
 	})
 }

@@ -139,6 +139,15 @@ func TestTheAgentEndsAGrantWithTheHubAway(t *testing.T) {
 			e.startStandby(nil)
 			e.agent.stop()
 		},
+		"as a standby, while a crashed leader has the Lease": func(e routeEnv) {
+			e.startStandby(refusing(writesTo("leases")))
+			e.agent.stop()
+		},
+		"as it restarts, before it has the Lease": func(e routeEnv) {
+			e.agent.stop()
+			e.agent.intercept(refusing(writesTo("leases")))
+			e.agent.start()
+		},
 		"while a repair hangs": func(e routeEnv) {
 			var hangs atomic.Bool
 			e.agent.intercept(hanging(func(request *http.Request) bool {
@@ -159,9 +168,21 @@ func TestTheAgentEndsAGrantWithTheHubAway(t *testing.T) {
 			e.Consistently(boundIn(e.name), aWhile, pollInterval).Should(ConsistOf("ana"))
 			e.clock.Step(time.Hour)
 			e.expectGone()
-			e.Expect(e.log.String()).To(ContainSubstring("Revoking access outside its period"))
+			e.Eventually(e.log.String).Should(ContainSubstring("Revoking access outside its period"))
 		})
 	}
+}
+
+func TestAStandbyEmptiesAnEndedBindingThatAFinalizerKeeps(t *testing.T) {
+	e := throughAgent(t)
+	e.permitFor(time.Hour)
+	e.hub.stop()
+	e.startStandby(refusing(writesTo("leases")))
+	e.agent.stop()
+	e.patch(e.binding("team"), `{"metadata": {"finalizers": ["example.com/keep"]}}`)
+	defer e.patch(e.binding("team"), `{"metadata": {"finalizers": null}}`)
+	e.clock.Step(time.Hour)
+	e.expectGone()
 }
 
 func TestAnAgentThatTheHubRefusesStillEndsAGrant(t *testing.T) {

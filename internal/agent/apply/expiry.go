@@ -106,7 +106,7 @@ func (s *sourceSync) markLapsed(ctx context.Context) {
 // annotation, so that puts the recorded end off only if the record is known to be out of date.
 func (s *sourceSync) knownEnd(ctx context.Context, key protocol.Key, entry *inventoryEntry) time.Time {
 	live := s.watchedRBAC(key)
-	if live != nil && slices.ContainsFunc(live.GetOwnerReferences(), isKlusterlet) {
+	if live != nil && slices.ContainsFunc(live.GetOwnerReferences(), protocol.IsKlusterlet) {
 		// The hub hands over only what has no end, so it has taken this one off.
 		return time.Time{}
 	}

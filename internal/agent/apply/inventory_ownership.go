@@ -6,7 +6,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	workv1 "open-cluster-management.io/api/work/v1"
 
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 )
@@ -29,11 +28,7 @@ func (s *sourceSync) handedOver(key protocol.Key, live *unstructured.Unstructure
 
 func (s *sourceSync) isPredecessor(owner metav1.OwnerReference) bool {
 	match := appliedWorkName.FindStringSubmatch(owner.Name)
-	return isKlusterlet(owner) && match != nil && s.takeOver.Has(match[1])
-}
-
-func isKlusterlet(owner metav1.OwnerReference) bool {
-	return owner.Kind == "AppliedManifestWork" && owner.APIVersion == workv1.GroupVersion.String()
+	return protocol.IsKlusterlet(owner) && match != nil && s.takeOver.Has(match[1])
 }
 
 // conflict returns the fault of a manifest whose name somebody else's object has.

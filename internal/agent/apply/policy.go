@@ -186,5 +186,5 @@ func (s *sourceSync) isStray(key protocol.Key, live *unstructured.Unstructured) 
 		return true
 	}
 	// An older object of a permission may be the klusterlet's, on its way to us.
-	return live.GetCreationTimestamp().After(s.started) && !slices.ContainsFunc(live.GetOwnerReferences(), isKlusterlet)
+	return live.GetCreationTimestamp().After(s.started) && !slices.ContainsFunc(live.GetOwnerReferences(), protocol.IsKlusterlet)
 }

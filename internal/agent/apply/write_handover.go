@@ -18,7 +18,7 @@ import (
 const confirmLimit = 3 * time.Second
 
 func (seen *sightings) noteKlusterlet(key protocol.Key, live *unstructured.Unstructured) {
-	if slices.ContainsFunc(live.GetOwnerReferences(), isKlusterlet) {
+	if slices.ContainsFunc(live.GetOwnerReferences(), protocol.IsKlusterlet) {
 		seen.markShared(key)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	workv1 "open-cluster-management.io/api/work/v1"
 
 	"github.com/fleetward/fleetward/internal/shared/text"
 )
@@ -41,6 +42,11 @@ func MarkedOwner(object metav1.Object, key Key) string {
 		return ""
 	}
 	return source
+}
+
+// IsKlusterlet reports whether an owner is one of the records that the klusterlet keeps of its works.
+func IsKlusterlet(owner metav1.OwnerReference) bool {
+	return owner.Kind == "AppliedManifestWork" && owner.APIVersion == workv1.GroupVersion.String()
 }
 
 // seal ties a mark to one object. It detects copies, and is no secret.
