@@ -143,7 +143,9 @@ func (u *uninstaller) resetPermissionStatuses(ctx context.Context) ([]string, er
 			message += ". NOT revoked, so delete these on the cluster: " + text.List(unrevoked, ", ", maxNamed)
 			log.FromContext(ctx).Info("NOT revoked; delete these on the cluster", "cluster", name.Namespace, "objects", unrevoked)
 		}
-		if isChanging(permission, ready) || ready.Status == metav1.ConditionUnknown {
+		// A child with an end is about to be deleted, and its status with it.
+		isStillBeingRevoked := hasEnd(permission) && len(delivered[name]) > 0
+		if isChanging(permission, ready) || isStillBeingRevoked || ready.Status == metav1.ConditionUnknown {
 			log.FromContext(ctx).Info(work.ReasonUnconfirmed, "kind", "ClusterPermission",
 				"object", name.String(), "message", ready.Message)
 		}

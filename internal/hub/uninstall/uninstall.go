@@ -92,6 +92,7 @@ func (u *uninstaller) run(ctx context.Context) error {
 		step{"withdrawing tenants' statuses", u.resetTenantStatuses},
 		step{"withdrawing requests' statuses", u.resetRequestStatuses},
 		step{"removing finalizers", u.removeFinalizers},
+		step{"deleting the children that have a period", u.deleteChildrenWithPeriods},
 	)
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)

@@ -32,7 +32,7 @@ rules:
     verbs: [patch]
   - apiGroups: [rbac.open-cluster-management.io]
     resources: [clusterpermissions]
-    verbs: [list, patch]
+    verbs: [list, patch, delete]
   - apiGroups: [rbac.open-cluster-management.io]
     resources: [clusterpermissions/status]
     verbs: [update]
