@@ -44,9 +44,10 @@ groups:
           severity: warning
         annotations:
           summary: One in ten changes to {{ $labels.kind }} objects takes more than 30 seconds to arrive.
-      # A counter's increase would miss the first grant, and one that a restart of the hub follows.
+      # A counter's increase would miss the first grant, and one that a restart of the hub follows. The range keeps
+      # the alert firing while no hub is scraped.
       - alert: FleetwardBreakGlassUsed
-        expr: time() - max by (policy) (fleetward_break_glass_timestamp_seconds) < 3600
+        expr: time() - max by (policy) (max_over_time(fleetward_break_glass_timestamp_seconds[1h])) < 3600
         labels:
           severity: critical
         annotations:
