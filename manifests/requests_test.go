@@ -45,7 +45,7 @@ func TestArgoCDTakesOnlyARefusedRequestForAFailure(t *testing.T) {
 	for phaseAndReason, want := range map[[2]string]string{
 		{"Pending", "AwaitingApproval"}: "Progressing",
 		{"Active", "AddonNotEnabled"}:   "Degraded",
-		{"Expired", "Lapsed"}:           "Healthy",
+		{"Expired", "TimedOut"}:         "Healthy",
 		{"Denied", "Denied"}:            "Healthy",
 		{"Released", "Revoked"}:         "Healthy",
 		{"Refused", "NotAllowed"}:       "Degraded",

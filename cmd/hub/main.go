@@ -57,7 +57,7 @@ func main() {
 	flags.StringVar(&options.ConfigNamespace, "config-namespace", "multi-tenant-operator",
 		"namespace of the IntegrationConfig that counts")
 	flags.DurationVar(&options.Requests.PendingTimeout, "request-pending-timeout", 24*time.Hour,
-		"how long an AccessRequest waits for its approvals before it lapses")
+		"how long an AccessRequest waits for its approvals before it times out")
 	flags.DurationVar(&options.Requests.Retention, "request-retention", 30*24*time.Hour,
 		"how long a finished AccessRequest, and its FleetPermission, stay as a record")
 	flags.StringVar(&options.Agent.Image, "agent-image", "fleetward/fleetward:"+version.String(), "image of the agent")

@@ -60,7 +60,7 @@ tenants:
   configNamespace: multi-tenant-operator
 
 accessRequests:
-  # How long a request waits for its approvals before it lapses.
+  # How long a request waits for its approvals before it times out.
   pendingTimeout: 24h
   # How long a finished request, and its FleetPermission, stay as a record.
   retention: 720h

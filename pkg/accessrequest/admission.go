@@ -31,7 +31,7 @@ import (
 // The policy and its binding have a version, made of their UIDs and generations, which never returns once it has
 // changed. On meeting a new version, the hub sees it refuse a request, refuses every request that it has not verified
 // before, and only then records the version with a random proof. So while the recorded version is the present one,
-// every other request was made under it. A grant's ID depends on the proof, so the same holds for its approvals.
+// every other request was made under it. A grant's ID depends on the proof, so the same goes for its approvals.
 
 const (
 	// AdmissionPolicyName names the admission policy, its binding, and the hub's ConfigMap with the proof.
@@ -224,7 +224,7 @@ func (c *admissionController) tryOut(ctx context.Context) error {
 	return err
 }
 
-// confirm returns nil if a state still holds, and so held when anything that the caller has already read was written.
+// confirm returns nil if a state is still true, and so was true when anything that the caller has already read was written.
 func (c *admissionController) confirm(ctx context.Context, state admissionState) error {
 	found, err := c.read(ctx)
 	if err != nil {

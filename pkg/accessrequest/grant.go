@@ -29,9 +29,9 @@ const (
 	permissionPrefix = "request-"
 
 	requestUIDAnnotation = "fleetward.io/access-request-uid"
-	standingAnnotation   = "fleetward.io/standing"
-	// sealAnnotation is a digest of what the hub last wrote, by which it tells somebody else's edit.
-	sealAnnotation = "fleetward.io/seal"
+	askedAsAnnotation    = "fleetward.io/asked-as"
+	// digestAnnotation is a digest of what the hub last wrote, by which it tells somebody else's edit.
+	digestAnnotation = "fleetward.io/grant-digest"
 
 	whyPolicyDeleted     = "the policy was deleted"
 	whyPermissionDeleted = "its FleetPermission was deleted"
@@ -76,7 +76,7 @@ func permissionFor(request *accessRequest) *fleetPermission {
 				fleetwardv1alpha1.ApprovedByAnnotation:  text.JSON(append([]string{}, status.ApprovedBy...)),
 				fleetwardv1alpha1.StartedAtAnnotation:   validity.Format(status.StartedAt.Time),
 				requestUIDAnnotation:                    string(request.UID),
-				standingAnnotation:                      status.Standing,
+				askedAsAnnotation:                       status.AskedAs,
 			},
 		},
 		Spec: fleetwardv1alpha1.FleetPermissionSpec{ExpiresAt: status.ExpiresAt, Reason: request.Spec.Reason},
@@ -102,7 +102,7 @@ func setGrant(permission *fleetPermission, grant *requestedGrant) {
 	permission.Spec.PlacementRefs = grant.PlacementRefs
 	permission.Spec.Clusters = grant.Clusters
 	permission.Spec.ClusterPermissionSpec = bindings
-	seal(permission)
+	recordDigest(permission)
 }
 
 // withScopeOf returns a grant with the role, namespaces and clusters that an unedited FleetPermission now has.
@@ -120,19 +120,19 @@ func withScopeOf(permission *fleetPermission, grant requestedGrant) *requestedGr
 	return &grant
 }
 
-func sealOf(permission *fleetPermission) string {
+func digestOf(permission *fleetPermission) string {
 	record := permission.Annotations
 	return digest(permission.Spec, record[fleetwardv1alpha1.PolicyAnnotation], record[fleetwardv1alpha1.RequestedByAnnotation],
 		record[fleetwardv1alpha1.ApprovedByAnnotation], record[fleetwardv1alpha1.StartedAtAnnotation],
-		record[fleetwardv1alpha1.EndedAnnotation], record[standingAnnotation])
+		record[fleetwardv1alpha1.EndedAnnotation], record[askedAsAnnotation])
 }
 
-func seal(permission *fleetPermission) {
-	metav1.SetMetaDataAnnotation(&permission.ObjectMeta, sealAnnotation, sealOf(permission))
+func recordDigest(permission *fleetPermission) {
+	metav1.SetMetaDataAnnotation(&permission.ObjectMeta, digestAnnotation, digestOf(permission))
 }
 
 func isEdited(permission *fleetPermission) bool {
-	return permission.Annotations[sealAnnotation] != sealOf(permission)
+	return permission.Annotations[digestAnnotation] != digestOf(permission)
 }
 
 // isOver reports whether a FleetPermission's time has passed.
@@ -147,7 +147,7 @@ func end(permission *fleetPermission, why string, now time.Time) {
 		metav1.SetMetaDataAnnotation(&permission.ObjectMeta, fleetwardv1alpha1.EndedAnnotation, why)
 	}
 	permission.Spec.NotBefore = nil
-	seal(permission)
+	recordDigest(permission)
 }
 
 // wholeSecond returns a time as the API server stores it.
@@ -192,14 +192,14 @@ func holdToPolicy(permission *fleetPermission, policy *storedPolicy, choose choo
 func narrow(permission *fleetPermission, policy *accessPolicy, choose chooser) (whyEnded string) {
 	record := permission.Annotations
 	var approvedBy []string
-	// The seal vouches for both annotations. One that could not be read would only make the grant end sooner.
+	// The digest covers both annotations. One that could not be read would only make the grant end sooner.
 	_ = json.Unmarshal([]byte(record[fleetwardv1alpha1.ApprovedByAnnotation]), &approvedBy)
 	started, _ := time.Parse(time.RFC3339, record[fleetwardv1alpha1.StartedAtAnnotation])
 
 	grant := withScopeOf(permission, requestedGrant{})
 	narrowNamespaces(grant, policy)
 	narrowClusters(grant, policy, choose)
-	whyNoRequester := whyStandingIsLost(record[fleetwardv1alpha1.RequestedByAnnotation], record[standingAnnotation], policy.Spec.Requesters)
+	whyNoRequester := whyNoLongerRequester(record[fleetwardv1alpha1.RequestedByAnnotation], record[askedAsAnnotation], policy.Spec.Requesters)
 	switch {
 	case whyNoRequester != "":
 		return whyNoRequester

@@ -14,7 +14,7 @@ import (
 	"github.com/fleetward/fleetward/internal/shared/validity"
 )
 
-// grantController holds the FleetPermissions that requests wrote to their policies, and prunes them.
+// grantController keeps the FleetPermissions that requests wrote within their policies, and prunes them.
 type grantController struct{ *hub }
 
 func (c grantController) Reconcile(ctx context.Context, item reconcile.Request) (reconcile.Result, error) {
@@ -31,36 +31,37 @@ func (c grantController) sync(ctx context.Context, permission *storedPermission)
 	now := c.options.Clock.Now()
 	choose := c.chooserIn(ctx, permission.GetNamespace())
 	policy := c.policies.find(annotatedKey(permission, fleetwardv1alpha1.PolicyAnnotation))
-	held, err := c.permissions.edit(ctx, permission, func(edited *fleetPermission) { holdToPolicy(edited, policy, choose, now) })
+	current, err := c.permissions.edit(ctx, permission, func(edited *fleetPermission) { holdToPolicy(edited, policy, choose, now) })
 	if err != nil {
 		return 0, err
 	}
-	why := held.GetAnnotations()[fleetwardv1alpha1.EndedAnnotation]
+	why := current.GetAnnotations()[fleetwardv1alpha1.EndedAnnotation]
 	switch {
-	case held.GetGeneration() == permission.GetGeneration():
+	case current.GetGeneration() == permission.GetGeneration():
 		// Nothing has changed.
 	case why != "":
-		c.announceOn(ctx, held, ReasonRevoked, why)
+		c.announceOn(ctx, current, ReasonRevoked, why)
 	default:
-		left := describe(withScopeOf(held.value, requestedGrant{}))
-		c.announceOn(ctx, held, reasonNarrowed, "the policy now allows only "+left+" until "+validity.Format(held.value.Spec.ExpiresAt.Time))
+		left := describe(withScopeOf(current.value, requestedGrant{}))
+		until := validity.Format(current.value.Spec.ExpiresAt.Time)
+		c.announceOn(ctx, current, reasonNarrowed, "the policy now allows only "+left+" until "+until)
 	}
 
 	// An unlisted request would pass for one that is gone.
 	err = c.requests.Listed(ctx, c.remainingWait())
-	request := c.requests.find(annotatedKey(held, fleetwardv1alpha1.RequestAnnotation))
-	hasRequest := request != nil && permissionKeyOf(request) == keyOf(held)
+	request := c.requests.find(annotatedKey(current, fleetwardv1alpha1.RequestAnnotation))
+	hasRequest := request != nil && permissionKeyOf(request) == keyOf(current)
 	if err != nil || hasRequest {
 		return 0, err
 	}
-	c.unnamedPermissions.Delete(keyOf(held))
-	wait := held.value.Spec.ExpiresAt.Add(c.options.Retention).Sub(now)
+	c.unnamedPermissions.Delete(keyOf(current))
+	wait := current.value.Spec.ExpiresAt.Add(c.options.Retention).Sub(now)
 	if wait > 0 {
 		return wait, nil
 	}
-	err = c.permissions.delete(ctx, held)
+	err = c.permissions.delete(ctx, current)
 	if err == nil {
-		c.announceOn(ctx, held, reasonPruned, "it has been kept for "+c.options.Retention.String())
+		c.announceOn(ctx, current, reasonPruned, "it has been kept for "+c.options.Retention.String())
 	}
 	return 0, err
 }

@@ -31,7 +31,7 @@ func TestNarrowingAPolicyNarrowsItsGrantsForGood(t *testing.T) {
 	w.Expect(spec.ClusterRoleBindings).To(BeEmpty())
 	w.Expect(spec.RoleBindings).To(ConsistOf(HaveField("Namespace", "payments")))
 	w.Expect(spec.PlacementRefs).To(ConsistOf(HaveField("Name", "west")))
-	w.Expect(describeHolding(w.request.value)).To(Equal(`"kim" gets the role "admin" in payments on west1 until 2027-01-05T13:00:00Z`))
+	w.Expect(describeAccess(w.request.value)).To(Equal(`"kim" gets the role "admin" in payments on west1 until 2027-01-05T13:00:00Z`))
 	w.Expect(w.steps[len(w.steps)-3:]).To(Equal([]string{"Normal Granted", "Normal Narrowed", "Normal Narrowed"}))
 }
 

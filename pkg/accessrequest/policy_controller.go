@@ -44,8 +44,8 @@ func (c *policyController) Reconcile(ctx context.Context, item reconcile.Request
 		return retry.Result(0, c.windDown(ctx, key, policy))
 	}
 
-	// The holders come first, so that nobody is without the right to release in between.
-	err = errors.Join(c.bindHolders(ctx, key), c.bindParties(ctx, policy))
+	// Those with open requests come first, so that nobody is without the right to release in between.
+	err = errors.Join(c.bindUsersWithOpenRequests(ctx, key), c.bindRequestersAndApprovers(ctx, policy))
 	policy, finalizerErr := c.policies.edit(ctx, policy, func(edited *accessPolicy) {
 		controllerutil.AddFinalizer(edited, protocol.Finalizer)
 		backup.Include(edited)
@@ -68,31 +68,31 @@ func (c *policyController) Reconcile(ctx context.Context, item reconcile.Request
 	return retry.Result(0, errors.Join(err, c.writeStatus(ctx, policy, obstacle)))
 }
 
-func (c *policyController) bindHolders(ctx context.Context, key types.NamespacedName) error {
+func (c *policyController) bindUsersWithOpenRequests(ctx context.Context, key types.NamespacedName) error {
 	err := c.requests.Listed(ctx, c.remainingWait())
 	if err != nil {
 		return err
 	}
-	var holders fleetwardv1alpha1.HubUsers
+	var users fleetwardv1alpha1.HubUsers
 	for _, request := range c.unfinishedRequestsOf(key) {
 		if request.value.Status.Verified == specDigest(request.value) {
-			holders.Users = append(holders.Users, request.value.Spec.User)
+			users.Users = append(users.Users, request.value.Spec.User)
 		}
 	}
-	if len(holders.Users) == 0 {
-		return c.unbind(ctx, key, partyHolders)
+	if len(users.Users) == 0 {
+		return c.unbind(ctx, key, roleOfOpenRequests)
 	}
-	_, err = c.bind(ctx, key, partyHolders, holders)
+	_, err = c.bind(ctx, key, roleOfOpenRequests, users)
 	return err
 }
 
-func (c *policyController) bindParties(ctx context.Context, policy *storedPolicy) error {
+func (c *policyController) bindRequestersAndApprovers(ctx context.Context, policy *storedPolicy) error {
 	if policy.unreadable != nil {
 		return nil //nolint:nilerr // The status reports it, and a retry would not help.
 	}
 	key, spec := keyOf(policy), &policy.value.Spec
-	_, approversErr := c.bind(ctx, key, partyApprovers, spec.Approvers)
-	binding, err := c.bind(ctx, key, partyRequesters, spec.Requesters)
+	_, approversErr := c.bind(ctx, key, roleOfApprovers, spec.Approvers)
+	binding, err := c.bind(ctx, key, roleOfRequesters, spec.Requesters)
 	if err == nil && binding != nil && binding.Annotations[narrowedAnnotation] != "" {
 		err = c.refuseLateRequests(ctx, policy.value, binding)
 	}
@@ -104,7 +104,7 @@ func (c *policyController) bindParties(ctx context.Context, policy *storedPolicy
 func (c *policyController) refuseLateRequests(ctx context.Context, policy *accessPolicy, binding *rbacv1.RoleBinding) error {
 	isLate := func(request *accessRequest) bool {
 		isNamed := slices.Contains(policy.Spec.Requesters.Users, request.Spec.User)
-		return request.Spec.Policy == policy.Name && request.Status.Standing == "" && !isNamed
+		return request.Spec.Policy == policy.Name && request.Status.AskedAs == "" && !isNamed
 	}
 	ending := refusedf(ReasonNotAllowed, "the policy lost requesters before the hub had seen this request; make another")
 	err := c.refuseAll(ctx, policy.Namespace, isLate, ending)
@@ -134,7 +134,7 @@ func (c *policyController) windDown(ctx context.Context, key types.NamespacedNam
 	}
 	isOpen := len(c.unfinishedRequestsOf(key)) > 0
 	if isOpen && policy == nil {
-		return c.bindHolders(ctx, key)
+		return c.bindUsersWithOpenRequests(ctx, key)
 	}
 	mayBeInForce := func(permission *storedPermission) bool { return !isConfirmedGone(permission.value) }
 	if policy != nil && (isOpen || slices.ContainsFunc(c.permissions.Group(key.String()), mayBeInForce)) {
@@ -142,7 +142,7 @@ func (c *policyController) windDown(ctx context.Context, key types.NamespacedNam
 		return c.writeStatus(ctx, policy, deleting)
 	}
 
-	err = errors.Join(c.unbind(ctx, key, partyRequesters), c.unbind(ctx, key, partyApprovers), c.unbind(ctx, key, partyHolders))
+	err = errors.Join(c.unbind(ctx, key, roleOfRequesters), c.unbind(ctx, key, roleOfApprovers), c.unbind(ctx, key, roleOfOpenRequests))
 	if err != nil || policy == nil {
 		return err
 	}

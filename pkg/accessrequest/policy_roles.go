@@ -19,19 +19,19 @@ import (
 	"github.com/fleetward/fleetward/internal/shared/watchcache"
 )
 
-// party is those who have one of a policy's Roles.
-type party string
+// policyRole is one of the three Roles that the hub writes for a policy.
+type policyRole string
 
 const (
-	partyRequesters party = "requesters"
-	partyApprovers  party = "approvers"
-	// partyHolders have an open request, which they can see and release whatever the policy now says.
-	partyHolders party = "holders"
+	roleOfRequesters policyRole = "requesters"
+	roleOfApprovers  policyRole = "approvers"
+	// roleOfOpenRequests lets each user who has an open request see and release it, whatever the policy now says.
+	roleOfOpenRequests policyRole = "open-requests"
 )
 
 const (
-	// partyLabel marks the Roles and RoleBindings of policies.
-	partyLabel = "fleetward.io/access-party"
+	// roleLabel marks the Roles and RoleBindings of policies.
+	roleLabel = "fleetward.io/access-role"
 	// narrowedAnnotation is on a binding of requesters that has lost a subject, until the requests that this subject may
 	// have made are refused. It is written with the removal, so that a crash cannot come between them.
 	narrowedAnnotation = "fleetward.io/narrowed"
@@ -39,16 +39,18 @@ const (
 
 var errNotOurs = errors.New("it was not made by Fleetward; delete it, or rename the policy")
 
-func (p party) roleName(policy string) string { return "fleetward:access:" + policy + ":" + string(p) }
+func (p policyRole) roleName(policy string) string {
+	return "fleetward:access:" + policy + ":" + string(p)
+}
 
-func (p party) rules(policy string) []rbacv1.PolicyRule {
+func (p policyRole) rules(policy string) []rbacv1.PolicyRule {
 	onRequests := []string{"get", "list", "watch", "update", "patch"}
 	onPolicy := []string{"get", "list", "watch"}
 	switch p {
-	case partyRequesters:
+	case roleOfRequesters:
 		onRequests = append(onRequests, "create")
 		onPolicy = append(onPolicy, fleetwardv1alpha1.VerbRequest)
-	case partyApprovers:
+	case roleOfApprovers:
 		onPolicy = append(onPolicy, fleetwardv1alpha1.VerbApprove)
 	}
 	group := []string{fleetwardv1alpha1.GroupVersion.Group}
@@ -58,15 +60,15 @@ func (p party) rules(policy string) []rbacv1.PolicyRule {
 	}
 }
 
-func (p party) mark(object *metav1.ObjectMeta, policy types.NamespacedName) {
+func (p policyRole) mark(object *metav1.ObjectMeta, policy types.NamespacedName) {
 	object.Namespace, object.Name = policy.Namespace, p.roleName(policy.Name)
-	metav1.SetMetaDataLabel(object, partyLabel, string(p))
+	metav1.SetMetaDataLabel(object, roleLabel, string(p))
 	metav1.SetMetaDataAnnotation(object, fleetwardv1alpha1.PolicyAnnotation, policy.Name)
 }
 
 // isMarked takes either mark, so that stripping one does not put an object beyond repair.
 func isMarked(object metav1.Object) bool {
-	return object.GetLabels()[partyLabel] != "" || object.GetAnnotations()[fleetwardv1alpha1.PolicyAnnotation] != ""
+	return object.GetLabels()[roleLabel] != "" || object.GetAnnotations()[fleetwardv1alpha1.PolicyAnnotation] != ""
 }
 
 func subjectsOf(people fleetwardv1alpha1.HubUsers) []rbacv1.Subject {
@@ -81,9 +83,9 @@ func subjectsOf(people fleetwardv1alpha1.HubUsers) []rbacv1.Subject {
 	return subjects
 }
 
-// bind gives a party's Role to exactly these people, and returns the RoleBinding.
+// bind gives one of a policy's Roles to exactly these people, and returns the RoleBinding.
 func (h *hub) bind(
-	ctx context.Context, policy types.NamespacedName, p party, people fleetwardv1alpha1.HubUsers,
+	ctx context.Context, policy types.NamespacedName, p policyRole, people fleetwardv1alpha1.HubUsers,
 ) (*rbacv1.RoleBinding, error) {
 	name := p.roleName(policy.Name)
 	roleErr := h.rolesIn(policy.Namespace).ensure(ctx, name, &rbacv1.Role{}, func(role *rbacv1.Role) {
@@ -111,7 +113,7 @@ func (h *hub) bind(
 	isRemoved := func(subject rbacv1.Subject) bool { return !slices.Contains(subjects, subject) }
 	err := bindings.ensure(ctx, name, &rbacv1.RoleBinding{}, func(binding *rbacv1.RoleBinding) {
 		p.mark(&binding.ObjectMeta, policy)
-		if p == partyRequesters && slices.ContainsFunc(binding.Subjects, isRemoved) {
+		if p == roleOfRequesters && slices.ContainsFunc(binding.Subjects, isRemoved) {
 			binding.Annotations[narrowedAnnotation] = "true"
 		}
 		binding.RoleRef, binding.Subjects = roleRef, subjects
@@ -120,7 +122,7 @@ func (h *hub) bind(
 	return binding, errors.Join(roleErr, err)
 }
 
-func (h *hub) unbind(ctx context.Context, policy types.NamespacedName, p party) error {
+func (h *hub) unbind(ctx context.Context, policy types.NamespacedName, p policyRole) error {
 	name := p.roleName(policy.Name)
 	return errors.Join(h.bindingsIn(policy.Namespace).remove(ctx, name), h.rolesIn(policy.Namespace).remove(ctx, name))
 }
@@ -137,7 +139,7 @@ type rbacClient[T client.Object] interface {
 type rbacObjects[T client.Object] struct {
 	kind, namespace string
 	client          rbacClient[T]
-	// cache has only the objects with partyLabel.
+	// cache has only the objects with roleLabel.
 	cache *watchcache.Cache[T]
 }
 

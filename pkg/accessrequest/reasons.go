@@ -22,7 +22,7 @@ const (
 // The reasons for which a request ends.
 const (
 	ReasonDenied        = "Denied"
-	ReasonLapsed        = "Lapsed"
+	ReasonTimedOut      = "TimedOut"
 	ReasonLimitExceeded = "LimitExceeded"
 	ReasonNotAllowed    = "NotAllowed"
 	ReasonReleased      = "Released"

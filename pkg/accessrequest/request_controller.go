@@ -102,7 +102,7 @@ func (c *requestController) sync(ctx context.Context, f *facts) (time.Duration, 
 	isUndecidable := status.Phase == fleetwardv1alpha1.RequestPending && f.admission.isUnknown()
 	if isUndecidable {
 		// The hub is starting, and wakes every request once it knows more.
-		return f.lapsesAt().Sub(f.now), nil
+		return f.timesOutAt().Sub(f.now), nil
 	}
 	request, err := c.writeStatus(ctx, f, status)
 	if err != nil || permissionErr != nil {
@@ -115,7 +115,7 @@ func (c *requestController) sync(ctx context.Context, f *facts) (time.Duration, 
 
 	switch status.Phase {
 	case fleetwardv1alpha1.RequestPending:
-		return f.lapsesAt().Sub(f.now), nil
+		return f.timesOutAt().Sub(f.now), nil
 	case fleetwardv1alpha1.RequestActive:
 		return status.ExpiresAt.Sub(f.now), nil
 	case fleetwardv1alpha1.RequestEnding:
@@ -216,12 +216,12 @@ func (c *requestController) keepAsRecord(ctx context.Context, request *storedReq
 	if left <= 0 {
 		return 0, c.prune(ctx, request, "it has been kept for "+c.options.Retention.String())
 	}
-	if !isFruitless(request.value) {
+	if !isUnused(request.value) {
 		return left, nil
 	}
 	var errs []error
 	for _, old := range surplus(c.requests.Group(accountOf(request))) {
-		errs = append(errs, c.prune(ctx, old, fmt.Sprintf("there are %d newer requests like it, which came to nothing", maxFruitless)))
+		errs = append(errs, c.prune(ctx, old, fmt.Sprintf("there are %d newer requests like it, which came to nothing", maxUnused)))
 	}
 	return left, errors.Join(errs...)
 }

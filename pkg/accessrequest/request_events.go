@@ -46,11 +46,11 @@ func stepsOf(request *accessRequest, before *requestStatus) []step {
 	case !isActive:
 		// It has no grant to announce.
 	case before.StartedAt == nil && isBreakGlass(after):
-		add(corev1.EventTypeWarning, reasonBreakGlass, "%s, without approval: %q", describeHolding(request), spec.Reason)
+		add(corev1.EventTypeWarning, reasonBreakGlass, "%s, without approval: %q", describeAccess(request), spec.Reason)
 	case before.StartedAt == nil:
-		add(corev1.EventTypeNormal, reasonGranted, "%s", describeHolding(request))
+		add(corev1.EventTypeNormal, reasonGranted, "%s", describeAccess(request))
 	case !isUnchanged:
-		add(corev1.EventTypeNormal, reasonNarrowed, "the policy was narrowed, so %s", describeHolding(request))
+		add(corev1.EventTypeNormal, reasonNarrowed, "the policy was narrowed, so %s", describeAccess(request))
 	}
 
 	if before.Outcome == nil && after.Outcome != nil {
@@ -66,7 +66,7 @@ func stepsOf(request *accessRequest, before *requestStatus) []step {
 	return steps
 }
 
-func describeHolding(request *accessRequest) string {
+func describeAccess(request *accessRequest) string {
 	status := &request.Status
 	return fmt.Sprintf("%q gets %s until %s", request.Spec.User, describe(status.Grant), validity.Format(status.ExpiresAt.Time))
 }

@@ -12,8 +12,8 @@ const (
 	// maxOpen counts those that are Pending or Active. One that is Ending does not count, or a single dead cluster would
 	// lock everybody out.
 	maxOpen = 10
-	// maxFruitless bounds the finished ones that had neither a grant nor anybody else's decision. The oldest go early.
-	maxFruitless = 20
+	// maxUnused bounds the finished ones that had neither a grant nor anybody else's decision. The oldest go early.
+	maxUnused = 20
 	// maxRecords bounds all the others, none of which goes early.
 	maxRecords = 1000
 )
@@ -25,7 +25,7 @@ func tallyOf(requests []*storedRequest) tally {
 	var counted tally
 	for _, request := range requests {
 		status := &request.value.Status
-		if status.Verified == "" || isFruitless(request.value) {
+		if status.Verified == "" || isUnused(request.value) {
 			continue
 		}
 		counted.records++
@@ -47,7 +47,7 @@ func (t tally) whyFull() *outcome {
 	return nil
 }
 
-func isFruitless(request *accessRequest) bool {
+func isUnused(request *accessRequest) bool {
 	status := &request.Status
 	isAnothers := func(decision fleetwardv1alpha1.Decision) bool { return decision.User != request.Spec.User }
 	wasDecided := status.Verified != "" && slices.ContainsFunc(request.Spec.Decisions, isAnothers)
@@ -64,17 +64,17 @@ func accountOf(request *storedRequest) string {
 	return "User " + request.value.Spec.User
 }
 
-// surplus returns the requests of one account that are past maxFruitless.
+// surplus returns the requests of one account that are past maxUnused.
 func surplus(requests []*storedRequest) []*storedRequest {
-	fruitless := slices.DeleteFunc(slices.Clone(requests), func(request *storedRequest) bool {
-		return !isFruitless(request.value) || request.GetDeletionTimestamp() != nil
+	unused := slices.DeleteFunc(slices.Clone(requests), func(request *storedRequest) bool {
+		return !isUnused(request.value) || request.GetDeletionTimestamp() != nil
 	})
-	slices.SortFunc(fruitless, func(a, b *storedRequest) int {
+	slices.SortFunc(unused, func(a, b *storedRequest) int {
 		return cmp.Or(
 			b.value.Status.FinishedAt.Compare(a.value.Status.FinishedAt.Time),
 			b.value.CreationTimestamp.Compare(a.value.CreationTimestamp.Time),
 			cmp.Compare(b.GetName(), a.GetName()),
 		)
 	})
-	return fruitless[min(len(fruitless), maxFruitless):]
+	return unused[min(len(unused), maxUnused):]
 }

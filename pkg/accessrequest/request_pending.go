@@ -39,8 +39,8 @@ func (f *facts) consider(status *requestStatus) *work.Problem {
 	if wait != nil {
 		return wait
 	}
-	if status.Standing == "" {
-		status.Standing = standingOf(request.Spec.User, f.policy.value.Spec.Requesters)
+	if status.AskedAs == "" {
+		status.AskedAs = asksAs(request.Spec.User, f.policy.value.Spec.Requesters)
 	}
 
 	status.ApprovedBy = approversOf(request, status.Grant)
@@ -53,8 +53,8 @@ func (f *facts) consider(status *requestStatus) *work.Problem {
 		return wait
 	}
 	if len(status.ApprovedBy) < int(status.Grant.Approvals) {
-		return problemf(ReasonAwaitingApproval, "it has %d of %s, and lapses at %s",
-			len(status.ApprovedBy), text.Count(int(status.Grant.Approvals), "approval"), validity.Format(f.lapsesAt()))
+		return problemf(ReasonAwaitingApproval, "it has %d of %s, and times out at %s",
+			len(status.ApprovedBy), text.Count(int(status.Grant.Approvals), "approval"), validity.Format(f.timesOutAt()))
 	}
 	status.StartedAt = wholeSecond(f.now)
 	status.ExpiresAt = wholeSecond(status.StartedAt.Add(request.Spec.Duration.Duration))
@@ -75,8 +75,8 @@ func (f *facts) whyRefused(status *requestStatus) *outcome {
 	if len(faults) > 0 {
 		return refusedf(ReasonNotAllowed, "%s", summarize(faults).Message)
 	}
-	if policy != nil && status.Standing != "" {
-		why := whyStandingIsLost(request.Spec.User, status.Standing, policy.Spec.Requesters)
+	if policy != nil && status.AskedAs != "" {
+		why := whyNoLongerRequester(request.Spec.User, status.AskedAs, policy.Spec.Requesters)
 		if why != "" {
 			return revoked(why)
 		}

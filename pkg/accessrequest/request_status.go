@@ -108,7 +108,7 @@ func (f *facts) whyEnded(status *requestStatus) *outcome {
 			return outcomef(fleetwardv1alpha1.RequestReleased, ReasonReleased, "released by %s", authorAndReason(decision))
 		}
 	}
-	lapsesAt := f.lapsesAt()
+	timesOutAt := f.timesOutAt()
 	switch {
 	case request.DeletionTimestamp != nil:
 		return revoked("the request was deleted")
@@ -120,8 +120,8 @@ func (f *facts) whyEnded(status *requestStatus) *outcome {
 		return f.whyGrantEnded(status)
 	case f.policy != nil && f.policy.GetDeletionTimestamp() != nil:
 		return revoked(whyPolicyDeleted)
-	case !f.now.Before(lapsesAt):
-		return outcomef(fleetwardv1alpha1.RequestExpired, ReasonLapsed, "it had not been granted by %s", validity.Format(lapsesAt))
+	case !f.now.Before(timesOutAt):
+		return outcomef(fleetwardv1alpha1.RequestExpired, ReasonTimedOut, "it had not been granted by %s", validity.Format(timesOutAt))
 	}
 	return nil
 }
@@ -133,7 +133,7 @@ func authorAndReason(decision fleetwardv1alpha1.Decision) string {
 	return fmt.Sprintf("%q: %q", decision.User, decision.Reason)
 }
 
-func (f *facts) lapsesAt() time.Time { return f.request.GetCreationTimestamp().Add(f.pendingTimeout) }
+func (f *facts) timesOutAt() time.Time { return f.request.GetCreationTimestamp().Add(f.pendingTimeout) }
 
 func (f *facts) whyGrantEnded(status *requestStatus) *outcome {
 	if status.Grant == nil || status.ExpiresAt == nil {

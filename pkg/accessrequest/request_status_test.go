@@ -17,7 +17,7 @@ import (
 func TestTheClockStartsAtTheLastApproval(t *testing.T) {
 	w := newWorld(t)
 	w.spec.Approvals = new(int32(2))
-	w.Expect(w.advance()).To(Equal("Pending False AwaitingApproval: it has 0 of 2 approvals, and lapses at 2027-01-06T12:00:00Z"))
+	w.Expect(w.advance()).To(Equal("Pending False AwaitingApproval: it has 0 of 2 approvals, and times out at 2027-01-06T12:00:00Z"))
 	w.approve("lee")
 	w.approve("lee")
 	w.approve("kim")
@@ -165,7 +165,7 @@ func TestBreakGlassIsGrantedOnlyIfAllIsInOrder(t *testing.T) {
 		"Refused False NotAllowed: spec.reason": func(w *world) { w.request.value.Spec.Reason = " " },
 		"Refused False LimitExceeded: the user": func(w *world) { w.othersOfUser.open = maxOpen },
 		"Refused False LimitExceeded: the hub":  func(w *world) { w.othersOfUser.records = maxRecords },
-		"Expired False Lapsed":                  func(w *world) { w.now = noon.Add(24 * time.Hour) },
+		"Expired False TimedOut":                func(w *world) { w.now = noon.Add(24 * time.Hour) },
 	} {
 		t.Run(want, func(t *testing.T) {
 			w := newWorld(t)
@@ -209,7 +209,7 @@ func TestOnlyRequestsThatCameToNothingGoEarly(t *testing.T) {
 	add("ending", requestStatus{Verified: "yes", Outcome: &outcome{}, StartedAt: longAgo})
 	add("expired", requestStatus{Verified: "yes", Outcome: &outcome{}, StartedAt: longAgo, FinishedAt: longAgo})
 	add("denied", requestStatus{Verified: "yes", Outcome: &outcome{}, FinishedAt: longAgo}, fleetwardv1alpha1.Decision{User: "lee"})
-	for i := range maxFruitless + 2 {
+	for i := range maxUnused + 2 {
 		add(fmt.Sprint(i), requestStatus{Outcome: &outcome{}, FinishedAt: wholeSecond(noon.Add(time.Duration(i) * time.Second))})
 	}
 	g.Expect(surplus(requests)).To(ConsistOf(HaveField("GetName()", "0"), HaveField("GetName()", "1")))

@@ -11,19 +11,20 @@ import (
 	"github.com/fleetward/fleetward/internal/shared/text"
 )
 
-// A user's standing is what the policy said of them when they asked. The hub never learns a user's groups, so somebody
-// whom the policy did not name may owe their request to any of its groups.
+// A user asks either as somebody whom the policy names, or as a member of one of its groups. The hub never learns a
+// user's groups, so in the second case it has to assume that the request depends on all of them.
 const (
-	standingNamed = "Named"
-	// standingByGroups is followed by a hash of each group, which keeps a thousand of them within an annotation's size.
-	standingByGroups = "Groups:"
+	askedByName = "Named"
+	// askedByGroups is followed by a hash of each group, which keeps a thousand of them within an annotation's size.
+	askedByGroups = "Groups:"
 )
 
-func standingOf(user string, requesters fleetwardv1alpha1.HubUsers) string {
+// asksAs returns the value for status.askedAs.
+func asksAs(user string, requesters fleetwardv1alpha1.HubUsers) string {
 	if slices.Contains(requesters.Users, user) {
-		return standingNamed
+		return askedByName
 	}
-	return standingByGroups + strings.Join(sets.List(groupHashes(requesters)), ",")
+	return askedByGroups + strings.Join(sets.List(groupHashes(requesters)), ",")
 }
 
 func groupHashes(requesters fleetwardv1alpha1.HubUsers) sets.Set[string] {
@@ -34,13 +35,13 @@ func groupHashes(requesters fleetwardv1alpha1.HubUsers) sets.Set[string] {
 	return hashes
 }
 
-// whyStandingIsLost says why a user may no longer be a requester, or "".
-func whyStandingIsLost(user, standing string, requesters fleetwardv1alpha1.HubUsers) string {
-	groups := protocol.SplitList(strings.TrimPrefix(standing, standingByGroups))
+// whyNoLongerRequester says why a user may no longer be a requester, or "".
+func whyNoLongerRequester(user, askedAs string, requesters fleetwardv1alpha1.HubUsers) string {
+	groups := protocol.SplitList(strings.TrimPrefix(askedAs, askedByGroups))
 	switch {
 	case slices.Contains(requesters.Users, user):
 		return ""
-	case standing == standingNamed:
+	case askedAs == askedByName:
 		return "the policy no longer names the requester"
 	case !groupHashes(requesters).HasAll(groups...):
 		return "the policy has dropped a group that the requester may be in"

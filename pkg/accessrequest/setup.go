@@ -30,7 +30,7 @@ const workers = 4
 
 // Times are the hub's flags about requests.
 type Times struct {
-	// PendingTimeout is how long after its creation a request lapses, unless it has been granted.
+	// PendingTimeout is how long after its creation a request times out, unless it has been granted.
 	PendingTimeout time.Duration
 	// Retention is how long a finished request and its FleetPermission are kept.
 	Retention time.Duration

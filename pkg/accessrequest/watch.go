@@ -78,7 +78,7 @@ func (h *hub) openCaches(objects dynamic.Interface) []watchcache.Runner {
 
 func rbacConfig[T metav1.Object](h *hub, resource string) watchcache.Config[T] {
 	return watchcache.Config[T]{
-		Name: resource, LabelSelector: partyLabel, Convert: watchcache.Whole[T],
+		Name: resource, LabelSelector: roleLabel, Convert: watchcache.Whole[T],
 		OnChange: func(object T) {
 			wake(h.policyQueue, priority.Change, annotatedKey(object, fleetwardv1alpha1.PolicyAnnotation))
 		},

@@ -23,7 +23,7 @@ const (
 	release = fleetwardv1alpha1.ActionRelease
 )
 
-func TestRequestsAreHeldToTheirAuthors(t *testing.T) {
+func TestNobodyWritesARequestInAnothersName(t *testing.T) {
 	type accessRequest = fleetwardv1alpha1.AccessRequest
 	e := startRequests(t)
 	e.editPolicy(`"approvals": 2`)
@@ -130,6 +130,15 @@ rules: [{apiGroups: [fleetward.io], resources: [accessrequests, accessrequests/s
 		}
 	})
 
+	e.step("somebody else's request cannot be written at all, and one's own cannot be grown until no denial fits", func() {
+		respelled := func(more int) string {
+			return fmt.Sprintf(`{"spec": {"duration": "%s%s"}}`, request.Spec.Duration.Duration, strings.Repeat("0s", more))
+		}
+		e.Expect(kim.triesMerging(request, respelled(1))).To(Succeed())
+		e.Expect(e.caller("pat", "oncall").triesMerging(request, respelled(1))).To(beRefusedByGuard("only its user and its approvers"))
+		e.Expect(kim.triesMerging(request, respelled(100))).To(MatchError(ContainSubstring("spec.duration: Too long")))
+	})
+
 	e.step("approvals cannot use up the room for a release", func() {
 		crowded := e.ask(e.kim, awaitingApproval)
 		// With the hub away, the request stays Pending.
@@ -157,12 +166,12 @@ rules: [{apiGroups: [fleetward.io], resources: [accessrequests, accessrequests/s
 	e.step("the garbage collector and a namespace's deletion still work", func() {
 		collector := e.caller(accountUser("kube-system", "generic-garbage-collector"))
 		e.Expect(admin.Delete(ctx, request, client.PropagationPolicy(metav1.DeletePropagationForeground))).To(Succeed())
-		held := e.ask(e.kim, awaitingApproval)
+		deleted := e.ask(e.kim, awaitingApproval)
 		e.hub.stop()
-		e.patch(held, `{"metadata": {"finalizers": ["fleetward.io/cleanup", "orphan"]}}`)
-		e.delete(held)
-		e.Expect(collector.triesMerging(held, `{"metadata": {"finalizers": ["fleetward.io/cleanup"]}}`)).To(Succeed())
-		e.Expect(collector.triesMerging(held, `{"metadata": {"finalizers": null}}`)).To(beRefusedByGuard("the finalizers"))
+		e.patch(deleted, `{"metadata": {"finalizers": ["fleetward.io/cleanup", "orphan"]}}`)
+		e.delete(deleted)
+		e.Expect(collector.triesMerging(deleted, `{"metadata": {"finalizers": ["fleetward.io/cleanup"]}}`)).To(Succeed())
+		e.Expect(collector.triesMerging(deleted, `{"metadata": {"finalizers": null}}`)).To(beRefusedByGuard("the finalizers"))
 
 		last := e.requestOf("kim")
 		e.Expect(e.kim.Create(ctx, last)).To(Succeed())

@@ -19,7 +19,7 @@ import (
 
 func TestARequestsLife(t *testing.T) {
 	e := startRequests(t)
-	lapsing := e.ask(e.kim, awaitingApproval)
+	unapproved := e.ask(e.kim, awaitingApproval)
 	request := e.ask(e.kim, awaitingApproval)
 	e.Expect(request.Labels).To(HaveKeyWithValue("velero.io/exclude-from-backup", "true"))
 	e.Expect(get(e.env, e.policy()).Labels).To(HaveKey(acmbackup.Label))
@@ -63,11 +63,11 @@ func TestARequestsLife(t *testing.T) {
 	e.Eventually(stepsOf(request)).Should(ConsistOf("Requested", "Offered", "Approved", "Granted", "Expired", "Finished"))
 	e.Expect(e.log.String()).To(MatchRegexp(`"Access request".*"step"="Granted"`))
 
-	stepUntil(e.env, 2*time.Hour, stateOf(lapsing), HavePrefix("Expired False Lapsed"))
+	stepUntil(e.env, 2*time.Hour, stateOf(unapproved), HavePrefix("Expired False TimedOut"))
 	e.Expect(exists(request)()).To(BeTrue())
 	e.clock.Step(requestTimes.Retention)
 	stepUntil(e.env, time.Hour, exists(request), BeFalse())
-	stepUntil(e.env, time.Hour, exists(lapsing), BeFalse())
+	stepUntil(e.env, time.Hour, exists(unapproved), BeFalse())
 	stepUntil(e.env, time.Hour, exists(permission), BeFalse())
 }
 

@@ -70,6 +70,8 @@ type AccessRequestSpec struct {
 	User string `json:"user"`
 
 	// Duration is how long the grant lasts from its approval, such as 2h.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a second or longer, such as 30m or 2h"
 	Duration metav1.Duration `json:"duration"`
 
@@ -170,10 +172,10 @@ type AccessRequestStatus struct {
 	// +optional
 	Verified string `json:"verified,omitempty"`
 
-	// Standing records whether the policy named the user, or else which groups it named. The request ends when the
+	// AskedAs records whether the policy named the user, or else which groups it named. The request ends when the
 	// policy drops one of those names.
 	// +optional
-	Standing string `json:"standing,omitempty"`
+	AskedAs string `json:"askedAs,omitempty"`
 
 	// Grant is what approving the request grants.
 	// +optional

@@ -155,6 +155,13 @@ spec:
         variables.mayAdminister
       message: the finalizers of a request cannot be changed
       reason: Forbidden
+    # The rules above let through a write that means nothing new, such as another spelling of the duration. A stream of
+    # those would make every approval fail with a conflict.
+    - expression: >-
+        !variables.updates || variables.isRequester || variables.mayApprove || variables.mayAdminister ||
+        has(oldObject.metadata.deletionTimestamp) && variables.finalizers != variables.oldFinalizers
+      message: only its user and its approvers can write to a request
+      reason: Forbidden
 
     - expression: >-
         request.operation != 'DELETE' || has(oldObject.metadata.deletionTimestamp) ||
