@@ -72,7 +72,7 @@ func (w *world) status() *requestStatus { return &w.request.value.Status }
 // advance stores the next status, and returns "<phase> <ready> <reason>: <message>".
 func (w *world) advance() string {
 	if w.permission != nil {
-		w.editPermission(func() { holdToPolicy(w.permission, w.policy, w.choose, w.now) })
+		w.editPermission(func() { limitToPolicy(w.permission, w.policy, w.choose, w.now) })
 	}
 	next := advance(&w.facts)
 	if next.Outcome != nil && w.permission != nil {

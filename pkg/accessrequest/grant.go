@@ -170,9 +170,9 @@ func isConfirmedGone(permission *fleetPermission) bool {
 	return ready != nil && ready.Status == metav1.ConditionFalse && ready.Reason == validity.ReasonExpired
 }
 
-// holdToPolicy ends a FleetPermission, or takes out of it what its policy no longer allows. It never adds anything.
+// limitToPolicy ends a FleetPermission, or takes out of it what its policy no longer allows. It never adds anything.
 // The policy is nil if it is missing. Its UID does not matter, since a restore changes that.
-func holdToPolicy(permission *fleetPermission, policy *storedPolicy, choose chooser, now time.Time) {
+func limitToPolicy(permission *fleetPermission, policy *storedPolicy, choose chooser, now time.Time) {
 	switch {
 	case isEdited(permission):
 		end(permission, whyPermissionEdited, now)

@@ -31,7 +31,7 @@ func (c grantController) sync(ctx context.Context, permission *storedPermission)
 	now := c.options.Clock.Now()
 	choose := c.chooserIn(ctx, permission.GetNamespace())
 	policy := c.policies.find(annotatedKey(permission, fleetwardv1alpha1.PolicyAnnotation))
-	current, err := c.permissions.edit(ctx, permission, func(edited *fleetPermission) { holdToPolicy(edited, policy, choose, now) })
+	current, err := c.permissions.edit(ctx, permission, func(edited *fleetPermission) { limitToPolicy(edited, policy, choose, now) })
 	if err != nil {
 		return 0, err
 	}

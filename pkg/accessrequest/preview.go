@@ -27,7 +27,7 @@ func Preview(
 	if policy != nil {
 		stored = &storedPolicy{Object: policy, value: policy}
 	}
-	holdToPolicy(permission, stored, choose, now)
+	limitToPolicy(permission, stored, choose, now)
 	ends := func(decision fleetwardv1alpha1.Decision) bool {
 		return decision.Action != fleetwardv1alpha1.ActionApprove
 	}

@@ -157,7 +157,7 @@ func (c *requestController) writePermission(ctx context.Context, f *facts, statu
 		f.obstacle = problemf(protocol.ReasonConflictWithLocalObject, "the FleetPermission %s is somebody else's", permission.Name)
 		return nil
 	}
-	holdToPolicy(permission, f.policy, f.choose, f.now)
+	limitToPolicy(permission, f.policy, f.choose, f.now)
 	answer, err := c.permissions.create(ctx, permission)
 	if err != nil {
 		return fmt.Errorf("creating the FleetPermission %s: %w", permission.Name, err)

@@ -144,7 +144,7 @@ func (f *facts) whyGrantEnded(status *requestStatus) *outcome {
 	if !isWritten {
 		// The policy may have changed between the approval and the write.
 		permission = permissionFor(&accessRequest{ObjectMeta: f.request.value.ObjectMeta, Spec: f.request.value.Spec, Status: *status})
-		holdToPolicy(permission, f.policy, f.choose, f.now)
+		limitToPolicy(permission, f.policy, f.choose, f.now)
 	}
 	switch {
 	case permission == nil || permission.DeletionTimestamp != nil:
