@@ -393,6 +393,7 @@ spec:
               duration:
                 description: Duration is how long the grant lasts from its approval,
                   such as 2h.
+                maxLength: 32
                 type: string
                 x-kubernetes-validations:
                 - message: must be a second or longer, such as 30m or 2h
@@ -431,6 +432,11 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              askedAs:
+                description: |-
+                  AskedAs records whether the policy named the user, or else which groups it named. The request ends when the
+                  policy drops one of those names.
+                type: string
               conditions:
                 description: Conditions has Ready, which is True while the grant is
                   in force on all its clusters.
@@ -600,11 +606,6 @@ spec:
               phase:
                 description: Phase is Pending, Active or Ending, and in the end Expired,
                   Denied, Released or Refused.
-                type: string
-              standing:
-                description: |-
-                  Standing records whether the policy named the user, or else which groups it named. The request ends when the
-                  policy drops one of those names.
                 type: string
               startedAt:
                 description: StartedAt is when the hub saw the last approval that
@@ -9819,6 +9820,13 @@ spec:
         variables.oldFinalizers.all(name, name in variables.finalizers || name in ['foregroundDeletion', 'orphan']) ||
         variables.mayAdminister
       message: the finalizers of a request cannot be changed
+      reason: Forbidden
+    # The rules above let through a write that means nothing new, such as another spelling of the duration. A stream of
+    # those would make every approval fail with a conflict. The garbage collector writes to a request that is being deleted.
+    - expression: >-
+        !variables.updates || variables.isRequester || variables.mayApprove || variables.mayAdminister ||
+        has(oldObject.metadata.deletionTimestamp)
+      message: only its user and its approvers can write to a request
       reason: Forbidden
 
     - expression: >-

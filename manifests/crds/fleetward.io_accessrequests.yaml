@@ -114,6 +114,7 @@ spec:
               duration:
                 description: Duration is how long the grant lasts from its approval,
                   such as 2h.
+                maxLength: 32
                 type: string
                 x-kubernetes-validations:
                 - message: must be a second or longer, such as 30m or 2h
@@ -152,6 +153,11 @@ spec:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
+              askedAs:
+                description: |-
+                  AskedAs records whether the policy named the user, or else which groups it named. The request ends when the
+                  policy drops one of those names.
+                type: string
               conditions:
                 description: Conditions has Ready, which is True while the grant is
                   in force on all its clusters.
@@ -321,11 +327,6 @@ spec:
               phase:
                 description: Phase is Pending, Active or Ending, and in the end Expired,
                   Denied, Released or Refused.
-                type: string
-              standing:
-                description: |-
-                  Standing records whether the policy named the user, or else which groups it named. The request ends when the
-                  policy drops one of those names.
                 type: string
               startedAt:
                 description: StartedAt is when the hub saw the last approval that

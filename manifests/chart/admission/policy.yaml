@@ -156,10 +156,10 @@ spec:
       message: the finalizers of a request cannot be changed
       reason: Forbidden
     # The rules above let through a write that means nothing new, such as another spelling of the duration. A stream of
-    # those would make every approval fail with a conflict.
+    # those would make every approval fail with a conflict. The garbage collector writes to a request that is being deleted.
     - expression: >-
         !variables.updates || variables.isRequester || variables.mayApprove || variables.mayAdminister ||
-        has(oldObject.metadata.deletionTimestamp) && variables.finalizers != variables.oldFinalizers
+        has(oldObject.metadata.deletionTimestamp)
       message: only its user and its approvers can write to a request
       reason: Forbidden
 
