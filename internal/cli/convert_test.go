@@ -144,7 +144,7 @@ func TestConvertTenantsAndConfigs(t *testing.T) {
 			map[string]string{"ConfigMap/a": leftOut, "Grafana/g": leftOut, "Placement/east spec": "{}"}, "a.yaml:2: note: ConfigMap/a: left out"},
 		{"one object twice", []string{atlasWith(""), atlasWith("")}, 0, nil, "repeats a.yaml:2"},
 		{"two objects of one name", []string{atlasWith(""), atlasWith("desc: other")}, 2, nil, "a.yaml:2 has another object of this name"},
-		{"a misspelt field", []string{atlasWith("\n veiwers: {}")}, 2, nil, `a.yaml:3: fault: Tenant/atlas: spec.veiwers: unknown field`},
+		{"a misspelt field", []string{atlasWith("\n viewerz: {}")}, 2, nil, `a.yaml:3: fault: Tenant/atlas: spec.viewerz: unknown field`},
 		{"a misspelt kind", []string{strings.Replace(atlasWith(""), "Tenant,", "Tennant,", 1)}, 2, nil, `did you mean "Tenant"`},
 		{"a repeated key", []string{extensions("a", "appProject: {}, appProject: {}")}, 2, nil, "duplicate key"},
 		{"broken YAML", []string{"a: ["}, 2, nil, "nothing is printed"},

@@ -16,11 +16,11 @@ import (
 
 const testEnd = "2027-01-05T18:00:00Z"
 
-func (w *world) expireAt(end string) {
+func (w *world) setEnd() {
 	w.request.Expires = true
 	for i, object := range w.request.objects {
 		w.request.objects[i].Manifest = object.Manifest.DeepCopy()
-		protocol.SetAnnotation(w.request.objects[i].Manifest, protocol.ExpiresAtAnnotation, end)
+		protocol.SetAnnotation(w.request.objects[i].Manifest, protocol.ExpiresAtAnnotation, testEnd)
 	}
 }
 
@@ -47,7 +47,7 @@ func TestAGrantWithAnEndLeavesAClusterThatHasNoAgent(t *testing.T) {
 			w := newWorld(t, c.addon, binding("team", "admin", "ana"))
 			w.settle(func() {})
 			g.Expect(w.inForce()).To(Equal(w.wanted()))
-			w.expireAt(testEnd)
+			w.setEnd()
 			c.then(w)
 			w.settleSlowly(w.expectNoEndWithKlusterlet)
 			g.Expect(w.inForce()).To(BeEmpty())
@@ -66,7 +66,7 @@ func TestAGrantThatGetsAnEndInAHandoverLeavesTheKlusterletFirst(t *testing.T) {
 		w.clusterState.addon, w.clusterState.namespace, w.agentDown = present, namespaceReady, agentDown
 		w.hub(-1)
 		w.agent()
-		w.expireAt(testEnd)
+		w.setEnd()
 		w.settleSlowly(w.expectNoEndWithKlusterlet)
 		g.Expect(w.worksIn(testCluster)).To(BeEmpty())
 		if agentDown {
@@ -82,7 +82,7 @@ func TestAGrantThatGetsAnEndInAHandoverLeavesTheKlusterletFirst(t *testing.T) {
 func TestAnOlderAgentFindsNobodyInAGrantWithAnEnd(t *testing.T) {
 	g := NewWithT(t)
 	w := newWorld(t, present, binding("team", "admin", "ana"))
-	w.expireAt(testEnd)
+	w.setEnd()
 	w.settle(func() {})
 	work := w.worksIn(agentNamespace)[0]
 	asRead := &unstructured.Unstructured{}
@@ -114,7 +114,7 @@ func TestAnEarlierEndLandsAlthoughTheRestOfAnEditIsRefused(t *testing.T) {
 	w := newWorld(t, present, binding("team", "admin", "ana"))
 	w.settle(func() {})
 	w.request.objects = []Object{binding("team", "admin", "ana", "newcomer")}
-	w.expireAt(testEnd)
+	w.setEnd()
 	w.hubThrough(refusingNewcomer{w}, -1)
 	delivered := w.worksIn(agentNamespace)[0].Spec.Workload.Manifests[0].Raw
 	NewWithT(t).Expect(string(delivered)).To(And(ContainSubstring(testEnd), ContainSubstring("ana"), Not(ContainSubstring("newcomer"))))

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 )
 
-// MTOIsolationPrefix, followed by a tenant's name, names the NetworkPolicy with which MTO keeps other tenants out.
+// MTOIsolationPrefix and a tenant's name make the name of the NetworkPolicy with which MTO keeps other tenants out.
 const MTOIsolationPrefix = "disable-intra-tenant-networking-"
 
 // IsolatedByMTO returns the tenant for which a NetworkPolicy is MTO's isolation policy, or "". Only one that lets in

@@ -14,8 +14,6 @@ import (
 // Fleetward's agents included, so a tenant may use one only if it lists it.
 var systemPriorityClasses = []string{"system-cluster-critical", "system-node-critical"}
 
-func isSystemPriorityClass(name string) bool { return slices.Contains(systemPriorityClasses, name) }
-
 // podRules returns the policy that keeps Kubernetes' system classes, and the agents' class, from tenants. A cluster that
 // keeps its own high classes from them must not find that Fleetward has added one. The rules apply whoever the caller is,
 // since Kubernetes' controllers make most pods.

@@ -158,7 +158,8 @@ func TestTheWorksStandInForAChartThatIsNotAtHand(t *testing.T) {
 			g.Expect(out.Refused).To(BeEmpty())
 			g.Expect(out.Waits).To(BeEmpty())
 			g.Expect(out.PrunePolicy.Keep).To(BeEmpty())
-			g.Expect(len(out.Warnings) > 0).To(Equal(state == chart.Unavailable))
+			warns := len(out.Warnings) > 0
+			g.Expect(warns).To(Equal(state == chart.Unavailable))
 		}
 
 		// Works that lack an object, or in which one was narrowed, are not the chart's output.
@@ -193,7 +194,8 @@ func TestAChartThatIsNotAtHandHoldsUpNoRevocation(t *testing.T) {
 		out := renderWith(from, always(c.state), withDelivered(before, false))
 
 		g.Expect(usersIn(out)).To(Equal(c.users), name)
-		g.Expect(len(pathsOf(out, "NetworkPolicy")) > 0).To(Equal(c.instances != ""), name)
+		hasPolicy := len(pathsOf(out, "NetworkPolicy")) > 0
+		g.Expect(hasPolicy).To(Equal(c.instances != ""), name)
 		status := ""
 		for _, problem := range out.Waits {
 			status += problem.Reason
