@@ -114,6 +114,17 @@ func TestDiffFollowsAFleetPermissionToItsClusters(t *testing.T) {
 	g.Expect(diff(hub, "--prune", smallQuota)).To(exit(1, lines(header, row("-", "east", "ana"), row("-", "west", "ana"), "0 gained, 2 lost, 0 changed")))
 }
 
+func TestDiffSaysWhyAFleetPermissionDoesNotFollowItsSpec(t *testing.T) {
+	g := NewWithT(t)
+	misspelt := documents(strings.Replace(sre("ana", "", ""), "name: prod", "name: prd", 1))
+	g.Expect(withChildren("").with(readySRE).run(t, "diff -f a.yaml", "a.yaml", misspelt)).To(And(
+		HaveField("Out", HavePrefix("? FleetPermission/access/sre: it is not selected for east, and keeps its access there")),
+		HaveField("ErrOut", ContainSubstring("there is no Placement access/prd"))))
+	taken := placed.with(permission("east", "fleet.access.sre", binds(entry("other", "shop", "view", "ben"))))
+	g.Expect(taken.run(t, "diff -f a.yaml", "a.yaml", documents(sre("ana", "", "")))).To(And(
+		HaveField("Out", HaveSuffix("1 gained, 0 lost, 0 changed\n")), HaveField("ErrOut", ContainSubstring("on east, somebody else's"))))
+}
+
 func TestDiffSaysWhoMayAskAndApprove(t *testing.T) {
 	g, hub := NewWithT(t), placed.with(oncall(usualPolicy))
 	const policy, offer = "AccessPolicy/access/oncall: ", "ClusterRole/admin in shop on east, west for up to 4h, with 1 approval"

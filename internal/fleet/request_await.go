@@ -22,13 +22,15 @@ func (h Hub) Await(ctx context.Context, request *Request, isDone func(*Request) 
 	}
 	for {
 		err := f.follow(ctx)
-		if ctx.Err() != nil {
-			return f.last, nil
-		}
 		// After a long outage, the API server no longer has the changes that the watch has missed.
 		hasMissedChanges := apierrors.IsResourceExpired(err) || apierrors.IsGone(err)
-		if !hasMissedChanges {
-			return f.last, err
+		select {
+		case <-ctx.Done():
+			return f.last, nil
+		default:
+			if !hasMissedChanges {
+				return f.last, err
+			}
 		}
 	}
 }

@@ -37,7 +37,17 @@ var _ = Describe("The kubectl plugin's requests", func() {
 		policy, breakGlass := offer(1), offer(0)
 		// Finished requests stay as records, which the next spec's status and diff would see.
 		DeferCleanup(func() {
-			Expect(hub.kubectl("", "delete", "accessrequests,fleetpermissions", "--all", "-n", p.Namespace)).Error().NotTo(HaveOccurred())
+			var requests fleetwardv1alpha1.AccessRequestList
+			Expect(hub.List(ctx, &requests)).To(Succeed())
+			for _, request := range requests.Items {
+				if request.Spec.User != kim {
+					continue
+				}
+				hub.delete(&request)
+				if request.Status.FleetPermission != "" {
+					hub.delete(&fleetwardv1alpha1.FleetPermission{ObjectMeta: named(request.Namespace, request.Status.FleetPermission)})
+				}
+			}
 		})
 
 		By("asking")
