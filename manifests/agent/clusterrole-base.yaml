@@ -54,11 +54,10 @@ rules:
   - apiGroups: [argoproj.io]
     resources: [applications]
     verbs: [list, watch]
-  # Only a take-over from Multi Tenant Operator changes these, and then only the ones that it made. No Group is ever
-  # deleted, but OpenShift asks for that right of whoever removes an owner reference.
+  # Only a take-over from Multi Tenant Operator changes these, and then only the ones that it made.
   - apiGroups: [user.openshift.io]
     resources: [groups]
-    verbs: [get, list, watch, patch, delete]
+    verbs: [get, list, watch, patch]
   - apiGroups: [quota.openshift.io]
     resources: [clusterresourcequotas]
     verbs: [get, list, watch, delete]

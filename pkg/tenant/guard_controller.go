@@ -144,11 +144,16 @@ func (c *guardController) clusterInput(ctx context.Context, cluster string) (ren
 	if err != nil {
 		return render.GuardInput{}, err
 	}
+	presence, err := c.deliverer.PresenceOf(ctx, cluster, protocol.KindGuard, protocol.GuardName)
+	if err != nil {
+		return render.GuardInput{}, err
+	}
 	managedCluster := c.inputs.cluster(ctx, cluster)
 	input := render.GuardInput{
-		AgentNamespace: addon.Status.Namespace,
-		OpenShift:      protocol.IsOpenShift(managedCluster),
-		ProjectServer:  render.ProjectServerOf(managedCluster),
+		LeftRestrictions: presence.Inventory.LeftRestrictions,
+		AgentNamespace:   addon.Status.Namespace,
+		OpenShift:        protocol.IsOpenShift(managedCluster),
+		ProjectServer:    render.ProjectServerOf(managedCluster),
 	}
 	if isHub(managedCluster) {
 		input.HubNamespace = c.hubNamespace

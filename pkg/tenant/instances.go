@@ -175,7 +175,8 @@ func (all hubInstances) standIn(entry render.InstanceEntry) *render.ClusterInsta
 		return render.UnknownClusterInstance(entry, render.ReasonUnreadable, "its kind cannot be listed")
 	}
 	return render.UnknownClusterInstance(entry, render.ReasonInstanceNotFound,
-		"it is missing, so its objects stay; restore it, and delete it if they are to go")
+		"it is missing, so its objects stay; restore it, or if it was meant to go, "+
+			"create one of that name, wait until it has a status, and delete it")
 }
 
 // instanceRecordOf returns the instances that a tenant has been given. The last intent, which may be nil, is ahead of

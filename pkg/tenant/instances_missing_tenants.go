@@ -120,7 +120,7 @@ func (d *delivery) traceInstances(ctx context.Context) error {
 	return err
 }
 
-// revokeDeletedInstances takes the access that deleted instances gave out of a missing tenant's works.
+// revokeDeletedInstances takes the access and the copied Secrets that deleted instances gave out of a missing tenant's works.
 func (d *delivery) revokeDeletedInstances(ctx context.Context) error {
 	deleted := sets.New[string]()
 	for _, instance := range d.inputs.instances.All() {
@@ -135,7 +135,7 @@ func (d *delivery) revokeDeletedInstances(ctx context.Context) error {
 		if !deleted.Has(render.ClusterInstanceOf(manifest)) {
 			return nil
 		}
-		return render.WithoutAccess(manifest)
+		return render.Withdrawn(manifest)
 	}
 	return d.deliverer.NarrowMissing(ctx, d.cluster, protocol.KindTenant, d.name, narrow)
 }

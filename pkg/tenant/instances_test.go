@@ -70,6 +70,8 @@ func TestATenantRecordsAnInstanceFromItsFinalizerToItsDeletion(t *testing.T) {
 		g.Expect(given.record).To(Equal(had))
 		g.Expect(given.checked).To(ConsistOf(HaveField("Faults", ConsistOf(HaveField("Reason", reason)))))
 	}
+	missing := hubInstances{}.forTenant("atlas", had, checkUncached).checked[0]
+	g.Expect(missing.Faults[0].Message).To(ContainSubstring("create one of that name, wait until it has a status, and delete it"))
 	for _, gone := range []*storedInstance{
 		instanceFrom(t, "base", beingDeleted, ""), instanceFrom(t, "base", withFinalizer, "selector: {matchLabels: {stakater.com/tenant: other}}"),
 	} {

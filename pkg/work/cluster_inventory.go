@@ -77,7 +77,7 @@ func (d *Deliverer) sourcesIn(ctx context.Context, lease *coordinationv1.Lease) 
 }
 
 // onInventoryChange has each source of a subscriber's delivered again when an agent begins to name it.
-// So is the guard when an agent ceases to name a tenant, or begins or ceases to need the remnant.
+// So is the guard when an agent ceases to name a tenant, or when the namespaces left behind need other policies.
 func (d *Deliverer) onInventoryChange(s *subscriber) handler.TypedEventHandler[*coordinationv1.Lease, reconcile.Request] {
 	wakeNew := func(ctx context.Context, before, after *coordinationv1.Lease, queue requestQueue) {
 		if before.Annotations[protocol.InventoryAnnotation] == after.Annotations[protocol.InventoryAnnotation] {
@@ -87,8 +87,9 @@ func (d *Deliverer) onInventoryChange(s *subscriber) handler.TypedEventHandler[*
 		tenants, withoutWorks := d.sourcesIn(ctx, after)
 		added := tenants.Difference(tenantsBefore).Union(withoutWorks.Difference(withoutWorksBefore))
 		cluster := d.clusterOfLease(ctx, after)
-		remnantChanged := protocol.InventoryOf(before).NeedsGuardRemnant != protocol.InventoryOf(after).NeedsGuardRemnant
-		if cluster != "" && (remnantChanged || !tenants.IsSuperset(tenantsBefore)) {
+		was, is := protocol.InventoryOf(before), protocol.InventoryOf(after)
+		leftoversChanged := was.NeedsGuardRemnant != is.NeedsGuardRemnant || !slices.Equal(was.LeftRestrictions, is.LeftRestrictions)
+		if cluster != "" && (leftoversChanged || !tenants.IsSuperset(tenantsBefore)) {
 			added.Insert(identity{cluster, protocol.KindGuard, protocol.GuardName})
 		}
 		priority.Add(queue, priority.Routine, s.requests(added.UnsortedList())...)

@@ -152,7 +152,8 @@ func TestSystemPriorityClassesAreRefusedUnlessListed(t *testing.T) {
 		e.Expect(tries(workload, cluster)).To(beRefusedByGuard("system-cluster-critical"), workload)
 	}
 	controller := e.caller(accountUser("kube-system", "replicaset-controller"))
-	e.Expect(controller.triesCreating(e.objectIn(dev, aPod, allowedContainers+node))).To(beRefusedByGuard("system-node-critical"))
+	e.Expect(controller.triesCreating(e.objectIn(dev, aPod, allowedContainers+node))).To(Succeed(), "a lost pod is replaced")
+	e.Expect(admin.Create(ctx, e.objectIn(dev, aDeployment, allowedContainers+node), client.DryRunAll)).To(Succeed())
 	e.Expect(editor.triesMerging(&appsv1.Deployment{ObjectMeta: named(dev, "old")}, `{"spec": {"replicas": 0}}`)).To(Succeed())
 	e.Expect(editor.triesMerging(oldPod, `{"metadata": {"finalizers": null, "labels": {"seen": "yes"}}}`)).To(Succeed())
 	e.Expect(editor.Delete(ctx, old)).To(Succeed())

@@ -234,3 +234,48 @@ func TestOwnersKeepToTheNamespacePolicy(t *testing.T) {
 	e.Expect(owner.triesCreating(third)).To(Succeed())
 	e.expectRole(anOwner, "admin", second.Name)
 }
+
+func TestARestrictionReachesANamespaceWithInvalidMetadata(t *testing.T) {
+	e := start(t)
+	tenant := e.createTenant("imageRegistries: {allowed: [quay.io, old.example]}, serviceAccounts: {denied: [deployer]}").expectReady()
+	dev, editor := tenant.ns("dev"), e.caller(anEditor)
+	old := e.objectIn(dev, aCronJob, "containers: [{name: app, image: old.example/app}]")
+	e.Eventually(editor.triesCreating).WithArguments(old).Should(Succeed())
+
+	tenant.edit("imageRegistries: {allowed: [quay.io]}, serviceAccounts: null, commonMetadata: {labels: {team: not a label value}}")
+	tenant.expectFault("InvalidMetadata")
+	e.Eventually(editor.triesCreating).WithArguments(old).Should(beRefusedByGuard(`image "old.example/app"`))
+	e.Expect(protocol.RestrictionsOn(get(e, namespaceNamed(dev)))).To(HaveLen(1))
+}
+
+func TestAReleasedNamespaceKeepsItsRestrictionsWhateverTenantsDo(t *testing.T) {
+	e := start(t)
+	tenant := e.createTenant("namespaces: {withTenantPrefix: [dev, old]}, imageRegistries: {allowed: [quay.io]}").expectReady()
+	old, policy := tenant.ns("old"), objectOfKind(admissionPolicyKind, "", "fleetward-tenant-image-registries")
+	triesForeignImage := func() error {
+		return admin.Create(ctx, e.objectIn(old, aCronJob, "containers: [{name: app, image: busybox}]"), client.DryRunAll)
+	}
+	expectRepair := func() {
+		deleted := get(e, policy.DeepCopy())
+		e.delete(deleted.DeepCopy())
+		e.Eventually(fetch(policy.DeepCopy())).ShouldNot(HaveField("GetUID()", deleted.GetUID()))
+		e.Eventually(triesForeignImage).Should(beRefusedByGuard(`image "busybox"`))
+	}
+
+	t.Log("No tenant uses the restriction any more.")
+	first := get(e, policy.DeepCopy())
+	tenant.edit("namespaces: {withTenantPrefix: [dev]}").expectReady()
+	tenant.edit("imageRegistries: null").expectReady()
+	e.Expect(get(e, policy.DeepCopy()).GetUID()).To(Equal(first.GetUID()))
+	expectRepair()
+
+	t.Log("The cluster has no tenant.")
+	e.deleteTenantAndWait(tenant.name)
+	e.Eventually(guardPolicies).ShouldNot(ContainElement(protocol.NamespacePolicy))
+	expectRepair()
+
+	t.Log("An admin lifts the restriction.")
+	e.createTenantNamed("next-"+e.name, "").expectReady()
+	e.patch(namespaceNamed(old), `{"metadata": {"annotations": {"fleetward.io/restrict-image-registries": null}}}`)
+	e.Eventually(exists(policy.DeepCopy())).Should(BeFalse())
+}

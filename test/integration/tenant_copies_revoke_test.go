@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+
+	"github.com/fleetward/fleetward/internal/shared/protocol"
 )
 
 const copiedSecrets = "fleetward.io/copied-secrets"
@@ -119,4 +121,46 @@ func TestAClusterTemplateInstanceCopiesASecretToEveryTenant(t *testing.T) {
 	for _, tenant := range tenants {
 		e.Expect(exists(secretAt(tenant.ns("dev"), e.name))()).To(BeFalse())
 	}
+}
+
+func TestACopyIsWithdrawnFromATenantThatCannotBeRendered(t *testing.T) {
+	e := start(t)
+	e.allowCopies()
+	e.applyOriginal("Opaque", "key", password)
+	const mapping = `secrets: [{name: $name, namespace: default}]`
+	e.applyMappings(mapping)
+	tenant := e.createTenant(syncedKit).expectReady()
+	copied := secretAt(tenant.ns("dev"), e.name)
+
+	tenant.makeUnreadable("hibernation")
+	e.Expect(exists(copied)()).To(BeTrue())
+	e.applyMappings(`secrets: []`)
+	e.Eventually(exists(copied)).Should(BeFalse())
+
+	e.applyMappings(mapping)
+	tenant.edit(`hibernation: null`).expectReady()
+	e.Expect(contentOf(copied)()).To(ConsistOf("key=" + password))
+}
+
+func TestACopyThatAnEarlierTenantLeftBehindGoes(t *testing.T) {
+	e := start(t)
+	e.allowCopies()
+	e.applyOriginal("Opaque", "key", password)
+	e.applyMappings(`secrets: [{name: $name, namespace: default}]`)
+	earlier := e.createTenant(syncedKit).expectReady()
+	copied := secretAt(earlier.ns("dev"), e.name)
+
+	// A copy is left behind only when Fleetward itself leaves the cluster.
+	e.delete(addonObject())
+	e.Eventually(exists(addonObject())).Should(BeFalse())
+	e.agent.stop()
+	e.deleteTenantAndWait(earlier.name)
+	e.Expect(get(e, copied).Annotations).To(HaveKeyWithValue(protocol.KeptByAnnotation, earlier.name))
+
+	e.patch(namespaceNamed(copied.Namespace), `{"metadata": {"labels": {"stakater.com/tenant": "next-`+e.name+`"}}}`)
+	e.enableAddon()
+	e.agent.start()
+	e.createTenantNamed("next-"+e.name, `namespaces: {withoutTenantPrefix: [`+copied.Namespace+`]}`).expectReady()
+	e.Expect(exists(copied)()).To(BeFalse())
+	e.Expect(get(e, namespaceNamed(copied.Namespace))).NotTo(haveAnnotationKey(copiedSecrets))
 }

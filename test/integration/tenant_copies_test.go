@@ -192,3 +192,26 @@ func TestAConfigMapIsCopiedOnlyWithinItsTenant(t *testing.T) {
 	e.Expect(exists(configMapAt(owner.ns("dev"), e.name))()).To(BeFalse())
 	e.Expect(exists(configMapAt(e.name+"-shared", e.name))()).To(BeTrue())
 }
+
+func TestTheStatusHasTheWholeCommandThatAllowsACopy(t *testing.T) {
+	e := start(t)
+	// These are the longest name that the role's name repeats, and the longest of all.
+	names := []string{strings.Repeat("a", 100), strings.Repeat("b", 253)}
+	for _, name := range names {
+		e.createForTest(secretAt("default", name))
+	}
+	e.applyMappings(fmt.Sprintf(`secrets: [{name: %s, namespace: default}, {name: %s, namespace: default}]`, names[0], names[1]))
+	tenant := e.createTenant(syncedKit)
+	e.Eventually(tenant.clusterStatus).Should(HaveField("Failures", And(HaveLen(2), HaveEach(HaveField("Reason", "Forbidden")))))
+
+	for _, failure := range tenant.clusterStatus().Failures {
+		_, pipeline, _ := strings.Cut(failure.Message, "run on the cluster: kubectl ")
+		create, label, _ := strings.Cut(pipeline, " | kubectl ")
+		role, err := tryTool("kubectl", "", strings.Fields(create)...)
+		e.Expect(err).NotTo(HaveOccurred(), role)
+		t.Cleanup(func() { e.delete(&rbacv1.ClusterRole{ObjectMeta: named("", strings.Fields(create)[2])}) })
+		output, err := tryTool("kubectl", role, strings.Fields(label)...)
+		e.Expect(err).NotTo(HaveOccurred(), output)
+	}
+	tenant.expectReady()
+}

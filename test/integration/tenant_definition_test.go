@@ -14,10 +14,10 @@ import (
 
 const tenantDefinition = "tenants.tenantoperator.stakater.com"
 
-func TestATenantThatCannotBeDecodedStopsNoOtherAndCanLoseAMemberAndBeDeleted(t *testing.T) {
-	e := start(t)
-	tenant, other := e.createTenant(``), e.createTenantNamed("other-"+e.name, ``)
-	dev, kept := tenant.ns("dev"), tenant.expectReady().kept()
+// makeUnreadable stores a number in a field of the spec, as a CRD with a looser schema would allow.
+func (t testTenant) makeUnreadable(field string) {
+	e := t.e
+	e.t.Helper()
 	describeSpec := func(as apiextensionsv1.JSONSchemaProps) {
 		e.Eventually(func() error {
 			crd := get(e, definitionNamed(tenantDefinition))
@@ -26,11 +26,18 @@ func TestATenantThatCannotBeDecodedStopsNoOtherAndCanLoseAMemberAndBeDeleted(t *
 		}).Should(Succeed())
 	}
 	strict := get(e, definitionNamed(tenantDefinition)).Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"]
-	t.Cleanup(func() { describeSpec(strict) })
+	e.t.Cleanup(func() { describeSpec(strict) })
 	describeSpec(apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)})
-	e.Eventually(func() error { return admin.Patch(ctx, tenant.object(), mergePatch(`{"spec": {"namespaces": 5}}`)) }).Should(Succeed())
+	e.Eventually(func() error { return admin.Patch(ctx, t.object(), mergePatch(`{"spec": {"`+field+`": 5}}`)) }).Should(Succeed())
 	describeSpec(strict)
-	tenant.expectFault("Unreadable")
+	t.expectFault("Unreadable")
+}
+
+func TestATenantThatCannotBeDecodedStopsNoOtherAndCanLoseAMemberAndBeDeleted(t *testing.T) {
+	e := start(t)
+	tenant, other := e.createTenant(``), e.createTenantNamed("other-"+e.name, ``)
+	dev, kept := tenant.ns("dev"), tenant.expectReady().kept()
+	tenant.makeUnreadable("namespaces")
 
 	// A hub that starts has to list it.
 	e.hub.restart()

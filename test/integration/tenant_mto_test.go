@@ -3,6 +3,7 @@ package integration
 import (
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -276,7 +277,15 @@ metadata: {name: $name, %[4]s}
 	clusterQuota := objectOfKind(clusterQuotaKind, "", e.name)
 
 	tenant.edit(`placementRefs: null, sandboxConfig: {enabled: true}`).expectFault("MTOObjectsRemain", "Group "+generated)
+	// OpenShift asks for this right of whoever removes a Group's owner reference.
+	mayDeleteGroups := func() string {
+		answer, _ := tryTool("kubectl", "", "auth", "can-i", "delete", "groups.user.openshift.io", "--all-namespaces",
+			"--as", accountUser(agentNamespace, "fleetward-agent")) // It also fails when the answer is no.
+		return strings.TrimSpace(answer)
+	}
+	e.Eventually(mayDeleteGroups).Should(Equal("no"))
 	e.configure(`takeOverMTO: true`)
+	e.Eventually(mayDeleteGroups).Should(Equal("yes"))
 	e.Eventually(usersIn(generated)).Should(ConsistOf(anEditor))
 	e.Eventually(exists(editors)).Should(BeFalse())
 	tenant.expectFault("MTOObjectsRemain", "ClusterResourceQuota "+e.name+": it stays until the namespace "+stranger)

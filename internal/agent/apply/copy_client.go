@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/fleetward/fleetward/internal/shared/protocol"
+	"github.com/fleetward/fleetward/internal/shared/text"
 )
 
 // copyHandle returns the handle of a copy or an original. It has no watch of the whole kind, for which the agent may
@@ -84,10 +85,17 @@ func withoutContent(err error, r resource, name string) error {
 	return &apierrors.StatusError{ErrStatus: status}
 }
 
-// howToAllowCopies gives the commands that let the agent read and write the objects of one name, and no others.
+// maxNameInRole is the longest name that a role's name repeats. A longer one is hashed, so that the command fits in a status.
+const maxNameInRole = 100
+
+// howToAllowCopies gives the command that lets the agent read and write the objects of one name, and no others.
 func howToAllowCopies(r resource, name string) string {
-	role := "fleetward:copy:" + r.Resource + ":" + name
-	return fmt.Sprintf("the agent has no right to copy it; run on the cluster: "+
-		"kubectl create clusterrole %[1]s --verb=get,list,watch,create,patch,delete --resource=%[2]s --resource-name=%[3]s && "+
-		"kubectl label clusterrole %[1]s fleetward.io/aggregate-to-agent=true", role, r.Resource, name)
+	suffix := name
+	if len(name) > maxNameInRole {
+		suffix = text.Hash(name)
+	}
+	return fmt.Sprintf("to allow it, run on the cluster: "+
+		"kubectl create clusterrole fleetward:copy:%[1]s:%[2]s --verb=get,list,watch,create,patch,delete "+
+		"--resource=%[1]s --resource-name=%[3]s -o yaml | kubectl label -f - %[4]s=true",
+		r.Resource, suffix, name, protocol.AggregateToAgentLabel)
 }

@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/fleetward/fleetward/internal/shared/protocol"
 )
 
 // A Secret is a credential, so a copy must not keep what its original has dropped. As with a binding, the agent tries
@@ -84,6 +86,15 @@ func (s *sourceSync) replaceCopy(
 		s.retry = s.retry || dropErr != nil
 	}
 	return f, err
+}
+
+// setAsideIfWithdrawn reports whether a manifest is that of a copy which the hub has withdrawn. It then only gets a status.
+func (m *manifest) setAsideIfWithdrawn() bool {
+	if !protocol.IsCopy(m.component) || m.object.GetAnnotations()[protocol.WithdrawnCopyAnnotation] == "" {
+		return false
+	}
+	m.visited, m.fault = true, faultf(protocol.ReasonInProgress, "it is withdrawn")
+	return true
 }
 
 // removeCopy deletes a withdrawn copy, and empties it if a finalizer or a refusal keeps it there.

@@ -36,8 +36,8 @@ func faultOf(err error, r resource) *fault {
 	case apierrors.IsForbidden(err):
 		f.reason = protocol.ReasonForbidden
 		if lacksRight(err) {
-			f.message += fmt.Sprintf("; grant get, list, watch, create, patch and delete on %s in a ClusterRole labelled "+
-				"fleetward.io/aggregate-to-agent=true", r.GroupResource())
+			f.message += fmt.Sprintf("; grant get, list, watch, create, patch and delete on %s in a ClusterRole labelled %s=true",
+				r.GroupResource(), protocol.AggregateToAgentLabel)
 		}
 	}
 	return f

@@ -2,7 +2,11 @@ package apply
 
 import (
 	"maps"
+	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 )
@@ -19,7 +23,11 @@ func isObjectPolicy(key protocol.Key) bool {
 // spareGuardRemnant takes the policies that must outlast the guard out of the inventory, so that they are not pruned.
 // Once they are no longer needed, it has them pruned at once.
 func (s *sourceSync) spareGuardRemnant() {
-	if s.source != guardSource || s.desired[namespacePolicyBinding] != nil {
+	if s.source != guardSource {
+		return
+	}
+	if s.desired[namespacePolicyBinding] != nil {
+		s.spareLeftRestrictions()
 		return
 	}
 	if s.needsGuardRemnant() {
@@ -44,10 +52,39 @@ func (s *sourceSync) needsGuardRemnant() bool {
 	return hasRole && (leftBehind.Err() != nil || len(leftBehind.All()) > 0)
 }
 
-// hasLeftNamespaces reports whether the cluster was last seen to have a namespace that a tenant left behind.
-func (w *watches) hasLeftNamespaces() bool {
+// spareLeftRestrictions keeps a restriction's withdrawn policy from being pruned while a namespace that was left behind
+// has that restriction. The hub delivers the policy again once the Lease has told it so.
+func (s *sourceSync) spareLeftRestrictions() {
+	leftBehind := s.subscription.released()
+	restrictions := restrictionsOn(leftBehind.All())
+	maps.DeleteFunc(s.inventory, func(key protocol.Key, _ *inventoryEntry) bool {
+		// The names of a policy's bindings begin with its own.
+		isPartOf := func(restriction string) bool {
+			return strings.HasPrefix(key.Name+"-", protocol.ObjectPolicyPrefix+restriction+"-")
+		}
+		mayBeNeeded := leftBehind.Err() != nil || slices.ContainsFunc(restrictions, isPartOf)
+		return isObjectPolicy(key) && s.desired[key] == nil && mayBeNeeded
+	})
+}
+
+// restrictionsOn names the restrictions that some namespaces have, sorted.
+func restrictionsOn(namespaces []*unstructured.Unstructured) []string {
+	names := sets.New[string]()
+	for _, namespace := range namespaces {
+		for key := range protocol.RestrictionsOn(namespace) {
+			names.Insert(strings.TrimPrefix(key, protocol.RestrictionPrefix))
+		}
+	}
+	return sets.List(names)
+}
+
+// leftNamespaces returns the namespaces that tenants left behind, as they were last seen.
+func (w *watches) leftNamespaces() []*unstructured.Unstructured {
 	w.mu.Lock()
 	leftBehind, isRunning := w.running[releasedTopic{}].cache.(*ownedCache)
 	w.mu.Unlock()
-	return isRunning && len(leftBehind.All()) > 0
+	if !isRunning {
+		return nil
+	}
+	return leftBehind.All()
 }

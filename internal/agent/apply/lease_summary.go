@@ -26,6 +26,9 @@ func (c *Controller) LeaseSummary() protocol.Inventory {
 			summary.WithoutWorks = append(summary.WithoutWorks, source)
 		}
 	}
-	summary.NeedsGuardRemnant = len(summary.Tenants) == 0 && c.watches.hasLeftNamespaces()
+	leftBehind := c.watches.leftNamespaces()
+	summary.NeedsGuardRemnant = len(summary.Tenants) == 0 && len(leftBehind) > 0
+	restrictions := restrictionsOn(leftBehind)
+	summary.LeftRestrictions = restrictions[:min(len(restrictions), protocol.MaxInventoryRestrictions)]
 	return summary
 }

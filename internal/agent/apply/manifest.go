@@ -164,7 +164,7 @@ func (s *sourceSync) loadManifests() {
 				// It only gets a status.
 			case first != nil:
 				m.refusal = faultf(protocol.ReasonInvalid, "it repeats manifest %d of work %s", first.ordinal, first.work.Name)
-			case s.setAsideIfLapsed(m), s.setAsideIfUnselected(m):
+			case s.setAsideIfLapsed(m), s.setAsideIfUnselected(m), m.setAsideIfWithdrawn():
 				// Its object counts as withdrawn.
 			default:
 				s.desired[m.key] = m

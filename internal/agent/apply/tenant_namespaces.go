@@ -2,8 +2,8 @@ package apply
 
 import (
 	"context"
+	"maps"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -105,22 +105,6 @@ func (s *sourceSync) namespaceRefusal(m *manifest, live *unstructured.Unstructur
 // namespaceChanges returns the merge patches that set what a manifest has, and remove what the
 // last one had and this one does not.
 func namespaceChanges(want, live *unstructured.Unstructured) (labels, annotations map[string]any) {
-	changes := func(want, live map[string]string, ours []string) map[string]any {
-		patch := map[string]any{}
-		for _, key := range ours {
-			if _, found := live[key]; found && key != protocol.TenantLabel {
-				patch[key] = nil
-			}
-		}
-		for key, value := range want {
-			if have, found := live[key]; found && have == value {
-				delete(patch, key)
-			} else {
-				patch[key] = value
-			}
-		}
-		return patch
-	}
 	current := live.GetAnnotations()
 	ownLabels := protocol.SplitList(current[protocol.OwnLabelsAnnotation])
 	wantedLabels := want.GetLabels()
@@ -134,17 +118,62 @@ func namespaceChanges(want, live *unstructured.Unstructured) (labels, annotation
 		wantedLabels = k8slabels.Merge(wantedLabels, k8slabels.Set{protocol.PodSecurityLabel: floor})
 	}
 	ownAnnotations := protocol.SplitList(current[protocol.OwnAnnotationsAnnotation])
-	for key := range current {
-		if strings.HasPrefix(key, protocol.RestrictionPrefix) {
-			ownAnnotations = append(ownAnnotations, key)
-		}
-	}
-	return changes(wantedLabels, live.GetLabels(), ownLabels),
-		changes(want.GetAnnotations(), current, append(ownAnnotations,
+	ownAnnotations = slices.AppendSeq(ownAnnotations, maps.Keys(protocol.RestrictionsOn(live)))
+	return keyChanges(wantedLabels, live.GetLabels(), ownLabels),
+		keyChanges(want.GetAnnotations(), current, append(ownAnnotations,
 			protocol.HibernationAnnotation, protocol.MeteredAnnotation, protocol.PricedDevicesAnnotation,
 			protocol.PodSecurityFloorAnnotation, protocol.JoinedToAnnotation, protocol.FollowsAnnotation,
 			protocol.ReleasedAnnotation, protocol.ReleasedFromAnnotation, protocol.UserAnnotation,
-			protocol.OwnLabelsAnnotation, protocol.OwnAnnotationsAnnotation))
+			protocol.AwaitsAnnotation, protocol.OwnLabelsAnnotation, protocol.OwnAnnotationsAnnotation))
+}
+
+// keyChanges returns the merge patch that sets the wanted labels or annotations, and removes the others that are ours.
+func keyChanges(want, live map[string]string, ours []string) map[string]any {
+	patch := map[string]any{}
+	for _, key := range ours {
+		if _, found := live[key]; found && key != protocol.TenantLabel {
+			patch[key] = nil
+		}
+	}
+	for key, value := range want {
+		if have, found := live[key]; found && have == value {
+			delete(patch, key)
+		} else {
+			patch[key] = value
+		}
+	}
+	return patch
+}
+
+// writePlanAndRestrictions gives a tenant's namespace its hibernation plan and its restrictions when the rest of its
+// manifest cannot be written. Otherwise it could not be woken, and its members would keep what a restriction has taken.
+func (s *sourceSync) writePlanAndRestrictions(ctx context.Context, m *manifest) {
+	if m.policy.write != asTenantNamespace {
+		return
+	}
+	h := s.handle(namespaceResource, m.key)
+	live, err := h.cached(), error(nil)
+	if live == nil && s.inventory[m.key].uid != "" {
+		live, err = h.get(ctx)
+	}
+	if live != nil && s.owns(m.key, live) && live.GetLabels()[protocol.TenantLabel] == s.tenant {
+		changes := planAndRestrictionChanges(m.object, live)
+		if len(changes) > 0 {
+			_, err = h.patch(ctx, live, nil, map[string]any{"annotations": changes})
+		}
+	}
+	if err != nil {
+		s.fail(err)
+	}
+}
+
+func planAndRestrictionChanges(want, live *unstructured.Unstructured) map[string]any {
+	wanted := protocol.RestrictionsOn(want)
+	if plan := want.GetAnnotations()[protocol.HibernationAnnotation]; plan != "" {
+		wanted[protocol.HibernationAnnotation] = plan
+	}
+	ours := slices.AppendSeq([]string{protocol.HibernationAnnotation}, maps.Keys(protocol.RestrictionsOn(live)))
+	return keyChanges(wanted, live.GetAnnotations(), ours)
 }
 
 // isStricter compares two pod security levels. An unknown one is the weakest.

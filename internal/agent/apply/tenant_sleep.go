@@ -98,26 +98,6 @@ func (s *sourceSync) ownDestinations(
 	return namespaces, nil
 }
 
-// writeSleepPlan gives a tenant's namespace its hibernation plan when the rest of its manifest cannot be written. The
-// namespace could not be woken otherwise.
-func (s *sourceSync) writeSleepPlan(ctx context.Context, m *manifest) {
-	if m.policy.write != asTenantNamespace {
-		return
-	}
-	h := s.handle(namespaceResource, m.key)
-	live, err := h.cached(), error(nil)
-	if live == nil && s.inventory[m.key].uid != "" {
-		live, err = h.get(ctx)
-	}
-	plan := m.object.GetAnnotations()[protocol.HibernationAnnotation]
-	if live != nil && s.owns(m.key, live) && live.GetLabels()[protocol.TenantLabel] == s.tenant {
-		_, err = h.annotate(ctx, live, protocol.HibernationAnnotation, plan)
-	}
-	if err != nil {
-		s.fail(err)
-	}
-}
-
 // wakeFirst takes a namespace's plan away, and fails until its workloads run again. The agent may be removed as soon
 // as the tenant has left the namespace, and nothing would wake it then.
 func (s *sourceSync) wakeFirst(ctx context.Context, h handle, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {

@@ -47,7 +47,7 @@ func (s *sourceSync) reconcile(ctx context.Context, m *manifest) {
 	isUnwritten := m.fault != nil && m.fault.reason != protocol.ReasonContested
 	if isUnwritten && s.desired[m.key] == m {
 		s.narrow(s.revocationCtx, m, isUnsafe)
-		s.writeSleepPlan(ctx, m)
+		s.writePlanAndRestrictions(ctx, m)
 	}
 }
 

@@ -9,6 +9,10 @@ import "strings"
 // RefusalAnnotation, which only an agent that cannot copy obeys. That agent would otherwise write an empty object.
 const CopyOfAnnotation = "fleetward.io/copy-of"
 
+// WithdrawnCopyAnnotation takes the place of CopyOfAnnotation on a copy that is to go while its tenant cannot be rendered.
+// Only a render can take a manifest out of a work, so the agent acts as if this one were not there.
+const WithdrawnCopyAnnotation = "fleetward.io/copy-withdrawn"
+
 const madeAsCopy = "/copy"
 
 // MadeForCopy returns the value of MadeForAnnotation for the copies of an instance. Copies ignore sync, so it never

@@ -17,6 +17,8 @@ const (
 	MaxInventoryTenants = 3000
 	// MaxInventoryWithoutWorks can be small: once the hub has dealt with these sources, the agent lists the next ones.
 	MaxInventoryWithoutWorks = 100
+	// MaxInventoryRestrictions is far more than there are restrictions.
+	MaxInventoryRestrictions = 100
 )
 
 // Inventory names the sources whose objects an agent has applied and owns. A hub that has lost its works learns from
@@ -31,6 +33,8 @@ type Inventory struct {
 	WithoutWorks []string `json:"withoutWorks,omitempty"`
 	// NeedsGuardRemnant means that the cluster has no tenant, and still has namespaces that tenants left behind.
 	NeedsGuardRemnant bool `json:"needsGuardRemnant,omitempty"`
+	// LeftRestrictions names the restrictions on the namespaces that tenants left behind, without RestrictionPrefix.
+	LeftRestrictions []string `json:"leftRestrictions,omitempty"`
 }
 
 // Encode returns the value of InventoryAnnotation.

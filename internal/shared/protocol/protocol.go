@@ -29,6 +29,8 @@ const (
 	SpareAccountName = "fleetward-spare"
 	// AgentRole is the agent's ClusterRole, which is created and deleted with the addon.
 	AgentRole = "fleetward:agent"
+	// AggregateToAgentLabel, with the value "true", adds the rules of a ClusterRole to AgentRole.
+	AggregateToAgentLabel = "fleetward.io/aggregate-to-agent"
 	// OpenShiftClaim is the ClusterClaim that only an OpenShift cluster has.
 	OpenShiftClaim = "id.openshift.io"
 	// FieldManager is the name under which hub and agent write.

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"slices"
+	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,17 @@ import (
 // RestrictionPrefix begins the annotations that carry a tenant's restrictions on its namespaces, where the guard's
 // policies read them.
 const RestrictionPrefix = "fleetward.io/restrict-"
+
+// RestrictionsOn returns those of a namespace's annotations that carry restrictions.
+func RestrictionsOn(namespace metav1.Object) map[string]string {
+	restrictions := map[string]string{}
+	for key, value := range namespace.GetAnnotations() {
+		if strings.HasPrefix(key, RestrictionPrefix) {
+			restrictions[key] = value
+		}
+	}
+	return restrictions
+}
 
 // A tenant and the guard are different sources, so a tenant's manifest cannot name a policy among its needs. These two
 // annotations connect them. Each is a list of names, which only the hub interprets.

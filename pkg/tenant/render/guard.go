@@ -25,6 +25,8 @@ type GuardInput struct {
 	Tenants []*Compiled
 	// MissingTenants names the tenants that the cluster still has, and whose Tenants the hub lacks.
 	MissingTenants []string
+	// LeftRestrictions names the restrictions on the namespaces that tenants left behind, as the agent reports them.
+	LeftRestrictions []string
 	// AgentNamespace may be empty. HubNamespace is set only if the cluster is the hub itself.
 	AgentNamespace, HubNamespace string
 	OpenShift                    bool
@@ -113,7 +115,7 @@ func (g *guard) objects() []work.Object {
 		// The roles wait for the quota's webhook too. Without it, each new namespace would get the tenant's whole quota.
 		roles[i].Needs = []work.Key{binding.Key(), webhooks[0].Key()}
 	}
-	return slices.Concat(onObjects, own, []work.Object{shared, binding}, roles, webhooks, g.restrictionObjects())
+	return slices.Concat(onObjects, own, []work.Object{shared, binding}, roles, webhooks, g.restrictionObjects(), g.takeOverObjects())
 }
 
 func clusterRole(name string, rules ...rbacv1.PolicyRule) work.Object {

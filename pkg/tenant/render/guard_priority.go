@@ -15,8 +15,9 @@ import (
 var systemPriorityClasses = []string{"system-cluster-critical", "system-node-critical"}
 
 // podRules returns the policy that keeps Kubernetes' system classes, and the agents' class, from tenants. A cluster that
-// keeps its own high classes from them must not find that Fleetward has added one. The rules apply whoever the caller is,
-// since Kubernetes' controllers make most pods.
+// keeps its own high classes from them must not find that Fleetward has added one, so the agents' class is refused
+// whoever the caller is. Nobody has asked for the rule on the system classes, so it spares privileged callers and
+// Kubernetes' controllers. A member is refused the workload itself, and one that exists can still replace its pods.
 func (g *guard) podRules() *policyBuilder {
 	classOf := func(object string) string {
 		return `string((` + strings.ReplaceAll(podSpec, "$object", "dyn("+object+")") + `).?priorityClassName.orValue(""))`
@@ -35,7 +36,7 @@ func (g *guard) podRules() *policyBuilder {
 			`": tenant " + variables.tenant + " may not use the priority class " + strings.quote(variables.class) + "; `+why+`"`)
 	}
 	refuse(fmt.Sprintf("variables.class == %q", protocol.AgentName), "it is for Fleetward's agents only")
-	refuse("!(strings.quote(variables.class) in variables.listed)",
+	refuse(allOf("!(strings.quote(variables.class) in variables.listed)", isNotControlPlane, "variables.guarded"),
 		"it may use Kubernetes' system classes only if the Tenant's podPriorityClasses.allowed lists them")
 	return p
 }

@@ -9,8 +9,8 @@ import (
 )
 
 func TestSystemPriorityClassesMustBeListed(t *testing.T) {
-	policy := guardOf(atlas(t, "", "")).podRules()
-	// compile leaves match conditions out, so they become part of each rule. The requests are those of Kubernetes' controllers.
+	policy := guardOf(atlas(t, "", "accessControl: {privileged: {users: [ada]}}")).podRules()
+	// compile leaves match conditions out, so they become part of each rule.
 	for i := range policy.Validations {
 		for _, condition := range policy.MatchConditions {
 			policy.Validations[i].Expression += " || !(" + condition.Expression + ")"
@@ -19,6 +19,12 @@ func TestSystemPriorityClassesMustBeListed(t *testing.T) {
 	const node, cluster = "priorityClassName: system-node-critical", "priorityClassName: system-cluster-critical"
 	const agents = "priorityClassName: fleetward-agent"
 	r := restrictedByPolicy(t, policy, "", "")
+	for _, spared := range []string{"system:kube-controller-manager", "system:serviceaccount:kube-system:replicaset-controller", "ada"} {
+		r.user = spared
+		r.expectOfWorkloads(node, "", BeEmpty())
+		r.expectOfWorkloads(agents, "", ContainSubstring("for Fleetward's agents only"))
+	}
+	r.user = "member"
 	r.expectOfWorkloads(node, "", ContainSubstring(`tenant atlas may not use the priority class "system-node-critical"; it may use Kub`))
 	r.expectOfWorkloads(cluster, node, ContainSubstring(`"system-cluster-critical"`))
 	r.expectOfWorkloads("priorityClassName: high", node, BeEmpty())

@@ -36,9 +36,7 @@ func (g *guard) newPolicy(rules ...registrationv1.RuleWithOperations) *policyBui
 		p.MatchConstraints.ResourceRules = append(p.MatchConstraints.ResourceRules,
 			registrationv1.NamedRuleWithOperations{RuleWithOperations: rule})
 	}
-	p.onlyIf("not-the-control-plane", `
-		!(request.userInfo.username in ["system:apiserver", "system:kube-controller-manager"]) &&
-		!request.userInfo.username.startsWith("system:serviceaccount:kube-system:")`)
+	p.onlyIf("not-the-control-plane", isNotControlPlane)
 
 	p.let("name", "(object != null ? object : oldObject).metadata.name")
 	p.let("user", "request.userInfo.username")
@@ -50,6 +48,11 @@ func (g *guard) newPolicy(rules ...registrationv1.RuleWithOperations) *policyBui
 	g.letPrivileged(p)
 	return p
 }
+
+// isNotControlPlane is false of the API server and of Kubernetes' own controllers.
+const isNotControlPlane = `
+		!(request.userInfo.username in ["system:apiserver", "system:kube-controller-manager"]) &&
+		!request.userInfo.username.startsWith("system:serviceaccount:kube-system:")`
 
 // letPrivileged defines variables.privileged, which is true of a caller whom the guard never refuses.
 func (g *guard) letPrivileged(p *policyBuilder) {

@@ -10,7 +10,7 @@ import (
 )
 
 // The remnant is what stays of the guard on a cluster that has no tenant, and still has namespaces that tenants left
-// behind. It consists of the policies on objects.
+// behind. It consists of the policies on objects, with those of the restrictions that these namespaces have.
 
 // GuardRemnant returns the objects of a cluster's remnant, given those that its works have now. The config is nil if
 // there is no IntegrationConfig. It returns nil if the cluster should keep what it has.
@@ -20,7 +20,7 @@ func GuardRemnant(in GuardInput, config *Config, configNamespace string, deliver
 		return nil
 	}
 	g := &guard{GuardInput: in, config: compileConfig(effective, configNamespace)}
-	objects := g.objectPolicies()
+	objects := append(g.objectPolicies(), g.restrictionObjects()...)
 	// There is no Tenant to save the settings on, for when the IntegrationConfig is missing or invalid.
 	protocol.SetAnnotation(objects[0].Manifest, SavedConfigAnnotation, effective.annotation())
 	if slices.ContainsFunc(objects, isTooLarge) {

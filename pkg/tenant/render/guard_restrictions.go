@@ -49,7 +49,8 @@ func (g *guard) restrictionObjects() []work.Object {
 // needsPolicyOn reports whether a namespace may have a restriction. A tenant that is missing or cannot be rendered
 // keeps those that it had, so no policy is withdrawn meanwhile.
 func (g *guard) needsPolicyOn(restriction string) bool {
-	if slices.ContainsFunc(g.Tenants, func(c *Compiled) bool { return c.restrictions.used.Has(restriction) }) {
+	usesIt := func(c *Compiled) bool { return c.restrictions.used.Has(restriction) }
+	if slices.ContainsFunc(g.Tenants, usesIt) || slices.Contains(g.LeftRestrictions, restriction) {
 		return true
 	}
 	isUnrenderable := func(c *Compiled) bool { return !c.renderable }

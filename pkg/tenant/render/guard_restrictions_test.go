@@ -30,6 +30,8 @@ type restricted struct {
 	policy    *policyBuilder
 	compiled  compiled
 	namespace *corev1.Namespace
+	// user makes the requests. It is Kubernetes' controller manager unless a test sets another.
+	user string
 }
 
 func restrictedBy(t *testing.T, restriction, spec, config string) restricted {
@@ -43,7 +45,7 @@ func restrictedByPolicy(t *testing.T, policy *policyBuilder, spec, config string
 	for i, condition := range policy.MatchConditions {
 		policy.let(fmt.Sprintf("condition%d", i), condition.Expression)
 	}
-	return restricted{t: t, policy: policy, compiled: compile(t, policy)}.under(spec, config)
+	return restricted{t: t, policy: policy, compiled: compile(t, policy), user: "system:kube-controller-manager"}.under(spec, config)
 }
 
 // under returns the namespace of another spec, under the same policy.
@@ -66,7 +68,7 @@ var groupsOfResources = map[string]string{
 	"xlistenersets": "gateway.networking.x-k8s.io",
 }
 
-// refusal returns why one of Kubernetes' own controllers may not write an object, or "". The fields are in YAML's flow
+// refusal returns why the user may not write an object, or "". The fields are in YAML's flow
 // style. With no old fields it is a creation.
 func (r restricted) refusal(resource, fields string, oldFields ...string) string {
 	r.t.Helper()
@@ -90,7 +92,7 @@ func (r restricted) refusal(resource, fields string, oldFields ...string) string
 	resource, subresource, _ := strings.Cut(resource, "/")
 	target := schema.GroupVersionResource{Group: groupsOfResources[resource], Version: "v1", Resource: resource}
 	attributes := admission.NewAttributesRecord(object, old, schema.GroupVersionKind{Kind: "Thing"}, r.namespace.Name, "app", target,
-		subresource, operation, nil, false, &user.DefaultInfo{Name: "system:kube-controller-manager"})
+		subresource, operation, nil, false, &user.DefaultInfo{Name: r.user})
 	isMatched := slices.ContainsFunc(r.policy.MatchConstraints.ResourceRules, func(named registrationv1.NamedRuleWithOperations) bool {
 		return (&rules.Matcher{Rule: named.RuleWithOperations, Attr: attributes}).Matches()
 	})
@@ -381,6 +383,13 @@ func TestTheGuardHasOnlyTheRestrictionsInUse(t *testing.T) {
 	}
 	withdrawn, _ := Guard(GuardInput{Tenants: guardOf(atlas(t, "", "")).Tenants}, asDelivered(using))
 	g.Expect(policyNames(withdrawn)).NotTo(ContainElement(registries))
+
+	leftBehind := GuardInput{LeftRestrictions: []string{onRegistries, "unheard-of"}}
+	remnant := GuardRemnant(leftBehind, nil, "config", nil)
+	g.Expect(policyNames(remnant)).To(ConsistOf(objectsPolicy, exemptionPolicy, keptPolicy, podsPolicy, registries))
+	g.Expect(IsWholeGuard(asDelivered(remnant))).To(BeFalse())
+	leftBehind.Tenants = guardOf(atlas(t, "", "")).Tenants
+	g.Expect(policyNames(FullGuard(leftBehind))).To(ConsistOf(policyNames(using)))
 }
 
 func TestEveryRestrictionAnswersTheProbe(t *testing.T) {

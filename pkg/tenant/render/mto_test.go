@@ -77,3 +77,12 @@ func TestAnOwnerCannotChangeWhetherABindingCountsAsMTOs(t *testing.T) {
 	g.Expect(policy.refusal(atlasOwner, bindings, ofMTO, ofMTO)).To(BeEmpty())
 	g.Expect(policy.refusal(atlasOwner, bindings, hidden, ownedBy("example.com/v1"))).To(BeEmpty())
 }
+
+func TestTheAgentMayDeleteGroupsOnlyDuringATakeOver(t *testing.T) {
+	rolesWith := func(config string) []string {
+		return pathsOf(Rendered{Objects: guardOf(atlas(t, "", config)).objects()}, "ClusterRole")
+	}
+	g := NewWithT(t)
+	g.Expect(rolesWith("takeOverMTO: true")).To(ContainElement(HaveSuffix(takeOverRole)))
+	g.Expect(rolesWith("")).NotTo(ContainElement(HaveSuffix(takeOverRole)))
+}

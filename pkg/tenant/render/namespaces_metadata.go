@@ -124,7 +124,7 @@ type renderedNamespace struct {
 }
 
 // renderNamespace builds the manifest of a Namespace. If its metadata is invalid, the manifest carries the reason
-// instead, and the agent reports that as a failure.
+// instead, and the agent reports that as a failure. It still carries the restrictions, which wait for no mistake.
 func (r *renderer) renderNamespace(ns *namespace) renderedNamespace {
 	meta := r.declaredMetadata(ns, r.config.settings)
 	known := r.labelsOf(ns, meta.Labels, r.cluster.Report.LabelKeys)
@@ -150,6 +150,7 @@ func (r *renderer) renderNamespace(ns *namespace) renderedNamespace {
 	}
 	if len(problems) > 0 {
 		meta = emptyMeta()
+		maps.Copy(meta.Annotations, r.restrictions.annotations)
 		meta.Annotations[protocol.RefusalAnnotation] = text.Shorten(problems[0], MaxMessageBytes)
 	}
 

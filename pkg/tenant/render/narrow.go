@@ -93,10 +93,10 @@ func (n *narrower) replacement(manifest *unstructured.Unstructured) *unstructure
 		narrowed = n.narrowOwnersRole(manifest)
 	case key.Kind == protocol.KindClusterRole && n.isClassesRole(key.Name):
 		narrowed = n.narrowClassesRole(manifest)
-	case !key.IsRBAC() && !key.IsOpenShiftRBAC():
+	case !key.IsRBAC() && !key.IsOpenShiftRBAC() && !isCopiedSecret(manifest):
 		return nil
 	case n.hasLeft(key.Namespace):
-		return WithoutAccess(manifest)
+		return Withdrawn(manifest)
 	case isFromTemplate(madeFor) && clusterInstanceIn(madeFor) == "" && !n.couldRead("templateInstances"):
 		return nil
 	case n.mayBindUnknownSandboxUser(manifest):
@@ -109,8 +109,8 @@ func (n *narrower) replacement(manifest *unstructured.Unstructured) *unstructure
 	case manifest:
 		return nil
 	case nil:
-		// Only a render can take a manifest out of a work, so the object stays and grants nothing.
-		return WithoutAccess(manifest)
+		// Only a render can take a manifest out of a work, so it stays there and grants nothing.
+		return Withdrawn(manifest)
 	}
 	return narrowed
 }
@@ -247,6 +247,14 @@ func withoutItems(manifest *unstructured.Unstructured, field string, goes func(a
 		return manifest
 	}
 	return withField(manifest, slices.DeleteFunc(items, goes), "spec", field)
+}
+
+// Withdrawn is WithoutAccess for a manifest that the spec is known to have dropped. A copied Secret then goes too.
+func Withdrawn(manifest *unstructured.Unstructured) *unstructured.Unstructured {
+	if isCopiedSecret(manifest) {
+		return withdrawnCopy(manifest)
+	}
+	return WithoutAccess(manifest)
 }
 
 // WithoutAccess returns a copy of a manifest that grants nothing, or nil if the manifest needs no change.

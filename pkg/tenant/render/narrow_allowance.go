@@ -48,7 +48,7 @@ func (a *allowance) narrow(manifest *unstructured.Unstructured) *unstructured.Un
 		return a.grantsOf(templateIn(madeFor)).narrow(manifest)
 	case key.IsBinding():
 		return a.narrowMembers(manifest)
-	case key.Kind == "Secret" && protocol.IsCopy(madeFor) && !a.mayKeepCopy(key.Name, madeFor):
+	case isCopiedSecret(manifest) && !a.mayKeepCopy(key.Name, madeFor):
 		return nil
 	}
 	return manifest

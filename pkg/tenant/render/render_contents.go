@@ -289,10 +289,15 @@ func (c *namespaceContents) unsyncedObjects(in *instance) []work.Object {
 // freeze builds the contents from what was delivered, for a namespace that has no room to grow. Access is still revoked.
 // The namespace's metadata and limits are protection, so they still follow the spec as long as they are small.
 func (c *namespaceContents) freeze(delivered work.Object) {
-	if sizeOf(c.manifest).bytes <= max(smallObjectBytes, sizeOf(delivered).bytes) {
+	planned := work.Object{Manifest: cmp.Or(c.withCurrentPlan(delivered.Manifest), delivered.Manifest)}
+	restricted := work.Object{Manifest: c.withCurrentRestrictions(planned.Manifest)}
+	switch {
+	case sizeOf(c.manifest).bytes <= max(smallObjectBytes, sizeOf(delivered).bytes):
 		c.add(c.manifest)
-	} else {
-		c.add(work.Object{Manifest: cmp.Or(c.withCurrentPlan(delivered.Manifest), delivered.Manifest)})
+	case sizeOf(restricted).bytes <= max(smallObjectBytes, sizeOf(planned).bytes):
+		c.add(restricted)
+	default:
+		c.add(planned)
 	}
 	if c.quota != nil && c.quota.bytes <= smallObjectBytes {
 		c.add(c.quota.objects(c.Tenant.Name, c.ns.name)...)

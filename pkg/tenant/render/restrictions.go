@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -85,6 +86,19 @@ func (r *restrictions) setList(restriction string, entries []string) {
 		return
 	}
 	r.set(restriction, strings.Join(quoted(entries), listSeparator))
+}
+
+// withCurrentRestrictions returns a copy of a delivered Namespace that has the lists of the current spec.
+func (c *Compiled) withCurrentRestrictions(manifest *unstructured.Unstructured) *unstructured.Unstructured {
+	manifest = manifest.DeepCopy()
+	protocol.SetAnnotation(manifest, protocol.AwaitsAnnotation, "")
+	for key := range protocol.RestrictionsOn(manifest) {
+		protocol.SetAnnotation(manifest, key, "")
+	}
+	for key, value := range c.restrictions.annotations {
+		protocol.SetAnnotation(manifest, key, value)
+	}
+	return manifest
 }
 
 // compileRestrictions leaves out each entry that is invalid, so that a mistake never allows more.

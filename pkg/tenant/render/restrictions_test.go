@@ -182,3 +182,15 @@ func TestANamespacePastTheMaximumDoesNotJoin(t *testing.T) {
 	later.Delivered = withDelivered(out, false).Delivered
 	g.Expect(pathsOf(limitedTo(3).Render(later), "Namespace")).To(ConsistOf("atlas-dev", "old", "b"), "b may have joined by now")
 }
+
+func TestARestrictionIsTightenedInATenantThatIsOverItsBudget(t *testing.T) {
+	g := NewWithT(t)
+	namespaces := "namespaces: {withTenantPrefix: [" + strings.Join(numbered("n%d", 200), ", ") + "]}, "
+	before := Compile(atlas(t, namespaces+"imageRegistries: {allowed: [quay.io, old.example]}", "")).Render(ClusterInput{})
+	large := "commonMetadata: {annotations: {notes: " + strings.Repeat("x", 100<<10) + "}}, "
+	out := Compile(atlas(t, namespaces+large+"imageRegistries: {allowed: [quay.io]}", "")).Render(withDelivered(before, false))
+	g.Expect(refusalsOf(out)).To(ContainElement(HaveSuffix(ReasonTooLarge)))
+	for _, namespace := range ofKind(out, "Namespace") {
+		g.Expect(protocol.RestrictionsOn(namespace)).To(ConsistOf(`"quay.io"`), namespace.GetName())
+	}
+}

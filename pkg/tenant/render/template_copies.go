@@ -121,6 +121,23 @@ func (c *namespaceContents) copies(in *instance) ([]work.Object, error) {
 	return objects, nil
 }
 
+func isCopiedSecret(manifest *unstructured.Unstructured) bool {
+	return manifest.GetKind() == "Secret" && protocol.IsCopy(madeForOf(manifest))
+}
+
+// withdrawnCopy returns a manifest that has the agent delete a copy, or nil if this one does already. Like every copy's,
+// it has a refusal for an agent that cannot copy.
+func withdrawnCopy(manifest *unstructured.Unstructured) *unstructured.Unstructured {
+	if manifest.GetAnnotations()[protocol.WithdrawnCopyAnnotation] != "" {
+		return nil
+	}
+	manifest = manifest.DeepCopy()
+	protocol.SetAnnotation(manifest, protocol.CopyOfAnnotation, "")
+	protocol.SetAnnotation(manifest, protocol.WithdrawnCopyAnnotation, "true")
+	protocol.SetAnnotation(manifest, protocol.RefusalAnnotation, "it is withdrawn")
+	return manifest
+}
+
 // mayKeepCopy reports whether some instance may still ask for a delivered copy of a Secret. That is a credential, so its
 // withdrawal does not wait for an unrelated mistake to be mended.
 func (a *allowance) mayKeepCopy(name, madeFor string) bool {

@@ -1,6 +1,8 @@
 package render
 
 import (
+	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -95,4 +97,30 @@ func TestAWithdrawnSecretDoesNotWaitForAnUnrelatedMistake(t *testing.T) {
 	g.Expect(secretsWith(clusterInstanceFrom(t, "lacks-template", "", ""))).To(BeEmpty())
 	g.Expect(secretsWith(clusterInstanceFrom(t, "base", "", ""))).To(HaveLen(2), "a missing Template withdraws nothing")
 	g.Expect(secretsWith(UnknownClusterInstance(base.Entry(), ReasonInstanceNotFound, "missing"))).To(HaveLen(2))
+}
+
+func TestASecretIsWithdrawnFromATenantThatCannotBeRendered(t *testing.T) {
+	const pull, old = "{name: pull, namespace: default}", "{name: old, namespace: default}"
+	before := settled(usingKit(t, syncedKit, mappingSecret(pull+", "+old), ""))
+	unreadable := usingKit(t, "", "", "")
+	unreadable.Unreadable = errors.New("it is no Tenant")
+	released := atlas(t, "templateInstances: ["+syncedKit+"]", unusableConfig)
+	for name, c := range map[string]struct {
+		from  Input
+		stays []string
+	}{
+		"an entry is removed":     {usingKit(t, syncedKit, mappingSecret(pull), unusableConfig), []string{"pull"}},
+		"the instance is removed": {usingKit(t, "", "", unusableConfig), nil},
+		"the namespace leaves":    {released, nil},
+		"the Template is missing": {usingKit(t, syncedKit, "", unusableConfig), []string{"pull", "old"}},
+		"nothing can be read":     {unreadable, []string{"pull", "old"}},
+	} {
+		g, tenant := NewWithT(t), Compile(c.from)
+		g.Expect(tenant.Renderable()).To(BeFalse(), name)
+		for _, secret := range ofKind(narrowedBy(tenant, before, nil), "Secret") {
+			isWithdrawn := secret.GetAnnotations()[protocol.WithdrawnCopyAnnotation] != ""
+			g.Expect(isWithdrawn).NotTo(Equal(slices.Contains(c.stays, secret.GetName())), "%s: %s", name, secret.GetName())
+			g.Expect(tenant.NarrowFunc(nil, deliveredOf(before))(secret)).To(BeNil(), "%s: narrowing again changes nothing", name)
+		}
+	}
 }
