@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/test/replay"
@@ -22,7 +23,8 @@ const (
 	grantLength = 10 * time.Second
 )
 
-// expireGrant makes a grant that ends while the hub cannot reach its cluster, and other faults go on.
+// expireGrant makes a grant that ends while the hub cannot reach its cluster, and other faults go on. It is a
+// FleetPermission and a ClusterPermission by turns.
 func (p *planner) expireGrant() {
 	p.liftAll()
 	cluster := pick(p, clusters...)
@@ -33,10 +35,17 @@ func (p *planner) expireGrant() {
 			Namespace: namespace, RoleRef: rbacv1alpha1.RoleRef{Kind: "ClusterRole", Name: pick(p, "", "edit")}, Subjects: p.subjects(expiringName),
 		})
 	}
+	var grant client.Object = permission
+	if p.rounds/roundsPerExpiry%2 == 0 {
+		parent := &fleetPermission{ObjectMeta: named(fixedPlacement.Namespace, expiringName)}
+		parent.Spec.PlacementRefs = []fleetwardv1alpha1.LocalPlacementRef{{Name: fixedPlacement.Name}}
+		parent.Spec.ClusterPermissionSpec = permission.Spec
+		grant, cluster = parent, steadyCluster
+	}
 	var end time.Time
-	p.add(step{what: "grant for a time on " + cluster, do: func(ctx context.Context, r *runner) error {
+	p.add(step{what: fmt.Sprintf("grant for a time on %s, by %s", cluster, replay.KeyOf(grant)), do: func(ctx context.Context, r *runner) error {
 		end = time.Now().Add(grantLength).Truncate(time.Second)
-		return r.grantUntil(ctx, permission, end)
+		return r.grantUntil(ctx, grant, end)
 	}})
 
 	if p.oneIn(3) {
@@ -60,7 +69,7 @@ func (p *planner) expireGrant() {
 	p.add(step{what: "see the grant go without the hub", do: func(ctx context.Context, r *runner) error { return r.awaitExpiry(ctx, cluster) }})
 	p.liftAll()
 	p.add(step{what: "see the grant reported as expired, and delete it", do: func(ctx context.Context, r *runner) error {
-		return r.deleteExpired(ctx, permission)
+		return r.deleteExpired(ctx, grant)
 	}})
 }
 
@@ -72,10 +81,14 @@ func errorUnless(holds bool, format string, args ...any) error {
 }
 
 // grantUntil returns once the hub has a verdict on the permission, or the end has passed.
-func (r *runner) grantUntil(ctx context.Context, permission *rbacv1alpha1.ClusterPermission, end time.Time) error {
+func (r *runner) grantUntil(ctx context.Context, permission client.Object, end time.Time) error {
 	r.watcher.expired.Store(false)
-	stored := permission.DeepCopy()
-	stored.Annotations = map[string]string{protocol.ExpiresAtAnnotation: end.Format(time.RFC3339)}
+	stored := permission.DeepCopyObject().(client.Object)
+	if parent, isParent := stored.(*fleetPermission); isParent {
+		parent.Spec.ExpiresAt = &metav1.Time{Time: end}
+	} else {
+		protocol.SetAnnotation(stored, protocol.ExpiresAtAnnotation, end.Format(time.RFC3339))
+	}
 	if err := r.put(ctx, stored); err != nil {
 		return err
 	}
@@ -104,7 +117,7 @@ func (r *runner) awaitExpiry(ctx context.Context, cluster string) error {
 	})
 }
 
-func (r *runner) deleteExpired(ctx context.Context, permission *rbacv1alpha1.ClusterPermission) error {
+func (r *runner) deleteExpired(ctx context.Context, permission client.Object) error {
 	err := persist(ctx, func() error {
 		ready := r.readyOf(permission)
 		return errorUnless(ready != nil && ready.Reason == "Expired", "its status is %v", ready)
@@ -118,6 +131,9 @@ func (r *runner) deleteExpired(ctx context.Context, permission *rbacv1alpha1.Clu
 // untilEndOf demands no access once a permission's end has passed. The agent acts then, whatever the hub last reported.
 func (e *expectation) untilEndOf(permission client.Object) *expectation {
 	end, err := time.Parse(time.RFC3339, permission.GetAnnotations()[protocol.ExpiresAtAnnotation])
+	if parent, isParent := permission.(*fleetPermission); isParent && parent.Spec.ExpiresAt != nil {
+		end, err = parent.Spec.ExpiresAt.Time, nil
+	}
 	if err == nil && !time.Now().Before(end) {
 		e.least.Clear()
 	}
@@ -143,12 +159,15 @@ func (w *watcher) checkExpiringBinding(write *replay.Write) error {
 // checkExpiredReport checks a report of Expired at the moment that it is stored.
 func (w *watcher) checkExpiredReport(write *replay.Write) error {
 	ready := replay.ReadyOf(write.After)
-	if write.Key.Kind != "ClusterPermission" || ready == nil || ready.Reason != "Expired" {
+	if ready == nil || ready.Reason != "Expired" {
 		return nil
 	}
-	w.tally["writes of a permission that has expired"]++
-	if err := w.checkAccess(write.Key.Name, write.Key.Namespace, newExpectation()); err != nil {
-		return fmt.Errorf("%s was reported Expired: %w", write.Key, err)
+	w.tally["writes of a "+write.Key.Kind+" that has expired"]++
+	// There is one expiring grant at a time, and a FleetPermission's child has its parent's users.
+	for _, cluster := range clusters {
+		if err := w.checkAccess(expiringName, cluster, newExpectation()); err != nil {
+			return fmt.Errorf("%s was reported Expired: %w", write.Key, err)
+		}
 	}
 	return nil
 }

@@ -58,7 +58,7 @@ func (w *watcher) keepsChild(parent *fleetPermission, cluster string) bool {
 
 // expectOfFleetPermission returns nil if anything is possible for now.
 func (o outlook) expectOfFleetPermission(parent *fleetPermission, cluster string) *expectation {
-	on, e := o.hasChildOn(parent, cluster), expectOfPermission(asPermission(parent))
+	on, e := o.hasChildOn(parent, cluster), expectOfPermission(asPermission(parent)).untilEndOf(parent)
 	switch {
 	case on == yes:
 		return e
@@ -85,13 +85,34 @@ func (a *audit) wantsChild(name, cluster string) bool {
 
 // noteChild remembers a cluster that surely has a FleetPermission, for keepsChild.
 func (a *audit) noteChild(parent *fleetPermission, cluster string, e *expectation) {
-	if a.hasChildOn(parent, cluster) != yes {
+	on, hadChild := a.hasChildOn(parent, cluster), a.recent.expected[tenantOn{parent.Name, cluster}] != nil
+	if on == no && hadChild && asksFor(parent, cluster) {
+		a.droppedChildren++
+	}
+	if on != yes {
 		return
 	}
 	a.expected[tenantOn{parent.Name, cluster}] = e
 	if a.isBroken(placementOf(parent)) {
 		a.keptChildren++
 	}
+}
+
+// moveFleetPermission has a Placement move a FleetPermission from one cluster to the other during a fault, and then
+// break. Random edits seldom leave the two alone for long enough.
+func (p *planner) moveFleetPermission() {
+	p.liftAll()
+	key := fleetPermissionKeys[0]
+	p.model.fleetPermissions[key] = p.newFleetPermission(key)
+	p.put(p.model.fleetPermissions[key])
+	for _, cluster := range []string{steadyCluster, switchingCluster} {
+		pick(p, p.killHub, p.killAgent, p.cutLink)()
+		p.moving = selection{Clusters: []string{cluster}}
+		p.putPlacement(movingPlacement, p.moving)
+		p.settle()
+	}
+	p.killHub()
+	p.breakPlacement()
 }
 
 // editFleetPermission waits out a restore, which could otherwise bring back the child of a spec that was never the parent's.

@@ -86,6 +86,9 @@ func (p *planner) round() []step {
 	if p.rounds%roundsPerExpiry == 1 {
 		p.expireGrant()
 	}
+	if p.rounds%shortRun == 2 {
+		p.moveFleetPermission()
+	}
 	p.settle()
 	return p.steps
 }

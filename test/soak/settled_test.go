@@ -40,6 +40,8 @@ type audit struct {
 	findings []error
 	// keptChildren counts the clusters that keep a FleetPermission under a broken Placement.
 	keptChildren int
+	// droppedChildren counts those that have lost one because its Placement changed.
+	droppedChildren int
 }
 
 func (a *audit) require(holds bool, format string, args ...any) {
@@ -74,7 +76,8 @@ func (a *audit) tallyRest() {
 	if a.hasAddon(switchingCluster) == no {
 		a.tally["rests with the klusterlet as applier"]++
 	}
-	a.tally["children kept under a broken Placement"] += a.keptChildren
+	a.tally[childrenKept] += a.keptChildren
+	a.tally[childrenDropped] += a.droppedChildren
 	for on := range a.expected {
 		tenant := a.want.tenants[on.tenant]
 		if tenant == nil {

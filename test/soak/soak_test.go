@@ -26,6 +26,13 @@ var (
 // No check depends on these timers. They are short so that a round need not wait long for them.
 var chartValues = map[string]string{"gracePeriod": "10s", "agent.heartbeat": "2s", "hub.leaseDuration": "5s"}
 
+// A short run must have seen each of these, whatever its seed.
+const (
+	childrenKept    = "children kept under a broken Placement"
+	childrenDropped = "children taken away by a Placement"
+	parentsExpired  = "writes of a FleetPermission that has expired"
+)
+
 func TestSoak(t *testing.T) {
 	if testing.Short() {
 		t.Skip("starts a fleet")
@@ -62,6 +69,11 @@ func playSeed(t *testing.T, seed uint64) {
 		t.Logf("Round %d: %d steps in %.0fs", round, len(steps), time.Since(began).Seconds())
 	}
 	t.Logf("What happened, and how often:\n%s", r.watcher.summary())
+	for _, what := range []string{childrenKept, childrenDropped, parentsExpired} {
+		if *rounds >= shortRun && r.watcher.count(what) == 0 {
+			t.Errorf("The run had no %s", what)
+		}
+	}
 }
 
 // start brings up a fleet that is being watched, and has other people's objects in it.

@@ -88,6 +88,12 @@ func (w *watcher) summary() string {
 	return strings.Join(lines, "\n")
 }
 
+func (w *watcher) count(what string) int {
+	w.Lock()
+	defer w.Unlock()
+	return w.tally[what]
+}
+
 // letRun waits for so many writes, or for a lull.
 func (w *watcher) letRun(writes int) {
 	for range writes {
