@@ -30,8 +30,8 @@ type childMemory struct {
 	isOurs bool
 	// uid is that of the child as last seen. It is empty if this process has seen none.
 	uid types.UID
-	// wasHeld means that this process has seen the cluster have the child.
-	wasHeld bool
+	// hadChild means that this process has seen the child on the cluster, and has not been told to remove it since.
+	hadChild bool
 	// isDeleting means that the child was last seen being deleted with the finalizer, which waits for the cluster.
 	isDeleting bool
 	// reopenedAt is when the hub last made an empty child, to have a removal confirmed.
@@ -119,13 +119,13 @@ func (s *childSync) run(ctx context.Context) (*ClusterStatus, error) {
 	s.isOurs, s.uid, s.isDeleting = true, child.UID, child.DeletionTimestamp != nil
 	// An empty child may be one that the hub made only to have a removal confirmed.
 	isEmpty := equality.Semantic.DeepEqual(child.Spec, rbacv1alpha1.ClusterPermissionSpec{})
-	s.wasHeld = s.state != placement.Deselected && (s.wasHeld || !isEmpty && (wasRecorded || !s.isDeleting))
+	s.hadChild = s.state != placement.Deselected && (s.hadChild || !isEmpty && (wasRecorded || !s.isDeleting))
 	switch {
 	case s.isDeleting:
 		return s.awaitDeletion(ctx, child)
 	case s.state == placement.Deselected:
 		return s.remove(ctx, child)
-	case s.state == placement.Retained && !s.wasHeld:
+	case s.state == placement.Retained && !s.hadChild:
 		return s.syncEmptied(ctx, child)
 	}
 	return s.keep(ctx, child)
@@ -175,7 +175,7 @@ func (s *childSync) syncEmptied(ctx context.Context, child *rbacv1alpha1.Cluster
 	if child.Generation == 1 && !presence.Live {
 		return s.remove(ctx, child)
 	}
-	s.wasHeld = true
+	s.hadChild = true
 	return s.keep(ctx, child)
 }
 
@@ -188,13 +188,13 @@ func (s *childSync) syncAbsent(ctx context.Context) (*ClusterStatus, error) {
 	// The agent may lie, and the record may be from an old backup or written by hand, so neither is enough.
 	isClaimed := s.isOurs && slices.Contains(presence.Inventory.WithoutWorks, protocol.KindPermission+"/"+s.name.Name)
 	// A retained cluster keeps a child that it has, but does not get one that it lacks.
-	hasIt := s.wasHeld || presence.Works && !presence.Leaving || isClaimed
+	hasIt := s.hadChild || presence.Works && !presence.Leaving || isClaimed
 	isWanted := s.phase != validity.Ended && (s.state == placement.Selected || s.state == placement.Retained && hasIt)
 	// A child that has vanished confirms nothing, but a cluster that has left the hub can no longer be asked.
 	mayHaveAccess := presence.Works || s.isOurs && !s.isDeleting && !s.hasLeft
 
 	switch {
-	case isWanted && s.parentStands():
+	case isWanted && s.parentCanRevoke():
 		return s.create(ctx)
 	case isWanted:
 		s.requeueAfter = recheckDelay
@@ -209,9 +209,9 @@ func (s *childSync) syncAbsent(ctx context.Context) (*ClusterStatus, error) {
 	return s.reopen(ctx)
 }
 
-// parentStands reports whether the parent is there to revoke a new child. Nothing is granted without its finalizer, or
-// while it is missing.
-func (s *childSync) parentStands() bool {
+// parentCanRevoke reports whether the parent is there to revoke a new child. Nothing is granted without its finalizer,
+// or while it is missing.
+func (s *childSync) parentCanRevoke() bool {
 	current, exists := s.parents.Get(s.key.Namespace, s.key.Name)
 	return exists && source.HasFinalizer(s.parent) && !current.isDeleting()
 }

@@ -83,7 +83,7 @@ func (s *childSync) create(ctx context.Context) (*ClusterStatus, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.wasHeld = true
+	s.hadChild = true
 	return s.afterWrite(stored), nil
 }
 
@@ -120,7 +120,7 @@ func (s *childSync) keep(ctx context.Context, child *rbacv1alpha1.ClusterPermiss
 		return s.afterWrite(stored), nil
 	}
 	err = fmt.Errorf("updating the ClusterPermission: %w", err)
-	if !isRefusal(err) || !revokes(child, wanted) {
+	if !isFinalRefusal(err) || !revokes(child, wanted) {
 		return nil, err
 	}
 	s.refusedSince = validity.Earlier(s.refusedSince, now)
@@ -132,8 +132,9 @@ func (s *childSync) keep(ctx context.Context, child *rbacv1alpha1.ClusterPermiss
 	return nil, errors.Join(err, removeErr)
 }
 
-// isRefusal reports whether the API server has objected to what a request says, so that sending it again is of no use.
-func isRefusal(err error) bool {
+// isFinalRefusal reports whether the API server has objected to what a request says, so that sending it again is of no
+// use.
+func isFinalRefusal(err error) bool {
 	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)
 }
 

@@ -49,10 +49,10 @@ type result struct {
 
 // member is one cluster of a family.
 type member struct {
-	standing standing
-	target   target
-	memory   childMemory
-	result   result
+	membership membership
+	target     target
+	memory     childMemory
+	result     result
 }
 
 func (m *member) hasResult() bool { return m.target.intent != nil && m.result.target == m.target }
@@ -70,6 +70,8 @@ type family struct {
 	// Only the parent's controller uses these.
 	lastSeen     *Parent
 	missingSince time.Time
+	// lastRefs are the Placements that the members' origins go by.
+	lastRefs []string
 	// hasReported is set once every cluster has had a result.
 	hasReported bool
 
@@ -95,7 +97,7 @@ func (f *family) recall(recorded childRecord) {
 	defer f.mu.Unlock()
 	for cluster, from := range recorded {
 		if known := f.members[cluster]; known == nil || known.target.intent == nil {
-			f.members[cluster] = &member{standing: standing{origin: from}, memory: childMemory{isOurs: true}}
+			f.members[cluster] = &member{membership: membership{origin: from}, memory: childMemory{isOurs: true}}
 		}
 	}
 }
@@ -113,9 +115,18 @@ func (f *family) isAbandoned() bool {
 	return f.intent != nil && f.intent.parent == nil
 }
 
-// retarget moves every cluster on to its next standing. It returns the clusters whose target has changed, and the
+// follows reports whether the clusters' targets already go by a version of the parent.
+func (f *family) follows(parent *Parent) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.intent != nil && f.intent.asksTheSameAs(&intent{parent: parent, phase: f.intent.phase})
+}
+
+// retarget moves every cluster on to its next membership. It returns the clusters whose target has changed, and the
 // previous intent, which may be nil.
-func (f *family) retarget(in *intent, next func(cluster string, last standing) standing) (changed map[string]target, previous *intent) {
+func (f *family) retarget(
+	in *intent, next func(cluster string, last membership) membership,
+) (changed map[string]target, previous *intent) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	changed, previous = map[string]target{}, f.intent
@@ -123,8 +134,8 @@ func (f *family) retarget(in *intent, next func(cluster string, last standing) s
 		f.intent = in
 	}
 	for cluster, m := range f.members {
-		m.standing = next(cluster, m.standing)
-		now := target{intent: f.intent, state: m.standing.State, hasLeft: m.standing.hasLeft}
+		m.membership = next(cluster, m.membership)
+		now := target{intent: f.intent, state: m.membership.State, hasLeft: m.membership.hasLeft}
 		if now != m.target {
 			m.target, changed[cluster] = now, now
 		}
@@ -175,7 +186,7 @@ func (f *family) collect() progress {
 	p := progress{record: childRecord{}, isComplete: true}
 	for cluster, m := range f.members {
 		if m.memory.isOurs {
-			p.record[cluster] = m.standing.origin
+			p.record[cluster] = m.membership.origin
 		}
 		switch {
 		case m.hasExpired(f.intent):

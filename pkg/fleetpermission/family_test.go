@@ -6,6 +6,7 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/internal/shared/validity"
 	"github.com/fleetward/fleetward/pkg/placement"
 )
@@ -21,8 +22,8 @@ func confirmedFamily(in *intent) *family {
 	return f
 }
 
-func withEast(state placement.State) func(string, standing) standing {
-	return func(cluster string, last standing) standing {
+func withEast(state placement.State) func(string, membership) membership {
+	return func(cluster string, last membership) membership {
 		if cluster == "east" {
 			last.State = state
 		}
@@ -36,6 +37,16 @@ func TestOneClustersNewsWakesNoOtherChild(t *testing.T) {
 	changed, _ := f.retarget(&intent{parent: parentWith(t, onProd), phase: validity.Valid}, withEast(placement.Deselected))
 	g.Expect(changed).To(And(HaveLen(1), HaveKey("east")))
 	g.Expect(f.collect().clusters).To(ConsistOf(HaveField("Ready", metav1.ConditionTrue), HaveField("Reason", "Progressing")))
+}
+
+func TestOnlyAChangeThatMattersToTheChildrenWakesAParentAtOnce(t *testing.T) {
+	g, f := NewWithT(t), confirmedFamily(&intent{parent: parentWith(t, onProd), phase: validity.Valid})
+	g.Expect(f.follows(parentWith(t, onProd, "annotations: {fleetward.io/children: '{}'}"))).To(BeTrue())
+	g.Expect(f.follows(parentWith(t, onProd, "finalizers: ["+protocol.Finalizer+"]"))).To(BeFalse())
+	g.Expect(f.follows(parentWith(t, onProd, "annotations: {fleetward.io/expires-at: soon}"))).To(BeFalse())
+	edited := parentWith(t, onProd)
+	edited.Generation++
+	g.Expect(f.follows(edited)).To(BeFalse())
 }
 
 func TestClearingAwayAnExpiredChildLeavesItsEndConfirmed(t *testing.T) {

@@ -73,6 +73,15 @@ func (p *Parent) key() types.NamespacedName {
 
 func (p *Parent) isDeleting() bool { return p.DeletionTimestamp != nil }
 
+// refs returns the names in spec.placementRefs.
+func (p *Parent) refs() []string {
+	names := make([]string, len(p.Spec.PlacementRefs))
+	for i, ref := range p.Spec.PlacementRefs {
+		names[i] = ref.Name
+	}
+	return names
+}
+
 // Placements returns what to ask package placement for.
 func (p *Parent) Placements() placement.Request {
 	names := make([]types.NamespacedName, len(p.Spec.PlacementRefs))

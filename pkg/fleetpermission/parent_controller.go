@@ -64,7 +64,7 @@ func (c *parentController) sync(ctx context.Context, f *family, parent *Parent, 
 	c.alarms.Set(f.key, parent.Period().NextNews(parent.CreationTimestamp.Time, now), priority.Change)
 
 	// 1. Find the clusters that have a child, and choose those that should.
-	if err := c.meet(ctx, f, parent); err != nil {
+	if err := c.recallChildren(ctx, f, parent); err != nil {
 		return 0, err
 	}
 	choice := placement.UnknownChoice()
@@ -80,10 +80,19 @@ func (c *parentController) sync(ctx context.Context, f *family, parent *Parent, 
 		return 0, c.finishDeletion(ctx, f, parent)
 	}
 
-	// 3. Write the finalizer and the record. A write queues the parent again.
+	// 3. Write the finalizer and the record. The record changes all through a rollout, so the status does not wait for
+	// it to come to rest.
 	edited, metadataErr := c.ensureMetadata(ctx, parent, choice, progress.record)
-	if edited || retry.IsRace(metadataErr) {
+	if retry.IsRace(metadataErr) {
 		return requeueAfter, metadataErr
+	}
+	if edited {
+		written, exists := c.parents.Get(parent.Namespace, parent.Name)
+		if !exists || !f.follows(written) {
+			c.wakeParent(f.key, priority.Routine)
+			return requeueAfter, nil
+		}
+		parent = written
 	}
 
 	// 4. Write the status. A hub that has just started leaves it as it is until it knows as much as the last one did.
@@ -98,8 +107,8 @@ func (c *parentController) sync(ctx context.Context, f *family, parent *Parent, 
 	return requeueAfter, errors.Join(background.UnlessUnanswered(metadataErr), background.UnlessUnanswered(statusErr))
 }
 
-// meet learns, of a parent that is new to this process, where it may have access although the child is lost.
-func (c *parentController) meet(ctx context.Context, f *family, parent *Parent) error {
+// recallChildren learns, of a parent that is new to this process, where it may have access although the child is lost.
+func (c *parentController) recallChildren(ctx context.Context, f *family, parent *Parent) error {
 	if f.lastSeen == nil || f.lastSeen.UID != parent.UID {
 		withWorks, err := c.deliverer.ClustersOf(ctx, protocol.KindPermission, ChildName(f.key))
 		if err != nil {
@@ -108,6 +117,9 @@ func (c *parentController) meet(ctx context.Context, f *family, parent *Parent) 
 		f.recall(recordOf(parent))
 		f.add(withWorks...)
 	}
+	if f.lastSeen == nil {
+		f.lastRefs = recordedRefs(parent)
+	}
 	f.lastSeen, f.missingSince = parent, time.Time{}
 	return nil
 }
@@ -115,12 +127,13 @@ func (c *parentController) meet(ctx context.Context, f *family, parent *Parent) 
 // setTargets gives each cluster its target, and wakes the children whose target has changed.
 // It returns how soon time alone would change one, or zero.
 func (c *parentController) setTargets(f *family, in *intent, choice *placement.Choice, clusters placement.Clusters) time.Duration {
-	s, now := newSelector(in.parent, choice), c.options.Clock.Now()
+	s, now := newSelector(in.parent, choice, f.lastRefs), c.options.Clock.Now()
+	f.lastRefs = s.refs.UnsortedList()
 	if in.phase != validity.Ended {
 		f.add(s.selected(clusters)...)
 	}
 	var soonest time.Duration
-	changed, previous := f.retarget(in, func(cluster string, last standing) standing {
+	changed, previous := f.retarget(in, func(cluster string, last membership) membership {
 		next, left := s.next(last, cluster, clusters[cluster], c.options.GracePeriod, now)
 		soonest = min(cmp.Or(soonest, left), cmp.Or(left, soonest))
 		return next
@@ -150,6 +163,7 @@ func (c *parentController) ensureMetadata(
 		backup.Include(object)
 		choice.RecordSets(object)
 		protocol.SetAnnotation(object, recordAnnotation, children.annotation())
+		protocol.SetAnnotation(object, refsAnnotation, string(originOf(parent.refs())))
 	})
 	if edited == nil {
 		return false, nil
@@ -161,7 +175,6 @@ func (c *parentController) ensureMetadata(
 		if err := c.parents.setMetadata(ctx, parent, edited); err != nil {
 			return fmt.Errorf("updating the permission's finalizer and annotations: %w", err)
 		}
-		c.wakeParent(parent.key(), priority.Routine)
 		return nil
 	})
 	return err == nil, err
@@ -190,6 +203,5 @@ func (c *parentController) report(ctx context.Context, input StatusInput) error 
 // write waits only briefly for a write, so that a slow one cannot delay the next revocation. The parent is queued again
 // when such a write ends.
 func (c *parentController) write(ctx context.Context, section string, parent *Parent, request func(context.Context) error) error {
-	key := parent.key()
-	return c.requests.Run(ctx, section+" of "+key.String(), func() { c.wakeParent(key, priority.Routine) }, request)
+	return c.requests.Run(ctx, section+" of "+parent.key().String(), func() { c.parentChanged(parent) }, request)
 }

@@ -21,11 +21,15 @@ import (
 const (
 	// recordAnnotation has a JSON object. Each key is the origin of the clusters that it lists.
 	recordAnnotation = "fleetward.io/children"
+	// refsAnnotation has the Placements that the spec named when the record was written, joined by commas. It tells a
+	// hub that starts which ones have been added since.
+	refsAnnotation = "fleetward.io/placements"
 	// maxRecordBytes has room for some 2,000 clusters of the longest names. The rest are known by their children's marks.
 	maxRecordBytes = 128 << 10
 )
 
-// origin says why a cluster has a child. It is the sorted names of the Placements that gave it, joined by commas.
+// origin says why a cluster has a child. It is the sorted names of the Placements that want it there, or may, joined by
+// commas.
 type origin string
 
 const (
@@ -85,7 +89,12 @@ func (r childRecord) annotation() string {
 	return text.JSON(grouped)
 }
 
+// recordedRefs reads refsAnnotation.
+func recordedRefs(parent metav1.Object) []string {
+	return origin(parent.GetAnnotations()[refsAnnotation]).placements()
+}
+
 // IsHubAnnotation reports whether an annotation of a FleetPermission is one that the hub writes for itself.
 func IsHubAnnotation(key string) bool {
-	return key == recordAnnotation || key == placement.SetsAnnotation
+	return key == recordAnnotation || key == refsAnnotation || key == placement.SetsAnnotation
 }

@@ -21,19 +21,20 @@ type selector struct {
 	choice *placement.Choice
 	// refs is empty for a parent that is to have no children at all.
 	refs sets.Set[string]
+	// added are the refs that the spec did not have when the clusters' origins were last worked out.
+	added []string
 	// named is nil unless spec.clusters is set.
 	named sets.Set[string]
 }
 
-// newSelector takes nil for a parent that is gone for good.
-func newSelector(parent *Parent, choice *placement.Choice) selector {
+// newSelector takes nil for a parent that is gone for good. The last refs are those that the clusters' origins go by.
+func newSelector(parent *Parent, choice *placement.Choice, lastRefs []string) selector {
 	s := selector{choice: choice, refs: sets.New[string]()}
 	if parent == nil || parent.isDeleting() || len(parent.Faults) > 0 {
 		return s
 	}
-	for _, ref := range parent.Spec.PlacementRefs {
-		s.refs.Insert(ref.Name)
-	}
+	s.refs.Insert(parent.refs()...)
+	s.added = s.refs.Difference(sets.New(lastRefs...)).UnsortedList()
 	if parent.Spec.Clusters != nil {
 		s.named = sets.New(parent.Spec.Clusters...)
 	}
@@ -47,9 +48,20 @@ func (s selector) rulesOut(name string, cluster *clusterv1.ManagedCluster) bool 
 	return len(s.refs) == 0 || s.named != nil && !s.named.Has(name) || isDetaching
 }
 
-// isGivenUp reports whether a cluster is not selected, and the spec has dropped every Placement that gave it its child.
+// successorsOf returns the Placements that may still want a cluster: those of its origin that the spec has kept, and
+// any that the spec has just added. A new Placement may be misspelt or yet to be scheduled, so it takes a cluster away
+// only by package placement's rules.
+func (s selector) successorsOf(from origin) []string {
+	if from == leaving {
+		return nil
+	}
+	kept := slices.DeleteFunc(from.placements(), func(ref string) bool { return !s.refs.Has(ref) })
+	return append(kept, s.added...)
+}
+
+// isGivenUp reports whether a cluster is not selected, and the spec has dropped every Placement that may want it.
 func (s selector) isGivenUp(name string, from origin) bool {
-	return !s.choice.Clusters.Has(name) && from != unknownOrigin && !s.refs.HasAny(from.placements()...)
+	return !s.choice.Clusters.Has(name) && from != unknownOrigin && len(s.successorsOf(from)) == 0
 }
 
 // selected returns the clusters that are to have a child.
@@ -57,8 +69,8 @@ func (s selector) selected(clusters placement.Clusters) []string {
 	return slices.DeleteFunc(s.choice.Clusters.UnsortedList(), func(name string) bool { return s.rulesOut(name, clusters[name]) })
 }
 
-// standing follows one cluster of a parent.
-type standing struct {
+// membership says whether one cluster is to have a child of a parent, and why.
+type membership struct {
 	placement.Selection
 	origin origin
 	// missingSince is zero while the ManagedCluster exists.
@@ -67,11 +79,11 @@ type standing struct {
 	hasLeft bool
 }
 
-// next returns a cluster's next standing, and how soon time alone would change it, or zero.
+// next returns a cluster's next membership, and how soon time alone would change it, or zero.
 func (s selector) next(
-	last standing, name string, cluster *clusterv1.ManagedCluster, gracePeriod time.Duration, now time.Time,
-) (next standing, changesIn time.Duration) {
-	next = standing{origin: last.origin, hasLeft: cluster != nil && cluster.DeletionTimestamp != nil}
+	last membership, name string, cluster *clusterv1.ManagedCluster, gracePeriod time.Duration, now time.Time,
+) (next membership, changesIn time.Duration) {
+	next = membership{origin: last.origin, hasLeft: cluster != nil && cluster.DeletionTimestamp != nil}
 	next.Selection, changesIn = last.Next(s.choice, name, cluster, gracePeriod, now)
 	if cluster == nil {
 		// It may be on its way back from a backup.
@@ -82,25 +94,26 @@ func (s selector) next(
 	if next.hasLeft || s.rulesOut(name, cluster) || s.isGivenUp(name, last.origin) {
 		next.Selection = placement.Selection{State: placement.Deselected}
 	}
-	switch next.State {
-	case placement.Selected:
-		next.origin = s.originOf(name, last.origin)
-	case placement.Deselected:
+	switch {
+	case next.State == placement.Selected:
+		next.origin = s.originOf(name, cluster, last.origin)
+	case next.State == placement.Deselected:
 		next.origin = leaving
+	case last.origin != unknownOrigin:
+		next.origin = originOf(s.successorsOf(last.origin))
 	}
 	return next, changesIn
 }
 
 // originOf returns the origin of a selected cluster.
-func (s selector) originOf(name string, last origin) origin {
+func (s selector) originOf(name string, cluster *clusterv1.ManagedCluster, last origin) origin {
 	var placements []string
 	for _, selecting := range s.choice.SelectedBy[name] {
 		placements = append(placements, selecting.Name)
 	}
-	// A Placement that cannot say what it wants may still want the cluster.
-	if !s.choice.Settled() {
-		stillNamed := slices.DeleteFunc(last.placements(), func(ref string) bool { return !s.refs.Has(ref) })
-		placements = append(placements, stillNamed...)
+	// A cluster that is getting its first child has nothing that another Placement could keep for it.
+	if last != unknownOrigin && s.choice.MayOverlook(name, cluster) {
+		placements = append(placements, s.successorsOf(last)...)
 	}
 	return originOf(placements)
 }
@@ -110,7 +123,7 @@ func (s selector) originOf(name string, last origin) origin {
 func (p *Parent) Children(
 	choice *placement.Choice, clusters placement.Clusters, hasChild func(cluster string) bool, now time.Time,
 ) []*rbacv1alpha1.ClusterPermission {
-	s, recorded, hasEnded := newSelector(p, choice), recordOf(p), p.PhaseAt(now) == validity.Ended
+	s, recorded, hasEnded := newSelector(p, choice, recordedRefs(p)), recordOf(p), p.PhaseAt(now) == validity.Ended
 	var children []*rbacv1alpha1.ClusterPermission
 	for _, name := range slices.Sorted(maps.Keys(clusters)) {
 		if s.rulesOut(name, clusters[name]) || s.isGivenUp(name, recorded[name]) {

@@ -44,24 +44,67 @@ func TestOnlyTheSpecTakesAClusterAwayAtOnce(t *testing.T) {
 		"it is being deleted":          {onProd, "prod", chosenBy("prod", "east"), detaching, placement.Deselected},
 		"the end cannot be read":       {onProd + "expiresAt: '0000-01-01T00:00:00Z'", "prod", chosenBy("prod", "east"), up, placement.Deselected},
 	} {
-		next, _ := newSelector(parentWith(t, c.spec), c.choice).next(standing{origin: c.from}, "east", c.cluster, time.Hour, noon)
+		parent := parentWith(t, c.spec)
+		next, _ := newSelector(parent, c.choice, parent.refs()).next(membership{origin: c.from}, "east", c.cluster, time.Hour, noon)
 		NewWithT(t).Expect(next.State).To(Equal(c.want), name)
 	}
 }
 
 func TestAMissingClusterIsGivenUpAfterTheGracePeriod(t *testing.T) {
-	g, s := NewWithT(t), newSelector(parentWith(t, onProd), chosenBy("prod"))
-	next, left := s.next(standing{origin: "prod"}, "east", nil, time.Hour, noon)
+	g, s := NewWithT(t), newSelector(parentWith(t, onProd), chosenBy("prod"), nil)
+	next, left := s.next(membership{origin: "prod"}, "east", nil, time.Hour, noon)
 	g.Expect(left).To(Equal(time.Hour))
 	next, _ = s.next(next, "east", nil, time.Hour, noon.Add(left))
 	g.Expect(next.State).To(Equal(placement.Deselected))
 	g.Expect(next.hasLeft).To(BeTrue())
 }
 
-func TestABrokenPlacementStaysInAClustersOrigin(t *testing.T) {
-	g, parent := NewWithT(t), parentWith(t, "placementRefs: [{name: a}, {name: b}]")
-	g.Expect(newSelector(parent, broken(chosenBy("a", "east"))).originOf("east", "b,dropped")).To(Equal(origin("a,b")))
-	g.Expect(newSelector(parent, chosenBy("a", "east")).originOf("east", "a,b")).To(Equal(origin("a")))
+func TestAnEditOfTheRefsRevokesAtOnceOnlyIfNoOtherPlacementMayWantTheCluster(t *testing.T) {
+	up, down := managedCluster("east", "True"), managedCluster("east", "Unknown")
+	byA := func() *placement.Choice { return chosenBy("a", "east") }
+	unbound := byA()
+	unbound.Unbound["east"] = source.Fault{}
+	// Each edit is followed by the choice for it. The last leaves the cluster to b alone, which does not select it.
+	type edit struct {
+		refs   string
+		choice *placement.Choice
+	}
+	const a, b, both = "{name: a}", "{name: b}", "{name: a}, {name: b}"
+	for name, c := range map[string]struct {
+		cluster *clusterv1.ManagedCluster
+		from    origin
+		edits   []edit
+		want    placement.State
+	}{
+		"swapped for a misspelt one":       {up, "a", []edit{{a, byA()}, {b, broken(chosenBy("b"))}, {b, broken(chosenBy("b"))}}, placement.Retained},
+		"swapped while it is down":         {down, "a", []edit{{a, byA()}, {b, chosenBy("b")}, {b, chosenBy("b")}}, placement.Retained},
+		"swapped for one that omits it":    {up, "a", []edit{{a, byA()}, {b, chosenBy("b")}, {b, chosenBy("b")}}, placement.Deselected},
+		"swapped in two edits":             {up, "a", []edit{{a, byA()}, {both, broken(byA())}, {b, broken(chosenBy("b"))}}, placement.Retained},
+		"swapped while it was leaving":     {up, leaving, []edit{{a, chosenBy("a")}, {b, broken(chosenBy("b"))}}, placement.Deselected},
+		"the other has said no":            {up, "a,b", []edit{{both, byA()}, {b, broken(chosenBy("b"))}}, placement.Deselected},
+		"the other never selected it":      {up, "a", []edit{{both, broken(byA())}, {b, broken(chosenBy("b"))}}, placement.Deselected},
+		"the other has broken":             {up, "a,b", []edit{{both, broken(byA())}, {b, broken(chosenBy("b"))}}, placement.Retained},
+		"the other has dropped it as down": {down, "a,b", []edit{{both, byA()}, {b, chosenBy("b")}}, placement.Retained},
+		"the other has lost its set":       {up, "a,b", []edit{{both, unbound}, {b, broken(chosenBy("b"))}}, placement.Retained},
+	} {
+		member, lastRefs := membership{origin: c.from}, parentWith(t, "placementRefs: ["+c.edits[0].refs+"]").refs()
+		for i, edit := range c.edits {
+			parent, now := parentWith(t, "placementRefs: ["+edit.refs+"]"), noon.Add(time.Duration(i)*time.Hour)
+			member, _ = newSelector(parent, edit.choice, lastRefs).next(member, "east", c.cluster, time.Hour, now)
+			lastRefs = parent.refs()
+		}
+		NewWithT(t).Expect(member.State).To(Equal(c.want), name)
+	}
+}
+
+func TestThePluginForeseesWhatAnEditOfTheRefsKeeps(t *testing.T) {
+	childrenAfter := func(lastRefs string) []*child {
+		record := `annotations: {fleetward.io/children: '{"old": ["east"]}', fleetward.io/placements: '` + lastRefs + `'}`
+		clusters := placement.Clusters{"east": managedCluster("east", "True")}
+		return parentWith(t, onProd, record).Children(broken(chosenBy("prod")), clusters, func(string) bool { return true }, noon)
+	}
+	NewWithT(t).Expect(childrenAfter("old")).To(HaveLen(1))
+	NewWithT(t).Expect(childrenAfter("old,prod")).To(BeEmpty())
 }
 
 func TestChildren(t *testing.T) {

@@ -110,7 +110,17 @@ func mayBeChild(permission client.Object) bool {
 	return strings.HasPrefix(permission.GetName(), childPrefix)
 }
 
-func (s *shared) parentChanged(parent *Parent) { s.wakeParent(parent.key(), priorityOf(parent)) }
+// parentChanged is also called for the hub's own writes. If those woke the parent at once, each would lead straight to
+// the next for as long as clusters have news.
+func (s *shared) parentChanged(parent *Parent) {
+	current, exists := s.parents.Get(parent.Namespace, parent.Name)
+	f := s.families.named(ChildName(parent.key()))
+	if exists && f != nil && f.follows(current) {
+		s.wakeParentSoon(f)
+		return
+	}
+	s.wakeParent(parent.key(), priorityOf(parent))
+}
 
 // parentEdited puts an edit that revokes ahead of other work.
 func (s *shared) parentEdited(before, after *Parent) {

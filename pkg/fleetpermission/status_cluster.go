@@ -21,7 +21,7 @@ const (
 
 const retainedMessage = "the cluster is not selected, and keeps the permission until that is known to be meant"
 
-// ClusterStatus is how a parent stands on one cluster.
+// ClusterStatus is a parent's status on one cluster.
 type ClusterStatus struct {
 	Name string
 	// Ready is True if the cluster has confirmed what the spec asks for now. Outside the period, that is no access.
@@ -78,7 +78,7 @@ func removalStatus(child *rbacv1alpha1.ClusterPermission) ClusterStatus {
 	return ClusterStatus{Name: child.Namespace, Ready: ready.Status, Problem: work.Problem{Reason: ready.Reason, Message: ready.Message}}
 }
 
-// StatusOn returns how the parent stands on the cluster of one of its children. The phase is from PhaseAt.
+// StatusOn returns the parent's status on the cluster of one of its children. The phase is from PhaseAt.
 func (p *Parent) StatusOn(child *rbacv1alpha1.ClusterPermission, phase validity.Phase) ClusterStatus {
 	if child.DeletionTimestamp != nil {
 		return removalStatus(child)

@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	"github.com/fleetward/fleetward/internal/hub/source"
 	"github.com/fleetward/fleetward/internal/shared/text"
@@ -72,6 +73,14 @@ func (c *Choice) Settled() bool { return !c.unknown && len(c.Faults)+len(c.Waits
 func (c *Choice) LostToUnboundSet(cluster string) bool {
 	_, unbound := c.Unbound[cluster]
 	return unbound && !c.Clusters.Has(cluster)
+}
+
+// MayOverlook reports whether a Placement that leaves a cluster out may want it all the same. The cluster is nil if it
+// does not exist.
+func (c *Choice) MayOverlook(name string, cluster *clusterv1.ManagedCluster) bool {
+	_, schedulable := schedulableSince(cluster)
+	_, unbound := c.Unbound[name]
+	return !c.Settled() || unbound || !schedulable
 }
 
 func faultf(field, reason, format string, args ...any) source.Fault {

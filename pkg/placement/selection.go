@@ -39,20 +39,19 @@ type Selection struct {
 func (s Selection) Next(
 	chosen *Choice, name string, cluster *clusterv1.ManagedCluster, gracePeriod time.Duration, now time.Time,
 ) (Selection, time.Duration) {
-	returned, schedulable := schedulableSince(cluster)
-	absenceMayBeUnintended := !chosen.Settled() || chosen.LostToUnboundSet(name) || !schedulable
 	switch {
 	case chosen.Clusters.Has(name):
 		return Selection{State: Selected}, 0
 	case s.State == Deselected:
 		return Selection{State: Deselected}, 0
-	case absenceMayBeUnintended:
+	case chosen.MayOverlook(name, cluster):
 		return Selection{State: Retained}, 0
 	}
 
 	if s.absentSince.IsZero() {
 		s.absentSince = now
 	}
+	returned, _ := schedulableSince(cluster)
 	left := max(s.absentSince.Add(settleDelay).Sub(now), returned.Add(min(returnDelay, gracePeriod)).Sub(now))
 	if left > 0 {
 		return Selection{State: Retained, absentSince: s.absentSince}, left

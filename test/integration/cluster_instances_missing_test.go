@@ -4,25 +4,13 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
-	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/fleetward/fleetward/pkg/tenant/render"
 )
 
 // instancesCounted returns the value of fleetward_sources for the ClusterTemplateInstances with a status of Ready.
 func instancesCounted(ready string) func() (float64, error) {
-	return func() (float64, error) {
-		families, err := runtimemetrics.Registry.Gather()
-		for _, family := range families {
-			for _, series := range family.GetMetric() {
-				labels := series.GetLabel()
-				if family.GetName() == "fleetward_sources" && labels[0].GetValue() == render.KindClusterInstance && labels[1].GetValue() == ready {
-					return series.GetGauge().GetValue(), err
-				}
-			}
-		}
-		return 0, err
-	}
+	return gauge("fleetward_sources", render.KindClusterInstance, ready)
 }
 
 func TestAClusterTemplateInstanceHasEventsAndMetrics(t *testing.T) {

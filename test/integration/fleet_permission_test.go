@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"errors"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -16,6 +17,7 @@ import (
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
+	"github.com/fleetward/fleetward/pkg/clusterpermission"
 )
 
 // countWrites counts the hub's writes to a resource from now on.
@@ -70,12 +72,91 @@ func TestARetainedClusterFollowsAFleetPermissionUntilTheSpecGivesItUp(t *testing
 	e.Eventually(fetch(e.child())).ShouldNot(HaveField("UID", deleted.UID))
 	e.expectBound("lee")
 
+	e.permitFleet(onItsPlacement+", clusters: []", "lee")
+	e.expectBound()
+	e.Eventually(exists(e.child())).Should(BeFalse())
+}
+
+func TestAMisspeltPlacementTakesNoFleetPermissionAway(t *testing.T) {
+	e := withFleetPermission(t)
+	expectNoGap := e.watchAccess("kim", e.name)
+	expectKept := func(misspelt string) {
+		e.expectStatus(e.parent(), "False PlacementNotFound", misspelt, "keeps the permission")
+		e.Eventually(fetch(e.parent())).Should(HaveField("Annotations", HaveKeyWithValue("fleetward.io/placements", misspelt)))
+		e.clock.Step(10 * time.Minute)
+	}
+	e.permitFleet("placementRefs: [{name: porb}]", "kim")
+	expectKept("porb")
+	e.hub.stop()
+	e.permitFleet("placementRefs: [{name: prdo}]", "kim")
+	e.hub.start()
+	expectKept("prdo")
+	e.permitFleet(onItsPlacement, "kim")
+	e.expectReady(e.parent())
+	expectNoGap()
+}
+
+func TestDroppingAPlacementRevokesThoughAnotherIsBroken(t *testing.T) {
+	e := placed(throughAgent(t))
+	e.permitFleet("placementRefs: [{name: $name}, {name: absent}]", "kim")
+	e.expectBound("kim")
+	e.Eventually(fetch(e.parent())).Should(HaveField("Annotations", HaveKey("fleetward.io/children")))
+
 	// The next hub knows from the parent's record which Placement gave the cluster its child.
 	e.hub.stop()
-	e.permitFleet("placementRefs: [{name: absent}]", "lee")
+	e.permitFleet("placementRefs: [{name: absent}]", "kim")
 	e.hub.start()
 	e.expectBound()
 	e.Eventually(exists(e.child())).Should(BeFalse())
+}
+
+func TestAFleetPermissionBindsEachClustersOwnManagedServiceAccount(t *testing.T) {
+	e := placed(throughAgent(t))
+	e.apply(`
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: managedserviceaccounts.authentication.open-cluster-management.io}
+spec:
+  group: authentication.open-cluster-management.io
+  names: {kind: ManagedServiceAccount, plural: managedserviceaccounts}
+  scope: Namespaced
+  versions: [{name: v1beta1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+---
+apiVersion: addon.open-cluster-management.io/v1alpha1
+kind: ManagedClusterAddOn
+metadata: {name: managed-serviceaccount, namespace: %[1]s}
+spec: {installNamespace: $name-addon}
+---
+apiVersion: fleetward.io/v1alpha1
+kind: FleetPermission
+metadata: {name: $name, namespace: %[2]s}
+spec:
+  placementRefs: [{name: $name}]
+  roleBindings:
+  - name: team
+    namespace: $name
+    roleRef: {kind: ClusterRole, name: view}
+    subjects: [{kind: ManagedServiceAccount, apiGroup: authentication.open-cluster-management.io, name: deployer}]
+`, clusterName, configNamespace)
+	t.Cleanup(func() {
+		definition := definitionNamed(clusterpermission.AccountResource.GroupResource().String())
+		e.delete(definition)
+		e.Eventually(exists(definition)).Should(BeFalse())
+	})
+	createAccountIn := func(namespace string) client.Object {
+		account := objectOfKind(clusterpermission.AccountResource.GroupVersion().WithKind("ManagedServiceAccount"), namespace, "deployer")
+		e.Eventually(func() error { return admin.Create(ctx, account) }).Should(Succeed())
+		return account
+	}
+	createAccountIn(configNamespace)
+	e.expectStatus(e.parent(), "False ManagedServiceAccountNotFound", "namespace "+clusterName)
+
+	account := createAccountIn(clusterName)
+	e.expectReady(e.parent())
+	e.Expect(get(e.env, &rbacv1.RoleBinding{ObjectMeta: named(e.name, "team")}).Subjects).To(ConsistOf(
+		rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: e.name + "-addon", Name: "deployer"}))
+	e.delete(account)
+	e.expectBound()
 }
 
 func TestAFleetPermissionsRecordAloneGrantsNothing(t *testing.T) {
@@ -105,6 +186,9 @@ func TestAChildIsRepaired(t *testing.T) {
 	e.hub.start()
 	e.Eventually(fetch(e.child())).Should(beAsWritten)
 	e.expectBound("kim", "lee")
+
+	e.patch(e.child(), `{"metadata": {"labels": {"team": "theirs"}}, "spec": {"roleBindings": null}}`)
+	e.Eventually(fetch(e.child())).Should(And(beAsWritten, HaveField("Labels", HaveKey("team"))))
 
 	e.step("and nothing is written when a hub starts with all in order", func() {
 		e.expectReady(e.child())
@@ -377,12 +461,20 @@ func TestAFleetPermissionStartsEndsAndStaysAsARecord(t *testing.T) {
 	e.expectReady(e.parent())
 	e.Expect(boundIn(e.name)()).To(ConsistOf("kim"))
 
+	// The hubs of earlier tests have left their counts in the process.
+	parents, children := gauge("fleetward_sources_ending_soon", "FleetPermission"), gauge("fleetward_sources_ending_soon", "ClusterPermission")
+	parentsBefore, parentsErr := parents()
+	childrenBefore, childrenErr := children()
+	e.Expect(errors.Join(parentsErr, childrenErr)).To(Succeed())
 	e.clock.Step(3*time.Hour + 30*time.Minute)
 	e.Eventually(eventsOf(e.name)).Should(ContainElement(HavePrefix("EndsSoon")))
+	e.Eventually(parents).Should(Equal(parentsBefore + 1))
+	e.Consistently(children, aWhile).Should(Equal(childrenBefore))
 	e.clock.Step(time.Hour)
 	e.expectStatus(e.parent(), "False Expired")
 	e.Expect(boundIn(e.name)()).To(BeEmpty())
 	e.Expect(eventsOf(e.child().Name)()).NotTo(ContainElement(HavePrefix("EndsSoon")))
+	e.Expect(parents()).To(Equal(parentsBefore))
 
 	e.delete(e.child())
 	e.Eventually(exists(e.child())).Should(BeFalse())
