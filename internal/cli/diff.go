@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -23,9 +24,9 @@ func (a *app) diffCommand() *cobra.Command {
 		Use:   "diff (-f FILE|DIR|- | --takeover)",
 		Short: "Show who would gain or lose which role, and where",
 		Long: "Shows who would gain or lose which role, on which cluster and in which namespace, if some files were applied to the hub.\n" +
-			"Also shows what tenants' restrictions would newly refuse or allow.\n" +
-			"The exit code is 0 for no change in access or restrictions, 1 for some, " +
-			"for one that cannot be ruled out or for a fault in a Template, and 2 for an error.",
+			"Also shows what tenants' restrictions would newly refuse or allow, and which policies, limits and copied Secrets would go.\n" +
+			"The exit code is 0 for no such change, and 2 for an error. It is 1 for a change, for one that cannot be ruled out,\n" +
+			"for a fault in a Template, and for members or bindings that the files lack and an apply would leave.",
 		Example: "  kubectl fleetward diff -f tenants/atlas.yaml\n  kubectl fleetward diff --takeover",
 		RunE: func(command *cobra.Command, more []string) error {
 			var applied []*fleet.Document
@@ -120,18 +121,20 @@ func (a *app) acceptedObjects(
 
 // linesAboveTable counts what a difference has beside gains and losses of roles, less its warnings.
 func linesAboveTable(difference fleet.Difference) int {
-	return len(difference.Restrictions) + len(difference.Policies) + len(difference.Unforeseen) + len(difference.Faults)
+	return len(difference.Restrictions) + len(difference.Policies) + len(difference.Unforeseen) + len(difference.Faults) +
+		len(difference.Deletions) + len(difference.Unremoved)
 }
 
 func (a *app) printDifference(difference fleet.Difference) {
 	a.warnOfEach(difference.Warnings)
-	for _, fault := range difference.Faults {
+	for _, fault := range slices.Concat(difference.Faults, difference.Unremoved) {
 		a.out.Line(display.Text{Style: display.Red, Value: "!  "}, display.Text{Value: fault})
 	}
 	for _, unforeseen := range difference.Unforeseen {
 		a.out.Line(display.Text{Style: display.Yellow, Value: "?  "}, display.Text{Value: unforeseen})
 	}
 	a.printRestrictions(difference.Restrictions)
+	a.printDeletions(difference.Deletions)
 	a.printPolicyChanges(difference.Policies)
 	if len(difference.Changes) == 0 {
 		if linesAboveTable(difference) == 0 {

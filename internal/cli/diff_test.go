@@ -118,6 +118,8 @@ func TestDiffMergesAsKubectlApplyDoes(t *testing.T) {
 		return strings.Replace(stored, "metadata: {",
 			"metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: '"+last+"'}, ", 1)
 	}
+	const eveStays = "! Tenant/atlas: the hub has spec.editors.users (eve), which the file lacks and kubectl apply would not remove; " +
+		"set it to null in the file and apply that, or add it to the file"
 	both := atlas(", viewers: {users: [ana]}, editors: {users: [eve]}")
 	diff := func(stored, file string) result {
 		return twoClusters.with(smallQuota, stored,
@@ -126,9 +128,13 @@ func TestDiffMergesAsKubectlApplyDoes(t *testing.T) {
 			run(t, "diff --cluster east -f a.yaml", "a.yaml", documents(file))
 	}
 	g := NewWithT(t)
-	g.Expect(diff(applied(both, `{"spec":{"viewers":{"users":["ana"]}}}`), atlas(""))).To(exit(1, lines(diffHeader,
+	g.Expect(diff(applied(both, `{"spec":{"viewers":{"users":["ana"]}}}`), atlas(""))).To(exit(1, lines(eveStays, diffHeader,
 		"- east atlas-dev User/ana ClusterRole/view Tenant/atlas", "0 gained, 1 lost, 0 changed")),
 		"eve was patched in, and an apply leaves her")
+	g.Expect(diff(applied(atlas(", editors: {users: [eve]}"), `{"spec":{}}`), atlas(""))).To(exit(1, lines(eveStays)),
+		"that is still said after the apply")
+	g.Expect(diff(applied(permission("east", "q", binds(entry("", "shop", "view", "ana"))), `{"spec":{}}`),
+		permission("east", "q", "spec: {validate: false}"))).To(And(HaveField("Code", 1), HaveField("Out", ContainSubstring("has spec.roleBindings,"))))
 	g.Expect(diff(both, atlas(""))).To(And(HaveField("Out", ContainSubstring("2 lost")),
 		HaveField("ErrOut", ContainSubstring("kubectl apply would leave spec.editors, spec.viewers"))))
 	g.Expect(diff(applied(both, `{"spec":{"viewers":{"users":["ana"]}}}`),

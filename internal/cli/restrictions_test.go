@@ -50,5 +50,5 @@ func TestDiffSaysWhatRestrictionsNewlyRefuseAndAllow(t *testing.T) {
 	g.Expect(diff("-o yaml", swapped).Out).To(ContainSubstring("effect: unprotected"))
 	g.Expect(diff("", allowing("atlas", "{allowed: [a.example]}"))).To(exit(0, ""))
 	g.Expect(diff("", tenantOf("new", "spec: {quota: small}")).Out).To(ContainSubstring("- Tenant new: tenantPolicies.network.disableHostPorts"))
-	g.Expect(diff("--prune", allowing("atlas", "{allowed: [a.example]}")).Out).To(ContainSubstring("? Tenant/lab: in the namespaces that it leaves"))
+	g.Expect(diff("--prune", allowing("atlas", "{allowed: [a.example]}")).Out).To(ContainSubstring("? Tenant/lab: the namespaces that it leaves behind keep"))
 }

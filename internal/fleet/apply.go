@@ -142,13 +142,14 @@ func (s *Snapshot) apply(stored, file *unstructured.Unstructured, cleared [][]st
 		}
 	}
 	if len(lastAppliedTo(stored)) > 0 {
+		s.unremoved = append(s.unremoved, unremovedAccess(merged, file)...)
 		return merged, checkSpellings(merged, file)
 	}
 	replaced := file.DeepCopy()
 	replaced.Object["metadata"], replaced.Object["status"] = merged.Object["metadata"], merged.Object["status"]
 	if left := fieldsBeyond(merged.Object, replaced.Object, ""); len(left) > 0 {
 		s.assumed = append(s.assumed, fmt.Sprintf("%s was not made by kubectl apply; what its file leaves out is taken to be removed, "+
-			"but kubectl apply would leave %s",
+			"but kubectl apply would leave %s, unless the file sets that to null",
 			refOf(file), strings.Join(left, ", ")))
 	}
 	return replaced, nil

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"fmt"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -15,10 +14,7 @@ func checkSpellings(merged, file *unstructured.Unstructured) error {
 	if merged.GetKind() != KindTenant {
 		return nil
 	}
-	has := func(object *unstructured.Unstructured, path string) bool {
-		value, _, _ := unstructured.NestedFieldNoCopy(object.Object, strings.Split(path, ".")...) // A wrong type is reported elsewhere.
-		return value != nil
-	}
+	has := func(object *unstructured.Unstructured, path string) bool { return valueIn(object, path) != nil }
 	for field := range v1beta2.MovedFields {
 		written, left := field.NewerPath(), field.OlderPath()
 		if has(file, left) {

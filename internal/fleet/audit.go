@@ -55,7 +55,7 @@ type Audit struct {
 	Unconfirmed []UnconfirmedSource `json:"unconfirmed,omitempty"`
 	// Unreported names each permission that will give more once its cluster reports the namespaces that it selects.
 	Unreported []UnconfirmedSource `json:"unreported,omitempty"`
-	// Omissions say what the caller may not list.
+	// Omissions say what the caller may not list, and where Multi Tenant Operator's objects may give more.
 	Omissions []string `json:"omissions,omitempty"`
 
 	readAt time.Time
@@ -135,6 +135,10 @@ func (s *Snapshot) Audit(of Identity) (Audit, error) {
 		for _, works := range s.worksOn(cluster) {
 			if cause := works.Unconfirmed(); cause != "" && works.Kind != protocol.KindGuard {
 				audit.Unconfirmed = append(audit.Unconfirmed, UnconfirmedSource{cluster, s.originOf(sourceOf(works)).source(), cause})
+			}
+			for _, message := range works.LeftByMTO() {
+				audit.Omissions = append(audit.Omissions, fmt.Sprintf("on %s, the namespaces of %s may have access "+
+					"from Multi Tenant Operator, which is not listed: %s", cluster, sourceOf(works).source(), message))
 			}
 		}
 	}

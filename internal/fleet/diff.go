@@ -40,6 +40,10 @@ type Difference struct {
 	Changes []Change `json:"changes"`
 	// Restrictions are what tenants newly may or may not do in their namespaces.
 	Restrictions []RestrictionChange `json:"restrictions,omitempty"`
+	// Deletions are the protections and copied Secrets that go.
+	Deletions []Deletion `json:"deletions,omitempty"`
+	// Unremoved describes the members and bindings that the files lack, and that applying them leaves on the hub.
+	Unremoved []string `json:"unremoved,omitempty"`
 	// Faults are the mistakes that the change brings to Templates and their instances. Such an instance is not
 	// updated, so nobody can tell what it will grant and protect once it is mended.
 	Faults []string `json:"faults,omitempty"`
@@ -101,7 +105,7 @@ func compare(
 	difference := Difference{Changes: []Change{}, Faults: sets.List(faults.ofTemplates.Difference(faultsBefore.ofTemplates))}
 	warnings := faults.others.Difference(faultsBefore.others).Insert(after.assumed...)
 	unforeseen := sets.New(after.unforeseen...)
-	kept := after.spentOnFiles
+	kept, deletions := after.spentOnFiles, foldedDeletions{}
 	placedBefore, placedAfter := placedTenants{tenantsBefore, sets.New[string]()}, placedTenants{p.tenants, sets.New[string]()}
 	for _, cluster := range sets.List(sets.New(before.clusterNames()...).Insert(after.clusterNames()...)) {
 		// One cluster's objects are freed before the next one's are rendered, so they are counted on a copy of the
@@ -113,6 +117,7 @@ func compare(
 		}
 		changes := from.changesTo(to)
 		kept.spendOnChanges(changes)
+		deletions.add(cluster, from.held.deletedBy(to.held), &kept)
 		kept.spendOnLines(to.faults.Difference(from.faults).Difference(warnings).UnsortedList())
 		if err := kept.check(giveFewerFiles + ", or choose one cluster with --cluster"); err != nil {
 			return Difference{}, err
@@ -123,6 +128,7 @@ func compare(
 		placedBefore.names.Insert(from.tenants...)
 		placedAfter.names.Insert(to.tenants...)
 	}
+	difference.Deletions, difference.Unremoved = deletions.sorted(), after.unremoved
 	var ofRestrictions []string
 	difference.Restrictions, ofRestrictions = restrictionChanges(placedBefore, placedAfter)
 	unforeseen.Insert(ofRestrictions...)

@@ -24,6 +24,8 @@ type clusterAccess struct {
 	now     time.Time
 	// tenants names the Tenants whose specs reach the cluster.
 	tenants []string
+	// held has what those tenants have beside access.
+	held holdings
 
 	faults, unforeseen sets.Set[string]
 }
@@ -35,6 +37,7 @@ func newClusterAccess(cluster string, now time.Time) *clusterAccess {
 		roles:      map[work.Key]*unstructured.Unstructured{},
 		periods:    map[Access][]validity.Period{},
 		now:        now,
+		held:       newHoldings(),
 		faults:     sets.New[string](),
 		unforeseen: sets.New[string](),
 	}
@@ -94,6 +97,7 @@ func (p *plan) desiredAccess(cluster string) *clusterAccess {
 		}
 		if d.source.Kind == KindTenant {
 			c.tenants = append(c.tenants, d.source.Name)
+			c.held.add(d, p.works[cluster][d.source])
 		}
 		bound := sync.OnceValue(func() sets.Set[Grant] { return p.appliedGrants(cluster, d.source) })
 		for _, object := range d.objects {

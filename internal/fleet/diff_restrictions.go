@@ -45,7 +45,7 @@ func restrictionChanges(before, after placedTenants) (changes []RestrictionChang
 	for _, name := range sets.List(before.names.Difference(after.names)) {
 		if before.preview.RestrictsObjects(name) {
 			unforeseen = append(unforeseen, Ref{Kind: KindTenant, Name: name}.String()+
-				": in the namespaces that it leaves behind, each restriction goes unless another tenant on the cluster has one of that kind")
+				": the namespaces that it leaves behind keep its restrictions, until an admin removes those there")
 		}
 	}
 	return changes, unforeseen

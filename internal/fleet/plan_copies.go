@@ -7,11 +7,13 @@ import (
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
+const kindSecret = "Secret"
+
 // accessThroughCopies names each Secret that a tenant's members can read through its copies, which no binding shows.
 func accessThroughCopies(objects []work.Object) []string {
 	lines := sets.New[string]()
 	for _, object := range objects {
-		if object.Manifest.GetKind() != "Secret" {
+		if object.Manifest.GetKind() != kindSecret {
 			continue
 		}
 		namespace := object.Manifest.GetAnnotations()[protocol.CopyOfAnnotation]

@@ -61,6 +61,8 @@ type Review struct {
 	budget budget
 	// instanceWarnings has the warnings that renders have given of each ClusterTemplateInstance, since many tenants repeat them.
 	instanceWarnings map[string]sets.Set[string]
+	// usedInstances names the ClusterTemplateInstances that may select a namespace of some tenant.
+	usedInstances sets.Set[string]
 }
 
 // NewReview runs the hub's checks and renders on documents.
@@ -68,7 +70,7 @@ func NewReview(documents []*Document, assumed Assumptions, purpose Purpose) (*Re
 	r := &Review{
 		assumed: assumed, purpose: purpose,
 		documents: map[Ref]*Document{}, made: map[Ref][]work.Key{}, rendered: map[Ref][]work.Object{},
-		instanceWarnings: map[string]sets.Set[string]{},
+		instanceWarnings: map[string]sets.Set[string]{}, usedInstances: sets.New[string](),
 	}
 	var usable []*Document
 	for _, document := range documents {
@@ -118,6 +120,7 @@ func NewReview(documents []*Document, assumed Assumptions, purpose Purpose) (*Re
 	for _, ref := range r.plan.refs(KindTenant) {
 		r.checkTenant(ref)
 	}
+	r.warnOfUnusedInstances()
 	if err := r.budget.check(giveFewerFiles); err != nil {
 		return nil, err
 	}

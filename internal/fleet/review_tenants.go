@@ -101,6 +101,7 @@ func (r *Review) checkTenant(ref Ref) {
 // warnOfInstances adds the warnings about ClusterTemplateInstances that no other tenant's render has given.
 func (r *Review) warnOfInstances(warnings map[string][]string) {
 	for _, name := range slices.Sorted(maps.Keys(warnings)) {
+		r.usedInstances.Insert(name)
 		for _, warning := range warnings[name] {
 			if !r.instanceWarnings[name].Has(warning) {
 				insertAt(r.instanceWarnings, name, warning)

@@ -48,6 +48,8 @@ type Snapshot struct {
 	// unforeseen lists the effects of the applied files that cannot be known, and assumed lists what was taken for
 	// granted.
 	unforeseen, assumed []string
+	// unremoved describes the members and bindings that the applied files lack, and that stay.
+	unremoved []string
 	// spentOnFiles is the memory that the applied files take.
 	spentOnFiles budget
 	// addedByFiles is the rendering that the applied files ask for.

@@ -73,7 +73,7 @@ type Rendered struct {
 	UnknownCharts []render.UnknownChart
 	// TakesOverMTO means that the agent is told to replace Multi Tenant Operator's objects.
 	TakesOverMTO bool
-	// InstanceWarnings has the warnings about each ClusterTemplateInstance, by name.
+	// InstanceWarnings has the warnings about each ClusterTemplateInstance that may select a namespace, by name.
 	InstanceWarnings map[string][]string
 }
 

@@ -44,3 +44,25 @@ func (p *plan) addMTOReport(shard *shard, result *Result) {
 		}
 	}
 }
+
+// LeftByMTO returns what the agent last said of objects that are or may be Multi Tenant Operator's, and that may give
+// access which no work shows.
+func (w *SourceWorks) LeftByMTO() (messages []string) {
+	for _, work := range w.agent {
+		gone := meta.FindStatusCondition(work.Status.Conditions, protocol.ConditionMTOGone)
+		if gone != nil && gone.Status != metav1.ConditionTrue {
+			messages = append(messages, gone.Message)
+		}
+		warning := meta.FindStatusCondition(work.Status.Conditions, protocol.ConditionMTOWarning)
+		if warning == nil {
+			continue
+		}
+		for line := range strings.SplitSeq(warning.Message, "\n") {
+			if strings.HasPrefix(line, protocol.MTOUnjudged) {
+				messages = append(messages, line)
+			}
+		}
+	}
+	slices.Sort(messages)
+	return slices.Compact(messages)
+}

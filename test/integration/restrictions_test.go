@@ -201,7 +201,7 @@ func TestTenantsAreIsolatedFromEachOther(t *testing.T) {
 
 	e.Expect(owner.Patch(ctx, own, mergePatch(`{"spec": {"podSelector": {"matchLabels": null}}}`))).To(Succeed())
 	e.Eventually(exists(isolation)).Should(BeFalse())
-	e.Eventually(tenant.condition).WithArguments("Warning").Should(BeEmpty())
+	e.Eventually(tenant.condition).WithArguments("Warning").Should(ContainSubstring("the tenant's own pods: " + dev))
 	tenant.expectReady()
 	e.Expect(owner.triesCreating(isolation)).To(beRefusedByGuard("keeps other tenants out"))
 

@@ -94,3 +94,20 @@ func TestOnAHubThatNeverHadMTOWhatATenantOwnsIsLeftAlone(t *testing.T) {
 	e.Expect(get(e, auditors).Subjects).To(HaveLen(1))
 	e.Expect(get(e, namespaceNamed(dev)).OwnerReferences).To(HaveLen(1))
 }
+
+func TestATenantIsNotReadyWhileAnUnjudgedBindingKeepsAFormerMember(t *testing.T) {
+	e := start(t)
+	e.configure(`takeOverMTO: true`)
+	tenant, _ := e.stagedTenant("")
+	dev := tenant.ns("dev")
+	editors := e.bindIn("editors", "", "edit", `{kind: User, name: `+anEditor+`}`)
+	e.bindIn("other-role", "", "system:basic-user", `{kind: User, name: auditor}`)
+	tenant.edit(`placementRefs: null`).expectReady()
+
+	tenant.edit(`editors: null`).expectFault("MTOObjectsRemain", dev+"/editors", "mto-tenant="+e.name, "mto-tenant=None")
+	e.Expect(get(e, editors).Subjects).To(HaveLen(1))
+
+	e.patchFields(editors, `metadata: {labels: {fleetward.io/mto-tenant: %s}}`, e.name)
+	tenant.expectReady()
+	e.expectRole(anEditor, noRole, dev)
+}

@@ -35,7 +35,7 @@ spec:
 	e.Eventually(tenant.warning).Should(saying("True", "apply beside the tenant's: NetworkPolicy "+dev+"/"+theirs.Name))
 
 	e.configure(`takeOverMTO: true`)
-	tenant.expectFault("MTOObjectsRemain", theirs.Name, "disableIntraTenantNetworking")
+	tenant.expectFault("MTOObjectsRemain", theirs.Name, "disableIntraTenantNetworking", "closes any traffic")
 
 	e.agent.intercept(refusing(writesTo(ours.Name)))
 	e.configure(`takeOverMTO: true, tenantPolicies: {network: {disableIntraTenantNetworking: true}}`)

@@ -130,6 +130,8 @@ subjects: [{kind: User, name: %[2]s}]
 	e.Expect(exists(limits)()).To(BeTrue())
 
 	e.applyPodQuota("late-"+e.name, "10")
+	tenant.expectFault("MTOObjectsRemain", dev+"/auditors", "gives auditor access")
+	e.patch(auditors, `{"metadata": {"labels": {"fleetward.io/mto-tenant": "None"}}}`)
 	tenant.expectReady()
 	for _, replaced := range []client.Object{editors, quota, limits, owners} {
 		e.Expect(exists(replaced)()).To(BeFalse(), "%T", replaced)
@@ -142,7 +144,6 @@ subjects: [{kind: User, name: %[2]s}]
 
 	t.Log("An admin settles what has no evidence.")
 	unowned := e.bindIn("unowned", "labels: {fleetward.io/mto-tenant: "+e.name+"}", "view", `{kind: User, name: `+aViewer+`}`)
-	e.patch(auditors, `{"metadata": {"labels": {"fleetward.io/mto-tenant": "None"}}}`)
 	e.Eventually(exists(unowned)).Should(BeFalse())
 	e.Eventually(tenant.warning).Should(beOnlyOfTheHub)
 

@@ -72,6 +72,8 @@ type evidence struct {
 	hasMTOsOwner, fromTemplate bool
 	// hasOwnerOfMTOAlone is set for an owner of a kind that a hub does not have.
 	hasOwnerOfMTOAlone bool
+	// hasOtherOwner is set for an owner that is of none of MTO's kinds.
+	hasOtherOwner bool
 	// created is a Unix time.
 	created int64
 	// group is the Group itself, or the first generated Group that a binding names.
@@ -79,7 +81,10 @@ type evidence struct {
 	// bindsAsMTODoes is set for a binding of that Group, and of nothing but groups, to its class's default role.
 	bindsAsMTODoes bool
 	// people is a digest of the users and groups that a binding, Group or AppProject has, or "" if there are none.
-	people     string
+	people string
+	// role is a binding's, and holders has the kind and name of each of its people. That is JSON, so that evidence can be compared.
+	role       protocol.Key
+	holders    string
 	isDeleting bool
 }
 
@@ -139,6 +144,7 @@ func (e *evidence) readMetadata(object metav1.Object) {
 	e.isDeleting, e.created = object.GetDeletionTimestamp() != nil, object.GetCreationTimestamp().Unix()
 	for _, owner := range object.GetOwnerReferences() {
 		if !isMTOsOwner(owner) {
+			e.hasOtherOwner = true
 			continue
 		}
 		e.hasMTOsOwner = true
@@ -177,9 +183,9 @@ func (e *evidence) readSubjects(binding *unstructured.Unstructured) {
 			e.group = parseGroup(name)
 		}
 	}
-	e.people = digestOf(people)
+	e.people, e.holders, e.role = digestOf(people), text.JSON(people), protocol.BoundRole(binding)
 	defaultRole := protocol.RBACKey(protocol.KindClusterRole, "", mtoClasses[e.group.class])
-	e.bindsAsMTODoes = e.key.Namespace != "" && e.group.name != "" && onlyGroups && protocol.BoundRole(binding) == defaultRole
+	e.bindsAsMTODoes = e.key.Namespace != "" && e.group.name != "" && onlyGroups && e.role == defaultRole
 }
 
 func digestOf(names []string) string {

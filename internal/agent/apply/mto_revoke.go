@@ -169,7 +169,7 @@ func (s *sourceSync) narrowedMTOProject(project *unstructured.Unstructured) (fie
 }
 
 func (s *sourceSync) narrowedMTOSubjects(binding *unstructured.Unstructured) (kept []any, dropped []string) {
-	mayHold := s.holdersOf(binding)
+	mayHold := s.holdersOf(protocol.BoundRole(binding), binding.GetNamespace())
 	for _, subject := range mapsIn(binding.Object["subjects"]) {
 		kind, name := subjectOf(subject)
 		if !isPeople(kind, name) || mayHold(kind, name) {
@@ -182,8 +182,7 @@ func (s *sourceSync) narrowedMTOSubjects(binding *unstructured.Unstructured) (ke
 }
 
 // holdersOf returns a function that says whether the spec gives a User or Group what one of MTO's bindings does.
-func (s *sourceSync) holdersOf(binding *unstructured.Unstructured) func(kind, name string) bool {
-	role, namespace := protocol.BoundRole(binding), binding.GetNamespace()
+func (s *sourceSync) holdersOf(role protocol.Key, namespace string) func(kind, name string) bool {
 	// A class may have a role in only some namespaces, and the tenant's own bindings say whether this is one.
 	own, boundHere := s.membersBindingsIn(namespace), map[[2]string]bool{}
 	for _, m := range own {

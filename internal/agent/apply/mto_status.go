@@ -55,7 +55,7 @@ func (s *sourceSync) noteUntouched(object mtoObject) {
 	switch {
 	case object.maker == possiblyMTO:
 		if object.Namespace == "" || s.desired[protocol.NamespaceKey(object.Namespace)] != nil {
-			s.mto.unclear = append(s.mto.unclear, object.key.String())
+			s.noteUnjudged(object)
 		}
 	case !object.listsPeople():
 		s.mto.limits = append(s.mto.limits, object.key.String())
@@ -133,7 +133,7 @@ func (s *sourceSync) mtoWarnings() (warnings []string) {
 	warn(r.groups, "these Groups of Multi Tenant Operator lose members and gain none; delete them once nothing of yours refers to them")
 	// Where MTO has never been, other people's bindings and limits are none of our business.
 	if r.isOn() || len(r.stuck)+len(r.limits)+len(r.tied) > 0 || s.isMTOInstalled() {
-		warn(r.unclear, fmt.Sprintf("these are left alone, since nothing shows who made them; label each %[1]s=%[2]s "+
+		warn(r.unclear, fmt.Sprintf(protocol.MTOUnjudged+"; label each %[1]s=%[2]s "+
 			"if Multi Tenant Operator did, and otherwise %[1]s=%[3]s", protocol.MTOTenantLabel, s.tenant, protocol.NotMTOs))
 	}
 	if r.isOn() && r.search.ProjectNamespace == "" && s.isMTOInstalled() && s.hasArgoCD() {

@@ -228,7 +228,8 @@ func (s *sourceSync) awaitedIsolation(namespace string) string {
 	own := networkPolicyResource.keyOf(&metav1.ObjectMeta{Namespace: namespace, Name: protocol.IsolationPolicy})
 	if s.hasNamespace(namespace) && s.desired[own] == nil {
 		return "it stays until " + protocol.IsolationPolicy + " is there, which takes disableIntraTenantNetworking in the IntegrationConfig " +
-			"and no other ingress policy for all pods; otherwise delete it"
+			"and no other ingress policy for all pods; otherwise delete it, which closes any traffic that only it lets in, " +
+			"also between the tenant's own pods, so allow that in another policy first"
 	}
 	return s.awaitedIn(namespace, "isolation policy", func(m *manifest) bool { return m.key == own })
 }

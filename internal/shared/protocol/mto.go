@@ -30,6 +30,9 @@ const (
 // ReasonMTOObjectsRemain is the reason of both conditions when they name objects.
 const ReasonMTOObjectsRemain = "MTOObjectsRemain"
 
+// MTOUnjudged begins the warning that names the objects which may or may not be MTO's.
+const MTOUnjudged = "these are left alone, since nothing shows who made them"
+
 // MTOTakeOver tells the agent to adopt or replace what MTO has made for a tenant.
 type MTOTakeOver struct {
 	// Rendered means that the works have what replaces MTO's objects. Without it, those only lose former members.

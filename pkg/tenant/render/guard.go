@@ -115,7 +115,8 @@ func (g *guard) objects() []work.Object {
 		// The roles wait for the quota's webhook too. Without it, each new namespace would get the tenant's whole quota.
 		roles[i].Needs = []work.Key{binding.Key(), webhooks[0].Key()}
 	}
-	return slices.Concat(onObjects, own, []work.Object{shared, binding}, roles, webhooks, g.restrictionObjects(), g.takeOverObjects())
+	return slices.Concat(onObjects, own, []work.Object{shared, binding}, roles, webhooks,
+		g.restrictionObjects(), g.warningObjects(), g.takeOverObjects())
 }
 
 func clusterRole(name string, rules ...rbacv1.PolicyRule) work.Object {

@@ -46,7 +46,8 @@ func compileForNamespaces(t *testing.T, g *guard) policies {
 	}
 	var all policies
 	for _, object := range objects {
-		if key := object.Key(); key.Kind != policyKind || !strings.HasPrefix(key.Name, protocol.NamespacePolicy) {
+		key := object.Key()
+		if key.Kind != policyKind || !strings.HasPrefix(key.Name, protocol.NamespacePolicy) || key.Name == maxWarningPolicy {
 			continue
 		}
 		var policy registrationv1.ValidatingAdmissionPolicy

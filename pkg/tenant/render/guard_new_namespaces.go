@@ -107,7 +107,8 @@ func (g *guard) newNamespacesRules(entries map[string][]string, enforces string)
 	refuse(strconv.Quote(needsPrefix)+` in variables.entry && !variables.name.startsWith(variables.tenant + "-")`,
 		`": the namespaces of tenant " + variables.tenant + " must begin with " + variables.tenant + "-"`)
 	refuse(`variables.count != ""`,
-		`": tenant " + variables.tenant + " may have " + variables.max + " namespaces on this cluster, and has " + variables.count`)
+		`": tenant " + variables.tenant + " may have " + variables.max + " namespaces on this cluster, and has " + variables.count + `+
+			`(variables.count == variables.max ? "" : "; `+pastMaxAdvice+`")`)
 	refuse(strconv.Quote(isUnknown)+" in variables.entry",
 		`": the hub cannot read the namespacePolicy of tenant " + variables.tenant + " just now"`)
 	return p

@@ -105,7 +105,8 @@ func (g *guard) isolationRules() *policyBuilder {
 	p.matchProbe(onIsolation)
 	p.onlyIf("isolation", fmt.Sprintf(
 		`request.resource.resource == "namespaces" || (object != null ? object : oldObject).metadata.name == %q`, protocol.IsolationPolicy))
-	p.guardObject("true", `": it keeps other tenants out of tenant " + variables.tenant + "; add a policy of your own instead"`)
+	p.guardObject("true", `": it keeps other tenants out of tenant " + variables.tenant + `+
+		`"; to let more in, add a policy for some pods, since one for all pods takes its place and must let in your own pods too"`)
 	return p
 }
 

@@ -169,8 +169,10 @@ var (
 		`!(($value == "" || $value.startsWith("*")) && `+refusesWildcards+`)`,
 		fmt.Sprintf(`(%[1]s || $value != "" && %[2]s != "" && $value.matches(%[3]q + %[2]s + %[4]q))`,
 			isListed, hostPattern, patternStart, patternEnd))
+	// Quoting keeps a pattern on one line. It also doubles the backslashes, which is undone.
 	mayUseHosts = fmt.Sprintf(`"its listed hosts are " + variables.shownList +
-		(%[1]s != "" ? ", and it may use those that match " + strings.quote(%[1]s) : "") + (%[2]s ? ", but no wildcard" : "")`,
+		(%[1]s != "" ? ", and it may use those that match " + strings.quote(%[1]s).replace("\\\\", "\\") : "") +
+		(%[2]s ? ", but no wildcard" : "")`,
 		hostPattern, refusesWildcards)
 )
 

@@ -264,7 +264,7 @@ func TestHosts(t *testing.T) {
 		}
 	}
 	g.Expect(noWildcards.refusal("routes", "spec: {host: ab}")).To(HaveSuffix(`tenant atlas may not use the host "ab"; its listed hosts are ` +
-		`"", "*.shop.example", "shop.example", and it may use those that match "a|[a-z*]+\\.atlas\\.example", but no wildcard`))
+		`"", "*.shop.example", "shop.example", and it may use those that match "a|[a-z*]+\.atlas\.example", but no wildcard`))
 
 	matchesAll := r.under(`hostValidationConfig: {allowedRegex: ".*"}`, "")
 	for _, catchAll := range [][3]string{
@@ -413,7 +413,7 @@ func TestNamespacePolicy(t *testing.T) {
 
 	limited.NamespaceCounts = map[string]int{"atlas": 4}
 	full := compileForNamespaces(t, limited)
-	g.Expect(full.creating(atlasOwner, atlasNamespace("atlas-shop"))).To(ContainSubstring("tenant atlas may have 3 namespaces on this cluster, and has 4"))
+	g.Expect(full.creating(atlasOwner, atlasNamespace("atlas-shop"))).To(ContainSubstring("tenant atlas may have 3 namespaces on this cluster, and has 4; one past that"))
 	g.Expect(full.creating(caller{name: "admin", verbs: []string{"bypass"}}, atlasNamespace("shop"))).To(BeEmpty())
 
 	another := atlas(t, "", "")

@@ -185,7 +185,12 @@ func (h allowedHosts) matching(noun string) string {
 	if h.pattern == "" {
 		return ""
 	}
-	return fmt.Sprintf("%s that match %q", noun, h.pattern)
+	return fmt.Sprintf("%s that match %s", noun, h.quotedPattern())
+}
+
+// quotedPattern keeps the pattern's backslashes single, as in a refusal.
+func (h allowedHosts) quotedPattern() string {
+	return strings.ReplaceAll(strconv.Quote(h.pattern), `\\`, `\`)
 }
 
 func (c *comparison) compareHosts() {
@@ -229,7 +234,7 @@ func (c *comparison) comparePatterns(field string, before, after allowedHosts) {
 	if before.pattern != "" {
 		what := before.matching("unlisted hosts")
 		if after.pattern != "" {
-			what += fmt.Sprintf(" and not %q", after.pattern)
+			what += " and not " + after.quotedPattern()
 		}
 		c.add(field, NewlyRefused, what)
 	}

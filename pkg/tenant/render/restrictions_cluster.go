@@ -34,6 +34,7 @@ func (cluster *ClusterInput) restrictionsReport() *fleetwardv1alpha1.Restriction
 func (r *renderer) finishRestrictions() {
 	withholds := r.checkRestrictions()
 	r.warnOfWidened()
+	r.warnOfClosed()
 	awaited := r.restrictions.annotations[protocol.AwaitsAnnotation]
 	for i := range r.out.Objects {
 		object := &r.out.Objects[i]

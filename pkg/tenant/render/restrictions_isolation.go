@@ -9,6 +9,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
@@ -105,6 +106,25 @@ func (r *renderer) warnOfWidened() {
 	r.out.Warnings = append(r.out.Warnings, "the NetworkPolicy "+protocol.IsolationPolicy+" also lets the tenant's namespaces, "+
 		"and those of no tenant, reach the pods of these narrower policies: "+strings.Join(names, ", ")+
 		"; it is left out of a namespace that has an ingress policy for all pods")
+}
+
+// warnOfClosed names the namespaces in which a policy that was made on the cluster has taken the isolation policy's place.
+func (r *renderer) warnOfClosed() {
+	report := r.cluster.isolationReport()
+	if !r.isIsolated() || report == nil {
+		return
+	}
+	closed := sets.New(report.Closed...)
+	var names []string
+	for _, ns := range r.out.namespaces {
+		if closed.Has(ns.name) {
+			names = append(names, ns.name)
+		}
+	}
+	if len(names) > 0 {
+		r.out.Warnf("the NetworkPolicy %s is left out of these namespaces, whose own ingress policies for all pods decide alone "+
+			"who gets in, also from the tenant's own pods: %s", protocol.IsolationPolicy, text.List(names, ", ", 5))
+	}
 }
 
 // predictIsolation returns the report as a current agent will give it once it is asked, if it finds no NetworkPolicy.

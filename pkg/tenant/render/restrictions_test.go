@@ -149,6 +149,7 @@ func TestIsolationIsLeftOutWhereItWouldOpenANamespace(t *testing.T) {
 		{"namespaceSelector": {"matchExpressions": [{"key": "stakater.com/tenant", "operator": "DoesNotExist"}]}}]}]`))
 	g.Expect(waitingFor(isolated, isolationKey("atlas-dev"))).To(ConsistOf("RoleBinding"))
 	g.Expect(pathsOf(render("", "isolation: {closed: [atlas-dev]}"), "NetworkPolicy")).To(BeEmpty())
+	g.Expect(render("", "isolation: {closed: [atlas-dev, released]}").Warnings).To(ConsistOf(HaveSuffix("own pods: atlas-dev")))
 
 	closedByTemplate := render("podSelector: {}", "isolation: {}")
 	g.Expect(pathsOf(closedByTemplate, "NetworkPolicy")).To(ConsistOf(theirs))
