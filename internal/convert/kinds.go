@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/internal/fleet"
 )
 
@@ -92,10 +93,18 @@ func roleOf(gvk schema.GroupVersionKind) role {
 		return known
 	case IsOperatorGroup(gvk.Group):
 		return roleUnserved
-	case gvk.Kind == fleet.KindPermission, strings.HasSuffix(gvk.Group, "open-cluster-management.io") && fleet.ChoosesClusters(gvk.Kind):
+	case isHubsOwn(gvk):
 		return roleHubsOwn
 	}
 	return roleStranger
+}
+
+// isHubsOwn reports whether a type is one that people write for the hub, and that MTO does not have.
+func isHubsOwn(gvk schema.GroupVersionKind) bool {
+	if gvk.Group == fleetwardv1alpha1.GroupVersion.Group {
+		return slices.Contains([]string{fleet.KindFleetPermission, fleet.KindPolicy, fleet.KindRequest}, gvk.Kind)
+	}
+	return gvk.Kind == fleet.KindPermission || strings.HasSuffix(gvk.Group, "open-cluster-management.io") && fleet.ChoosesClusters(gvk.Kind)
 }
 
 func isNamespaced(gvk schema.GroupVersionKind) bool {
