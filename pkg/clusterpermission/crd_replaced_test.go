@@ -47,7 +47,7 @@ func TestUnderAReplacedCRDAStatusAndItsEventsAreWrittenOnce(t *testing.T) {
 
 	for range 3 {
 		f.permission.Status = server.stored
-		g.Expect(r.report(t.Context(), f.permission, standing{}, f.rendered, f.result)).Error().NotTo(HaveOccurred())
+		g.Expect(r.report(t.Context(), f.permission, timing{}, f.rendered, f.result)).Error().NotTo(HaveOccurred())
 	}
 	g.Expect(server.writes).To(Equal(1))
 	g.Expect(events.Events).To(Receive(ContainSubstring("InvalidEntry")))

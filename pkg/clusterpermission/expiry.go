@@ -18,32 +18,32 @@ import (
 // The hub delivers a permission from its start, and withdraws it at its end, by its own clock. The agent does the same
 // by the cluster's, so the grant is in force only while both agree. status_period.go has what the status then says.
 
-// standing is a permission's WithinPeriod condition. A reconcile reads the clock for it once, so that its delivery and
+// timing is a permission's WithinPeriod condition. A reconcile reads the clock for it once, so that its delivery and
 // its status agree. It is empty for a permission that is not limited in time.
-type standing metav1.Condition
+type timing metav1.Condition
 
-func standingOf(permission *rbacv1alpha1.ClusterPermission, now time.Time) standing {
+func timingOf(permission *rbacv1alpha1.ClusterPermission, now time.Time) timing {
 	if condition := validity.Condition(permission.Status.Conditions, permission, now); condition != nil {
-		return standing(*condition)
+		return timing(*condition)
 	}
-	return standing{}
+	return timing{}
 }
 
-func (s standing) hasEnded() bool { return s.Reason == validity.ReasonEnded }
+func (s timing) hasEnded() bool { return s.Reason == validity.ReasonEnded }
 
-func (s standing) isYetToStart() bool { return s.Reason == validity.ReasonNotYetValid }
+func (s timing) isYetToStart() bool { return s.Reason == validity.ReasonNotYetValid }
 
 // isStoredIn reports whether a permission's status says the same.
-func (s standing) isStoredIn(permission *rbacv1alpha1.ClusterPermission) bool {
+func (s timing) isStoredIn(permission *rbacv1alpha1.ClusterPermission) bool {
 	stored := meta.FindStatusCondition(permission.Status.Conditions, validity.ConditionType)
 	if stored == nil {
-		return s == standing{}
+		return s == timing{}
 	}
 	return stored.Reason == s.Reason && stored.Message == s.Message
 }
 
-// watchClock returns where a permission stands, and has it reconciled again when that changes.
-func (r *reconciler) watchClock(permission *rbacv1alpha1.ClusterPermission) standing {
+// watchClock returns a permission's timing, and has it reconciled again when that changes.
+func (r *reconciler) watchClock(permission *rbacv1alpha1.ClusterPermission) timing {
 	now := r.clock.Now()
 	period, _ := validity.Of(permission)
 	next, level := period.NextNews(permission.CreationTimestamp.Time, now), priority.Change
@@ -51,7 +51,7 @@ func (r *reconciler) watchClock(permission *rbacv1alpha1.ClusterPermission) stan
 		level = priority.Revocation
 	}
 	r.alarms.Set(client.ObjectKeyFromObject(permission), next, level)
-	return standingOf(permission, now)
+	return timingOf(permission, now)
 }
 
 // priorityOf is the function of that name, with a permission's times taken into account.
@@ -63,7 +63,7 @@ func (r *reconciler) priorityOf(older, newer client.Object) int {
 func priorityOfPeriod(before, after *rbacv1alpha1.ClusterPermission, now time.Time) int {
 	was, _ := validity.Of(before)
 	is, mistakes := validity.Of(after)
-	current := standingOf(after, now)
+	current := timingOf(after, now)
 	isNew := len(after.Status.Conditions) == 0
 	switch {
 	case !is.Covers(was):
@@ -77,7 +77,7 @@ func priorityOfPeriod(before, after *rbacv1alpha1.ClusterPermission, now time.Ti
 }
 
 // expire takes everything of a permission that has ended off the cluster. The permission stays as a record.
-func (r *reconciler) expire(ctx context.Context, permission *rbacv1alpha1.ClusterPermission, within standing) (time.Duration, error) {
+func (r *reconciler) expire(ctx context.Context, permission *rbacv1alpha1.ClusterPermission, within timing) (time.Duration, error) {
 	lastApplier := lastApplierOf(permission)
 	// Nothing is rendered, so nothing that the spec refers to can hold the removal up.
 	input, err := r.gather(ctx, &rbacv1alpha1.ClusterPermission{ObjectMeta: permission.ObjectMeta})

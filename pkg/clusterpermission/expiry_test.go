@@ -68,7 +68,7 @@ func TestReadyOutsideThePeriod(t *testing.T) {
 			g := NewWithT(t)
 			permission := parseInput(t, twoBindings).Permission
 			c.period.Annotate(permission)
-			within := standingOf(permission, noon)
+			within := timingOf(permission, noon)
 			permission.Status.Conditions = []metav1.Condition{{Type: "Ready", Reason: c.before}, metav1.Condition(within)}
 			in := statusInput{permission: permission, within: within, rendered: Rendered{Period: c.period}, result: &c.result}
 			// ACM's CRD stores no more than this.
@@ -85,7 +85,7 @@ func TestAnEarlierEndIsARevocation(t *testing.T) {
 	g := NewWithT(t)
 	reported := func(end time.Time) *rbacv1alpha1.ClusterPermission {
 		permission := endingAt(t, end).Permission
-		permission.Status = statusInput{permission: permission, within: standingOf(permission, noon), result: &work.Result{}}.status()
+		permission.Status = statusInput{permission: permission, within: timingOf(permission, noon), result: &work.Result{}}.status()
 		return permission
 	}
 	edit := func(from, to time.Time) int {
@@ -109,7 +109,7 @@ func TestTheEndIsAnnouncedOnce(t *testing.T) {
 	permission := endingAt(t, noon).Permission
 	store := func(now time.Time) {
 		before := permission.Status.Conditions
-		permission.Status.Conditions = []metav1.Condition{metav1.Condition(standingOf(permission, now))}
+		permission.Status.Conditions = []metav1.Condition{metav1.Condition(timingOf(permission, now))}
 		r.announceEnd(permission, before)
 	}
 	for _, left := range []time.Duration{2 * time.Hour, time.Hour, time.Minute, 0} {

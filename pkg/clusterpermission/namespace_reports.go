@@ -24,7 +24,7 @@ import (
 )
 
 // The hub asks about a permission's selectors in a NamespaceReport. It does so after the delivery, so that no
-// revocation waits for the question or for the answer. awaitFirstAnswer has the one exception.
+// revocation waits for the question or for the answer. first_answer.go has the one exception.
 
 const (
 	// firstListLimit lets a hub that has just started keep its statuses as they are. Past it, selectors count as unanswered.
@@ -165,34 +165,6 @@ func (r *reconciler) askForNamespaces(ctx context.Context, name types.Namespaced
 	}
 	noteUnanswered(result, rendered.Unanswered, r.reports.of(name), r.clock.Now())
 	return err
-}
-
-// awaitFirstAnswer returns what there is to report if a delivery has to wait for the agent's first answer, and else nil.
-//
-// A hub that has lost a permission's works, as in a restore, cannot tell what the selectors have given, and a new work
-// without that would revoke it. The wait delays no revocation for longer than an agent takes to answer. It ends if the
-// question cannot be asked, or if an agent that is alive does not answer.
-func (r *reconciler) awaitFirstAnswer(ctx context.Context, name types.NamespacedName, rendered Rendered) *work.Result {
-	if len(rendered.Unanswered) == 0 {
-		return nil
-	}
-	presence, err := r.deliverer.PresenceOf(ctx, name.Namespace, kind, name.Name)
-	if err != nil || !presence.Open || presence.Live || presence.OnKlusterlet {
-		return nil
-	}
-	// If a race is lost, the report that won it wakes the permission.
-	if background.IsRefusal(r.reports.ask(ctx, name, rendered.Selectors)) {
-		return nil
-	}
-	result := &work.Result{Applier: work.Agent, Stale: presence.Stale}
-	for _, object := range rendered.Objects {
-		result.Objects = append(result.Objects, work.ObjectStatus{Key: object.Key(), ReadOnly: object.ReadOnly, State: work.Pending})
-	}
-	noteUnanswered(result, rendered.Unanswered, r.reports.of(name), r.clock.Now())
-	if len(result.Failures) > 0 {
-		return nil
-	}
-	return result
 }
 
 // wasAnswered reports whether an agent has answered a report, which may be nil, at any generation.

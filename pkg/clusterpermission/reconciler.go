@@ -93,7 +93,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 // grant brings the cluster in line with the spec, and returns how soon to look again. That includes revoking whatever
 // an edit has taken out.
-func (r *reconciler) grant(ctx context.Context, permission *rbacv1alpha1.ClusterPermission, within standing) (time.Duration, error) {
+func (r *reconciler) grant(ctx context.Context, permission *rbacv1alpha1.ClusterPermission, within timing) (time.Duration, error) {
 	lastApplier := lastApplierOf(permission)
 	metadataErr := r.ensureFinalizerAndApplier(ctx, permission, lastApplier)
 	// Nothing is granted without the finalizer. If only the annotation could not be written, a revocation must still land.
@@ -114,7 +114,7 @@ func (r *reconciler) grant(ctx context.Context, permission *rbacv1alpha1.Cluster
 	}
 	var waiting *work.Result
 	if !hadAnswer && !within.isYetToStart() {
-		waiting = r.awaitFirstAnswer(ctx, name, rendered)
+		waiting = r.awaitFirstAnswer(ctx, permission, rendered)
 	}
 	if waiting != nil {
 		requeueAfter, reportErr := r.report(ctx, permission, within, rendered, waiting)
@@ -132,7 +132,7 @@ func (r *reconciler) grant(ctx context.Context, permission *rbacv1alpha1.Cluster
 }
 
 // revoke takes everything of a deleted permission off the cluster, and lets the permission go once the cluster has confirmed that.
-func (r *reconciler) revoke(ctx context.Context, permission *rbacv1alpha1.ClusterPermission, within standing) (time.Duration, error) {
+func (r *reconciler) revoke(ctx context.Context, permission *rbacv1alpha1.ClusterPermission, within timing) (time.Duration, error) {
 	input, err := r.gather(ctx, permission)
 	if err != nil {
 		return 0, err

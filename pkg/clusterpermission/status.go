@@ -24,7 +24,7 @@ const (
 // statusInput is all that a permission's status depends on. Working that out needs no client and no clock.
 type statusInput struct {
 	permission *rbacv1alpha1.ClusterPermission
-	within     standing
+	within     timing
 	rendered   Rendered
 	result     *work.Result
 	now        metav1.Time
@@ -37,7 +37,7 @@ func (in statusInput) status() rbacv1alpha1.ClusterPermissionStatus {
 		current = append(current, in.specConditions()...)
 		in.list(&status)
 	}
-	if in.within != (standing{}) {
+	if in.within != (timing{}) {
 		current = append(current, metav1.Condition(in.within))
 	}
 	status.Conditions = conditions.Stamp(in.permission.Status.Conditions, in.permission.Generation, in.now, current...)

@@ -19,7 +19,7 @@ import (
 
 // report writes the status that follows from a delivery, and returns how soon to look again.
 func (r *reconciler) report(
-	ctx context.Context, permission *rbacv1alpha1.ClusterPermission, within standing, rendered Rendered, result *work.Result,
+	ctx context.Context, permission *rbacv1alpha1.ClusterPermission, within timing, rendered Rendered, result *work.Result,
 ) (time.Duration, error) {
 	source.AnnounceUnconfirmed(r.events, permission, result)
 	if r.crd.isReplaced.Load() {
