@@ -108,8 +108,8 @@ func (a *app) awaitGrant(command *cobra.Command, hub fleet.Hub, request *fleet.R
 	said := ""
 	request = a.await(command.Context(), hub, request, func(current *fleet.Request) bool {
 		isDone := current.IsInForce() || current.Outcome != nil
-		if !isDone && current.Standing() != said {
-			said = current.Standing()
+		if !isDone && current.Summary() != said {
+			said = current.Summary()
 			a.errOut.Linef("Waiting for %s: %s", current.Ref(), said)
 		}
 		return isDone
@@ -126,7 +126,7 @@ func (a *app) awaitGrant(command *cobra.Command, hub fleet.Hub, request *fleet.R
 }
 
 func refusal(request *fleet.Request) error {
-	return fmt.Errorf("the hub has refused %s: %s", request.Ref(), request.Standing())
+	return fmt.Errorf("the hub has refused %s: %s", request.Ref(), request.Summary())
 }
 
 // unlimited is a timeout that nobody will see pass.

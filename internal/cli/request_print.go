@@ -19,10 +19,23 @@ import (
 // reasonBytesListed keeps a request to one line of a list.
 const reasonBytesListed = 60
 
-var runOfSpaces = regexp.MustCompile(` {2,}`)
+var (
+	// runOfBlanks also matches the letters and symbols that a terminal draws as a space, and marks that take no room between them.
+	runOfBlanks = regexp.MustCompile(`([\p{Zs}\x{115F}\x{1160}\x{2800}\x{3164}\x{FFA0}\x{1D159}]\p{M}*){2,}`)
+	// plainName matches words of visible ASCII, with one space between them and no quotes.
+	plainName = regexp.MustCompile(`^[!#-~]+( [!#-~]+)*$`)
+)
 
-// unpadded cuts each run of spaces to one. With those, a user's text could wrap to look like a line of the plugin's.
-func unpadded(value string) string { return runOfSpaces.ReplaceAllString(value, " ") }
+// unpadded cuts each run of blanks to one space. With those, a user's text could wrap to look like a line of the plugin's.
+func unpadded(value string) string { return runOfBlanks.ReplaceAllString(value, " ") }
+
+// unmistakable spells out a name that could pass for another, such as one with a Cyrillic letter or a space at its end.
+func unmistakable(name string) string {
+	if plainName.MatchString(name) {
+		return name
+	}
+	return strings.ReplaceAll(strconv.QuoteToASCII(name), " ", `\x20`)
+}
 
 func (a *app) printRequest(request *fleet.Request) {
 	if !a.printData(request) {
@@ -41,10 +54,10 @@ func describeRequest(out *display.Writer, request *fleet.Request) {
 	for _, decision := range request.Decisions {
 		line("Decision", "%s", describeDecision(decision, request.Grant))
 	}
-	line("User", "%s", request.User)
+	line("User", "%s", unmistakable(request.User))
 	grant := request.Grant
 	if grant != nil {
-		line("Role", "ClusterRole/%s", grant.ClusterRole)
+		line("Role", "ClusterRole/%s", unmistakable(grant.ClusterRole))
 		line("Namespaces", "%s", namespacesOf(grant))
 		line("Clusters", "%s", strings.Join(grant.Clusters, ", "))
 	}
@@ -53,11 +66,11 @@ func describeRequest(out *display.Writer, request *fleet.Request) {
 		line("Approvals", "%s", approvalsOf(request))
 		line("Grant", "%s", grant.ID)
 	}
-	line("State", "%s: %s", request.Phase, request.Standing())
+	line("State", "%s: %s", request.Phase, request.Summary())
 }
 
 func describeDecision(decision fleetwardv1alpha1.Decision, grant *fleetwardv1alpha1.RequestedGrant) string {
-	described := fmt.Sprintf("%s by %s", decision.Action, decision.User)
+	described := fmt.Sprintf("%s by %s", decision.Action, unmistakable(decision.User))
 	isOutdated := grant == nil || grant.ID != decision.Grant
 	if decision.Action == fleetwardv1alpha1.ActionApprove && isOutdated {
 		described += ", of an earlier grant"
@@ -98,13 +111,13 @@ func approvalsOf(request *fleet.Request) string {
 
 // printRequests lists the requests of a namespace, or with "" of all.
 func (a *app) printRequests(requests []*fleet.Request, namespace string) {
-	if len(requests) == 0 {
-		a.errOut.Linef("%s.", strings.TrimSuffix("No requests in the namespace "+namespace, " in the namespace "))
-		return
-	}
-	firstColumn := 1
+	firstColumn, where := 1, "the namespace "+namespace
 	if namespace == "" {
-		firstColumn = 0
+		firstColumn, where = 0, "any namespace"
+	}
+	if len(requests) == 0 {
+		a.errOut.Linef("No requests in %s.", where)
+		return
 	}
 	header := []string{"namespace", "name", "user", "policy", "phase", "ready", "approvals", "for", "left", "age", "reason"}
 	table := display.Table{Header: header[firstColumn:]}
@@ -113,8 +126,8 @@ func (a *app) printRequests(requests []*fleet.Request, namespace string) {
 		if r.Phase == fleetwardv1alpha1.RequestActive {
 			left = duration.HumanDuration(r.Left())
 		}
-		cells := display.Cells(r.Namespace, r.Name, r.User, unpadded(r.Policy), string(r.Phase), string(r.State.Ready), approvalsOf(r),
-			fleet.FormatDuration(r.Duration.Duration), left, duration.HumanDuration(time.Since(r.CreatedAt.Time)),
+		cells := display.Cells(r.Namespace, r.Name, unmistakable(r.User), unpadded(r.Policy), string(r.Phase), string(r.State.Ready),
+			approvalsOf(r), fleet.FormatDuration(r.Duration.Duration), left, duration.HumanDuration(time.Since(r.CreatedAt.Time)),
 			strconv.Quote(text.Shorten(unpadded(r.Reason), reasonBytesListed)))
 		table.Rows = append(table.Rows, cells[firstColumn:])
 	}

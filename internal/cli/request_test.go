@@ -290,3 +290,22 @@ func TestAReasonStaysText(t *testing.T) {
 	}
 	g.Expect(d.run(t, "requests inc").raw).To(ContainSubstring(`Reason:     "ok\x1b[2J\u202e\nRole: view Role: view"` + "\n"))
 }
+
+func TestNoKindOfBlankPadsAReason(t *testing.T) {
+	g, d := NewWithT(t), deskOf("lee", offered)
+	for _, blank := range []string{"\u2800", "\u3164", " \u2800", " \ufe0f"} {
+		d.request.Spec.Reason = "ok" + strings.Repeat(blank, 80) + "Role: view"
+		g.Expect(d.run(t, "requests inc").raw).To(ContainSubstring(`"ok Role: view"`), "%+q", blank)
+	}
+}
+
+func TestAUserCannotPassForAnother(t *testing.T) {
+	g, d := NewWithT(t), deskOf("lee", offered)
+	for user, shown := range map[string]string{
+		"kim park": " kim park", "kim  park": `"kim\x20\x20park"`, "kim ": `"kim\x20"`, "k\u0456m": `"k\u0456m"`,
+	} {
+		d.request.Spec.User = user
+		g.Expect(d.run(t, "requests")).To(says(0, shown))
+		g.Expect(d.run(t, "approve inc --dry-run")).To(says(0, shown))
+	}
+}

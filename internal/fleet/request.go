@@ -130,8 +130,8 @@ func (r *Request) whyEnded() string {
 	return ""
 }
 
-// Standing says in a sentence where the request is, and claims no more than the clusters have confirmed.
-func (r *Request) Standing() string {
+// Summary says in a sentence where the request is, and claims no more than the clusters have confirmed.
+func (r *Request) Summary() string {
 	switch {
 	case r.IsFinished() && r.StartedAt == nil:
 		return r.whyEnded() + "; nothing was granted"

@@ -50,7 +50,7 @@ func (h Hub) Decider(ctx context.Context, request *Request, action fleetwardv1al
 
 func (r *Request) checkOpen() error {
 	if r.HasEnded() {
-		return fmt.Errorf("%s has already ended: %s", r.Ref(), r.Standing())
+		return fmt.Errorf("%s has already ended: %s", r.Ref(), r.Summary())
 	}
 	return nil
 }
@@ -64,13 +64,13 @@ func (r *Request) CheckDecision(decision fleetwardv1alpha1.Decision) error {
 	case r.HasEnded() || decision.Action != fleetwardv1alpha1.ActionApprove:
 		return r.checkOpen()
 	case r.Phase != fleetwardv1alpha1.RequestPending:
-		return fmt.Errorf("%s needs no more approvals: %s", r.Ref(), r.Standing())
+		return fmt.Errorf("%s needs no more approvals: %s", r.Ref(), r.Summary())
 	case r.Grant == nil:
-		return fmt.Errorf("%s cannot be approved yet: %s", r.Ref(), r.Standing())
+		return fmt.Errorf("%s cannot be approved yet: %s", r.Ref(), r.Summary())
 	case r.Grant.ID != decision.Grant:
 		return ErrGrantChanged
 	case isRepeated:
-		return fmt.Errorf("you have already approved %s: %s", r.Ref(), r.Standing())
+		return fmt.Errorf("you have already approved %s: %s", r.Ref(), r.Summary())
 	}
 	return nil
 }

@@ -122,7 +122,7 @@ func (s *Snapshot) requestStatus(ref Ref, parents map[Ref]SourceStatus) SourceSt
 	request := newRequest(s.objects[ref], s.now)
 	source := SourceStatus{Ref: ref, Readiness: request.State}
 	if request.IsFinished() {
-		source.Readiness = Readiness{metav1.ConditionFalse, string(request.Phase), request.Standing()}
+		source.Readiness = Readiness{metav1.ConditionFalse, string(request.Phase), request.Summary()}
 	}
 	parentRef := Ref{KindFleetPermission, ref.Namespace, request.fleetPermission}
 	parent, exists := parents[parentRef]

@@ -47,7 +47,7 @@ func TestTwoApproversAtOnceBothCountThroughThePlugin(t *testing.T) {
 	permission := e.permissionOf(&fleetwardv1alpha1.AccessRequest{ObjectMeta: named(e.namespace, request.Name)})
 	request, err = kim.Decide(ctx, request, fleetwardv1alpha1.Decision{User: "kim", Action: fleetwardv1alpha1.ActionRelease}, false)
 	e.Expect(err).NotTo(HaveOccurred())
-	e.Expect(await(request, (*fleet.Request).IsAnswered).Standing()).To(HavePrefix("the access is not confirmed gone"))
+	e.Expect(await(request, (*fleet.Request).IsAnswered).Summary()).To(HavePrefix("the access is not confirmed gone"))
 	e.expectEnded(permission, "released")
-	e.Expect(await(request, (*fleet.Request).IsFinished).Standing()).To(HaveSuffix("every cluster has confirmed that the access is gone"))
+	e.Expect(await(request, (*fleet.Request).IsFinished).Summary()).To(HaveSuffix("every cluster has confirmed that the access is gone"))
 }
