@@ -129,8 +129,8 @@ var growingInputs = []struct {
 		return manyDocuments(tenantOf("t#", "spec: {quota: small, namespaces: {withoutTenantPrefix: [a, b, c]}}"), n/10)
 	}},
 	{"conflicting bindings", func(n int) string {
-		bindings := binds(manyItems(entry("b#", "shop", "view", "ana"), n/10))
-		return documents(permission("east", "a", bindings), permission("east", "b", bindings))
+		bindings := func(user string) string { return binds(manyItems(entry("b#", "shop", "view", user), n/10)) }
+		return documents(permission("east", "a", bindings("ana")), permission("east", "b", bindings("ben")))
 	}},
 	{"members with slips", func(n int) string { return withNamespaces("a", 1, "owners: {users: ["+manyItems("u#*", n)+"]}") }},
 	{"unknown names", func(n int) string {

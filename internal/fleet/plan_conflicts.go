@@ -6,8 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/fleetward/fleetward/internal/shared/grants"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/pkg/work"
 )
@@ -15,11 +16,11 @@ import (
 // resolveConflicts predicts which source gets an object that several want, and blocks it for the others. Whatever
 // needs a blocked object is blocked too.
 func (p *plan) resolveConflicts(cluster string, sources []*desired) {
-	wantedBy := map[work.Key][]*desired{}
+	wantedBy := map[work.Key][]wish{}
 	for _, d := range sources {
 		for _, object := range d.objects {
 			if !object.ReadOnly && d.undeliverable == "" {
-				wantedBy[object.Key()] = append(wantedBy[object.Key()], d)
+				wantedBy[object.Key()] = append(wantedBy[object.Key()], wish{d, object.Manifest})
 			}
 		}
 	}
@@ -28,10 +29,13 @@ func (p *plan) resolveConflicts(cluster string, sources []*desired) {
 	for _, d := range sources {
 		presences[d] = presenceOf(p.works[cluster][d.source])
 	}
-	owners := map[work.Key]*desired{}
+	owners := map[work.Key]wish{}
 	for key, conflicting := range wantedBy {
 		if len(conflicting) > 1 {
-			owners[key] = slices.MinFunc(conflicting, func(a, b *desired) int { return presences[a].compare(presences[b], key) })
+			owners[key] = slices.MinFunc(conflicting, func(a, b wish) int {
+				first, second := presences[a.desired], presences[b.desired]
+				return cmp.Or(first.rank(key, a.manifest)-second.rank(key, b.manifest), first.since.Compare(second.since))
+			})
 		}
 	}
 	for _, d := range sources {
@@ -39,7 +43,9 @@ func (p *plan) resolveConflicts(cluster string, sources []*desired) {
 		// Objects come in dependency order.
 		for _, object := range d.objects {
 			key := object.Key()
-			if owner := owners[key]; owner != nil && owner != d && !object.ReadOnly {
+			owner := owners[key]
+			isAnothers := owner.desired != nil && owner.desired != d && !object.ReadOnly
+			if isAnothers && !owner.isSharedBy(key, wish{d, object.Manifest}) {
 				d.blocked[key] = "the name is held by " + owner.source.source()
 				d.faults = append(d.faults, fmt.Sprintf("on %s, %s: %s", cluster, key, d.blocked[key]))
 				continue
@@ -53,11 +59,22 @@ func (p *plan) resolveConflicts(cluster string, sources []*desired) {
 	}
 }
 
+// wish is one source's manifest for an object.
+type wish struct {
+	*desired
+	manifest *unstructured.Unstructured
+}
+
+// isSharedBy reports whether two permissions ask for the identical binding, and so both get it.
+func (w wish) isSharedBy(key work.Key, other wish) bool {
+	return w.source.Kind != KindTenant && other.source.Kind != KindTenant && grants.Identical(key, w.manifest, other.manifest)
+}
+
 // presence is what a source already has on a cluster.
 type presence struct {
 	hasWorks bool
 	since    time.Time
-	applied  sets.Set[work.Key]
+	applied  map[work.Key]*unstructured.Unstructured
 	// foreign has the objects that the cluster has refused because they are not Fleetward's, each with the cluster's
 	// message.
 	foreign map[work.Key]string
@@ -68,10 +85,11 @@ func presenceOf(works *work.SourceWorks) presence {
 	if works == nil {
 		return presence{foreign: map[work.Key]string{}}
 	}
-	p := presence{hasWorks: true, since: works.Since(), applied: sets.New[work.Key](), foreign: map[work.Key]string{}}
+	p := presence{hasWorks: true, since: works.Since(), foreign: map[work.Key]string{}}
+	p.applied = map[work.Key]*unstructured.Unstructured{}
 	for _, object := range works.Objects() {
 		if object.State == work.Applied {
-			p.applied.Insert(object.Key)
+			p.applied[object.Key] = object.Manifest
 		}
 		if object.Reason == protocol.ReasonConflictWithLocalObject || object.Reason == protocol.ReasonNamespaceLeft {
 			p.foreign[object.Key] = object.Message
@@ -85,18 +103,17 @@ func presenceOf(works *work.SourceWorks) presence {
 	return p
 }
 
-// compare puts first the source that has applied an object, and then the one with the oldest works. The hub's rule in
-// package work cannot be used here: it ranks single works of the klusterlet, whereas a source here may use the agent,
-// or have no works yet.
-func (p presence) compare(other presence, key work.Key) int {
-	rank := func(p presence) int {
-		switch {
-		case p.applied.Has(key):
-			return 0
-		case p.hasWorks:
-			return 1
-		}
+// rank is lowest for a source that has applied a binding and wants it unchanged, and next for one that has applied the
+// object at all. Among equals, the one with the oldest works wins. The hub's rule in package work cannot be used here:
+// it ranks single works of the klusterlet, whereas a source here may use the agent, or have no works yet.
+func (p presence) rank(key work.Key, wanted *unstructured.Unstructured) int {
+	switch {
+	case grants.Identical(key, p.applied[key], wanted):
+		return 0
+	case p.applied[key] != nil:
+		return 1
+	case p.hasWorks:
 		return 2
 	}
-	return cmp.Or(rank(p)-rank(other), p.since.Compare(other.since))
+	return 3
 }

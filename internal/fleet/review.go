@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/fleetward/fleetward/internal/hub/chart"
+	"github.com/fleetward/fleetward/internal/shared/grants"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -53,6 +54,8 @@ type Review struct {
 	made map[Ref][]work.Key
 	// rendered has their objects, if the purpose is ToRender.
 	rendered map[Ref][]work.Object
+	// shareable has the digests of the permissions' bindings.
+	shareable map[madeKey]grants.Digest
 	// notes are the notes that matter only to a render.
 	notes []Finding
 	// named is the source that fieldOf was last asked about, and naming caches its fields.
@@ -71,6 +74,7 @@ func NewReview(documents []*Document, assumed Assumptions, purpose Purpose) (*Re
 		assumed: assumed, purpose: purpose,
 		documents: map[Ref]*Document{}, made: map[Ref][]work.Key{}, rendered: map[Ref][]work.Object{},
 		instanceWarnings: map[string]sets.Set[string]{}, usedInstances: sets.New[string](),
+		shareable: map[madeKey]grants.Digest{},
 	}
 	var usable []*Document
 	for _, document := range documents {
@@ -138,6 +142,7 @@ func (r *Review) keep(ref Ref, objects []work.Object) {
 	for _, object := range objects {
 		if !object.ReadOnly {
 			r.made[ref] = append(r.made[ref], object.Key())
+			r.noteShareable(ref, object)
 		}
 	}
 	r.budget.spendOnKeys(len(r.made[ref]), len(r.reachOf(ref).at))

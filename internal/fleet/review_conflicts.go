@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/fleetward/fleetward/internal/shared/grants"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/pkg/work"
 )
@@ -73,6 +74,28 @@ func reachOfPlacements(placements []types.NamespacedName) reach {
 	}
 }
 
+// madeKey is one source's object.
+type madeKey struct {
+	source Ref
+	key    work.Key
+}
+
+// noteShareable remembers what a permission's binding gives, in less memory than the binding takes.
+func (r *Review) noteShareable(ref Ref, object work.Object) {
+	if ref.Kind == KindTenant {
+		return
+	}
+	if digest, canBeShared := grants.DigestOf(object.Key(), object.Manifest); canBeShared {
+		r.shareable[madeKey{ref, object.Key()}] = digest
+	}
+}
+
+// share reports whether two permissions ask for the identical binding.
+func (r *Review) share(first, second Ref, key work.Key) bool {
+	digest, canBeShared := r.shareable[madeKey{first, key}]
+	return canBeShared && digest == r.shareable[madeKey{second, key}]
+}
+
 // findConflicts names the objects that two sources want on one cluster.
 func (r *Review) findConflicts() {
 	type placedKey struct {
@@ -80,9 +103,10 @@ func (r *Review) findConflicts() {
 		key   work.Key
 	}
 	first := map[placedKey]Ref{}
-	firstAt := func(places []string, key work.Key) (Ref, bool) {
+	rivalAt := func(places []string, ref Ref, key work.Key) (Ref, bool) {
 		for _, place := range places {
-			if other, found := first[placedKey{place, key}]; found {
+			other, found := first[placedKey{place, key}]
+			if found && !r.share(other, ref, key) {
 				return other, true
 			}
 		}
@@ -96,10 +120,10 @@ func (r *Review) findConflicts() {
 				continue
 			}
 			severity, condition := Fault, ""
-			other, found := firstAt(where.surely, key)
+			other, found := rivalAt(where.surely, ref, key)
 			if !found {
 				severity, condition = Warning, "on a cluster that has both, "
-				other, found = firstAt(where.perhaps, key)
+				other, found = rivalAt(where.perhaps, ref, key)
 			}
 			lost[key] = found
 			if found {

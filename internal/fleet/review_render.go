@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta1"
@@ -43,9 +44,12 @@ func (r *Review) Objects(cluster string, withGuard bool) ([]*unstructured.Unstru
 	}
 	r.plan.resolveConflicts(cluster, sources)
 	var objects []work.Object
+	// A binding that permissions share is one object.
+	written := sets.New[work.Key]()
 	for _, d := range sources {
 		for _, object := range d.objects {
-			if d.blocked[object.Key()] == "" {
+			if d.blocked[object.Key()] == "" && !object.ReadOnly && !written.Has(object.Key()) {
+				written.Insert(object.Key())
 				objects = append(objects, object)
 			}
 		}

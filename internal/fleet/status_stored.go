@@ -56,13 +56,16 @@ func (s *Snapshot) storedStatus(object *unstructured.Unstructured) SourceStatus 
 }
 
 func (s *SourceStatus) addPermission(status rbacv1alpha1.ClusterPermissionStatus) {
+	// A binding whose entry is invalid repeats that fault, which is shown only once.
+	isFault := map[string]bool{}
 	for _, fault := range status.InvalidEntries {
 		s.Faults = append(s.Faults, v1beta2.InvalidEntry(fault))
+		isFault[fault.Field+": "+fault.Message] = true
 	}
 	lists := cmp.Or(status.ResourceStatus, &rbacv1alpha1.ResourceStatus{})
 	add := func(ref Ref, conditions []metav1.Condition) {
 		applied := meta.FindStatusCondition(conditions, rbacv1alpha1.ConditionTypeApplied)
-		if applied != nil && applied.Status == metav1.ConditionFalse {
+		if applied != nil && applied.Status == metav1.ConditionFalse && !isFault[applied.Message] {
 			manifest := ManifestStatus{Ref: ref, State: Failed, Message: applied.Message}
 			if applied.Reason == work.ReasonProgressing {
 				manifest.State = Pending

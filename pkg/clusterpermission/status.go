@@ -34,8 +34,9 @@ func (in statusInput) status() rbacv1alpha1.ClusterPermissionStatus {
 	status := rbacv1alpha1.ClusterPermissionStatus{ObservedGeneration: in.permission.Generation, Applier: string(in.result.Applier)}
 	current := []metav1.Condition{in.ready(), in.applied()}
 	if in.permission.DeletionTimestamp == nil {
-		current = append(current, in.specConditions()...)
 		in.list(&status)
+		listsNothing := status.ResourceStatus == nil && status.Summary.Total > 0
+		current = append(current, in.specConditions(listsNothing)...)
 	}
 	if in.within != (timing{}) {
 		current = append(current, metav1.Condition(in.within))
@@ -46,7 +47,7 @@ func (in statusInput) status() rbacv1alpha1.ClusterPermissionStatus {
 
 // specConditions returns the conditions that judge the spec, which a permission that is being deleted does without.
 // So does one that has ended.
-func (in statusInput) specConditions() []metav1.Condition {
+func (in statusInput) specConditions(listsNothing bool) []metav1.Condition {
 	if in.within.hasEnded() {
 		return nil
 	}
@@ -54,9 +55,13 @@ func (in statusInput) specConditions() []metav1.Condition {
 	// The other faults also depend on the hub's namespaces and accounts.
 	judged = append(judged, source.Stalled(in.faults(), ReasonInvalidEntry, ReasonReservedName)...)
 	if validates(in.permission) {
-		judged = append(judged,
-			in.rolesExist(rbacv1alpha1.ConditionTypeValidateRolesExist, protocol.KindRole),
-			in.rolesExist(rbacv1alpha1.ConditionTypeValidateClusterRolesExist, protocol.KindClusterRole))
+		clusterRoles := in.rolesExist(rbacv1alpha1.ConditionTypeValidateClusterRolesExist, protocol.KindClusterRole)
+		if listsNothing {
+			// With no list, this condition is all that keeps ACM's role assignments from taking every binding for applied.
+			clusterRoles.Status, clusterRoles.Reason = metav1.ConditionUnknown, reasonTooManyToList
+			clusterRoles.Message = "the status has no room for the bindings that are not applied; " + clusterRoles.Message
+		}
+		judged = append(judged, in.rolesExist(rbacv1alpha1.ConditionTypeValidateRolesExist, protocol.KindRole), clusterRoles)
 	}
 	if warnings := slices.Concat(in.missingRoles(), in.rendered.Warnings); len(warnings) > 0 {
 		judged = append(judged, warningOf(warnings))

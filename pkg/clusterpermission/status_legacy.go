@@ -3,6 +3,7 @@ package clusterpermission
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -15,6 +16,11 @@ import (
 )
 
 // These conditions keep the types and reasons of OCM's cluster-permission controller, since scripts and ACM read them.
+
+// maxMissingRolesBytes keeps the messages of both kinds of role within the room that a status leaves for conditions.
+const maxMissingRolesBytes = 16 << 10
+
+const reasonTooManyToList = "TooManyToList"
 
 func (in statusInput) applied() metav1.Condition {
 	const conditionType = rbacv1alpha1.ConditionTypeAppliedRBACManifestWork
@@ -65,10 +71,14 @@ func (in statusInput) rolesExist(conditionType, kind string) metav1.Condition {
 			unchecked = true
 		}
 	}
+	// ACM's role assignments split all that follows "not found: ", and take a role that is not named there for found.
+	named := strings.Join(missing, ", ")
 	switch {
+	case len(named) > maxMissingRolesBytes:
+		return conditions.New(conditionType, metav1.ConditionUnknown, reasonTooManyToList,
+			"the cluster lacks "+text.Count(len(missing), kind)+", which are too many to name")
 	case len(missing) > 0:
-		return conditions.New(conditionType, metav1.ConditionFalse, kind+"sNotFound",
-			"not found on the cluster: "+text.List(missing, ", ", 10))
+		return conditions.New(conditionType, metav1.ConditionFalse, kind+"sNotFound", "on the cluster, these "+kind+"s were not found: "+named)
 	case unchecked:
 		return conditions.New(conditionType, metav1.ConditionUnknown, "NotChecked", "the cluster has not reported on every "+kind)
 	}

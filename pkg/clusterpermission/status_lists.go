@@ -3,9 +3,11 @@ package clusterpermission
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 	"github.com/fleetward/fleetward/internal/shared/conditions"
@@ -16,9 +18,11 @@ import (
 
 // Bounds of the lists in a status.
 const (
-	maxListedObjects = 500
-	maxListedFaults  = 100
-	maxListBytes     = 160 << 10
+	maxListedFaults = 100
+	maxFaultsBytes  = 80 << 10
+	// maxObjectsBytes is for the entries of resourceStatus, and maxMessagesBytes for the messages among them.
+	maxObjectsBytes  = 768 << 10
+	maxMessagesBytes = 80 << 10
 	maxMessageBytes  = 700
 	// maxStoredBytes is etcd's 1.5 MiB, less room for conditions and managed fields.
 	maxStoredBytes = 1480 << 10
@@ -28,24 +32,41 @@ const reasonObjectFailed = "FailedApplyManifest"
 
 // list fills in the counts and, as far as there is room beside the spec, the lists.
 func (in statusInput) list(status *rbacv1alpha1.ClusterPermissionStatus) {
-	room := min(maxListBytes, maxStoredBytes-text.JSONSize(in.permission.Spec)-text.JSONSize(in.permission.ObjectMeta))
-	fits := func(entry any) bool {
-		room -= text.JSONSize(entry)
-		return room >= 0
-	}
-
+	room := maxStoredBytes - text.JSONSize(in.permission.Spec) - text.JSONSize(in.permission.ObjectMeta)
+	roomForFaults := min(room, maxFaultsBytes)
 	for _, fault := range in.rendered.Faults[:min(len(in.rendered.Faults), maxListedFaults)] {
 		fault.Message = text.Shorten(fault.Message, maxMessageBytes)
-		if fits(fault) {
+		roomForFaults -= text.JSONSize(fault)
+		if roomForFaults >= 0 {
 			status.InvalidEntries = append(status.InvalidEntries, fault)
 		}
 	}
 
 	objects := in.written()
+	summary := summaryOf(objects)
+	objects = append(objects, in.invalidBindings(objects)...)
 	severity := map[work.State]int{work.Failed: 0, work.Pending: 1, work.Applied: 2}
 	slices.SortStableFunc(objects, func(a, b work.ObjectStatus) int { return severity[a.State] - severity[b.State] })
 	previous := listedObjects(&in.permission.Status)
-	summary, listed := &rbacv1alpha1.Summary{Total: int32(len(objects))}, 0
+	entries := make([]listedObject, len(objects))
+	for i, object := range objects {
+		entries[i] = listedObject{kind: object.Key.Kind, isBinding: object.Key.IsBinding()}
+		entries[i].Name, entries[i].Namespace = object.Key.Name, object.Key.Namespace
+		entries[i].Conditions = conditions.Stamp(previous[object.Key], in.permission.Generation, in.now, in.objectCondition(object))
+	}
+	entries = fitObjects(entries, min(room-text.JSONSize(status.InvalidEntries), maxObjectsBytes))
+	for _, entry := range entries {
+		status.ResourceStatus = withEntry(status.ResourceStatus, entry.kind, entry.NamespacedObjectStatus)
+	}
+	if len(entries) < len(objects) || len(status.InvalidEntries) < len(in.rendered.Faults) {
+		summary.Note = fmt.Sprintf("cut to size, failures first: resourceStatus lists %d of %d objects, and invalidEntries %d of %d faults",
+			len(entries), len(objects), len(status.InvalidEntries), len(in.rendered.Faults))
+	}
+	status.Summary = summary
+}
+
+func summaryOf(objects []work.ObjectStatus) *rbacv1alpha1.Summary {
+	summary := &rbacv1alpha1.Summary{Total: int32(len(objects))}
 	for _, object := range objects {
 		switch object.State {
 		case work.Applied:
@@ -53,25 +74,45 @@ func (in statusInput) list(status *rbacv1alpha1.ClusterPermissionStatus) {
 		case work.Failed:
 			summary.Failed++
 		}
-		if listed == maxListedObjects || room < 0 {
-			continue
-		}
-		entry := rbacv1alpha1.NamespacedObjectStatus{
-			Name: object.Key.Name, Namespace: object.Key.Namespace,
-			Conditions: conditions.Stamp(previous[object.Key], in.permission.Generation, in.now, in.objectCondition(object)),
-		}
-		if fits(entry) {
-			status.ResourceStatus = withEntry(status.ResourceStatus, object.Key.Kind, entry)
-			listed++
-		}
 	}
 	summary.Progress = fmt.Sprintf("%d/%d", summary.Applied, summary.Total)
-	if listed < len(objects) || len(status.InvalidEntries) < len(in.rendered.Faults) {
-		summary.Note = fmt.Sprintf("cut to size, failures first: resourceStatus lists %d of %d objects, and invalidEntries %d of %d faults",
-			listed, len(objects), len(status.InvalidEntries), len(in.rendered.Faults))
-	}
-	status.Summary = summary
+	return summary
 }
+
+// invalidBindings returns a failure for each binding that the spec names, and that is not among the objects because its
+// entry has a fault. ACM's role assignments would take it for applied if it were not listed.
+func (in statusInput) invalidBindings(objects []work.ObjectStatus) []work.ObjectStatus {
+	if len(in.rendered.Faults) == 0 {
+		return nil
+	}
+	causes := map[string]string{}
+	for _, fault := range in.rendered.Faults {
+		entry := entryOfField.FindString(fault.Field)
+		causes[entry] = cmp.Or(causes[entry], fault.Field+": "+fault.Message)
+	}
+	listed := sets.New[work.Key]()
+	for _, object := range objects {
+		listed.Insert(object.Key)
+	}
+	var invalid []work.ObjectStatus
+	for _, entry := range bindingEntries(&in.permission.Spec) {
+		key := protocol.RBACKey(protocol.KindRoleBinding, entry.Namespace, entry.Name)
+		if entry.clusterWide {
+			key.Kind = protocol.KindClusterRoleBinding
+		}
+		// A fault of no entry, such as in the permission's period, can withhold them all.
+		cause := cmp.Or(causes[entry.path.String()], causes[""])
+		namesOneBinding := entry.Name != "" && (entry.clusterWide || entry.Namespace != "")
+		if namesOneBinding && cause != "" && !listed.Has(key) {
+			listed.Insert(key)
+			invalid = append(invalid, work.ObjectStatus{Key: key, State: work.Failed, Problem: work.Problem{Message: cause}})
+		}
+	}
+	return invalid
+}
+
+// entryOfField matches the start of a field's path, up to the spec's entry that has the field.
+var entryOfField = regexp.MustCompile(`^spec\.\w+(\[\d+\])?`)
 
 func (in statusInput) objectCondition(object work.ObjectStatus) metav1.Condition {
 	const conditionType = rbacv1alpha1.ConditionTypeApplied

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/utils/ptr"
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
@@ -87,7 +88,11 @@ func TestTheStatusOfThousandsOfBindingsFitsBesideTheSpec(t *testing.T) {
 			if faults := metavalidation.ValidateConditions(status.Conditions, nil); len(faults) > 0 {
 				t.Errorf("the API server would refuse the conditions: %v", faults)
 			}
-			listed := status.ResourceStatus.RoleBindings
+			// Failures are listed all or not at all, and so many do not fit.
+			if isListed := status.ResourceStatus != nil; isListed != (c.failing < bindings) {
+				t.Fatalf("with %d failures, resourceStatus is present: %t", c.failing, isListed)
+			}
+			listed := ptr.Deref(status.ResourceStatus, rbacv1alpha1.ResourceStatus{}).RoleBindings
 			if s := status.Summary; s.Total != bindings || int(s.Failed) != c.failing || int(s.Applied) != bindings-c.failing ||
 				!strings.Contains(s.Note, fmt.Sprintf("%d of %d", len(listed), bindings)) {
 				t.Errorf("with %d objects listed, the summary is %+v", len(listed), s)

@@ -46,6 +46,10 @@ func (r *reconciler) reportNoDelivery(ctx context.Context, permission *rbacv1alp
 	if problem.Reason != ReasonIncumbentRunning {
 		// A legacy controller that has been stopped leaves its conditions behind. Beside our Ready, they would look new.
 		status.Conditions = slices.DeleteFunc(status.Conditions, func(c metav1.Condition) bool { return c.ObservedGeneration == 0 })
+		if status.ObservedGeneration != permission.Generation {
+			// ACM's role assignments would take a new binding for applied, since the old list lacks it.
+			status.ResourceStatus = nil
+		}
 	}
 	ready := conditions.New(rbacv1alpha1.ConditionTypeReady, metav1.ConditionFalse, problem.Reason, problem.Message)
 	ready.ObservedGeneration = permission.Generation

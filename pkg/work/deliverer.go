@@ -2,10 +2,14 @@ package work
 
 import (
 	"context"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/fleetward/fleetward/internal/shared/protocol"
 )
 
 // ReasonUnconfirmed is the reason of the Event raised when the hub stops waiting for a cluster.
@@ -70,7 +74,8 @@ func (d *Deliverer) deliver(ctx context.Context, r request) (*Result, error) {
 	if awaitsPredecessor {
 		input.request = withdrawal(id, input.earlier.prunePolicy)
 	}
-	if routeFor(cluster.clusterState, len(input.agentWorks) > 0 || r.LastApplier == Agent).applier == Klusterlet {
+	applier := routeFor(cluster.clusterState, len(input.agentWorks) > 0 || r.LastApplier == Agent).applier
+	if applier == Klusterlet || len(input.klusterletWorks) > 0 {
 		tracker.naming.Lock()
 		defer tracker.naming.Unlock()
 		// The source is marked before it looks at the others' works, so that it misses no change after the look.
@@ -78,6 +83,13 @@ func (d *Deliverer) deliver(ctx context.Context, r request) (*Result, error) {
 		input.otherWriters, err = tracker.works.otherWriters(ctx, id)
 		if err != nil {
 			return nil, err
+		}
+		if applier == Agent || len(input.agentWorks) > 0 {
+			input.allAgentWorks = sync.OnceValue(func() []*workv1.ManifestWork {
+				// A removal does not wait for this. At worst, a shared binding is deleted and made again.
+				works, _ := tracker.works.list(ctx, protocol.AgentNamespace(r.Cluster), "")
+				return works
+			})
 		}
 	}
 

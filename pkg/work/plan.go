@@ -20,8 +20,10 @@ type planInput struct {
 	now     time.Time
 
 	// otherWriters returns the klusterlet's works of other sources that write an object, or have only just dropped it.
-	// It is nil on the agent's route, since the agent settles conflicts by itself.
+	// It is nil if the source has nothing with the klusterlet, since the agent settles conflicts by itself.
 	otherWriters func(Key) []*workv1.ManifestWork
+	// allAgentWorks returns the agent's works of all sources. It is nil unless the source is being handed over.
+	allAgentWorks func() []*workv1.ManifestWork
 	// stranded means that the agent is leaving, and has objects of the source for which it sees no work.
 	stranded bool
 }
@@ -46,6 +48,8 @@ type plan struct {
 	skipped map[Key]ObjectStatus
 	// missingNamespaces are those that it is to look out for.
 	missingNamespaces sets.Set[string]
+	// otherShards has the works of other sources that have been read.
+	otherShards map[otherWork]*shard
 	// inConflict is set when another source's works decide what this one may have.
 	inConflict   bool
 	requeueAfter time.Duration
@@ -80,6 +84,7 @@ func startPlan(input planInput) *plan {
 		pending:           input.earlier.clone(),
 		wanted:            map[Key]entry{},
 		skipped:           map[Key]ObjectStatus{},
+		otherShards:       map[otherWork]*shard{},
 		missingNamespaces: sets.New[string](),
 	}
 	p.klusterlet.firstName = legacyWorkName(source.Owner)

@@ -17,6 +17,7 @@ import (
 func (p *plan) planWithKlusterlet() {
 	// The entries of both appliers are decided on the works as they are, before either set is packed.
 	forAgent := p.agentEntries()
+	p.spareHandedOver(forAgent)
 	p.trackAgentRemovals(forAgent)
 	forKlusterlet := p.klusterletEntries()
 	handedOver := p.mayEndHandoverToKlusterlet() && p.endHandoverToKlusterlet(forAgent, forKlusterlet)
@@ -59,6 +60,8 @@ func (p *plan) handToAgent(object Object) (entry, bool) {
 	case report.Status == metav1.ConditionTrue:
 		p.confirmKlusterletRemoval(key)
 		return orphanThenDrop(want, shard)
+	case p.isLeftToOthers(want, have):
+		return p.remove(key)
 	case report.Reason == protocol.ReasonConflictWithSource:
 		p.confirmKlusterletRemoval(key)
 		return orphanThenDrop(have, shard)

@@ -91,7 +91,7 @@ func (p *plan) checkOnly(object Object) (entry, bool) {
 // conflictingWorks returns the klusterlet works of other sources that write an object.
 func (p *plan) conflictingWorks(key Key) []*workv1.ManifestWork {
 	return slices.DeleteFunc(p.othersAt(key), func(work *workv1.ManifestWork) bool {
-		have, found := readShard(work).entries[key]
+		have, found := p.shardOfOther(work).entries[key]
 		return !found || have.mode == modeReadOnly
 	})
 }
@@ -163,7 +163,7 @@ func (p *plan) keepWithKlusterlet(object Object) (entry, bool) {
 	shared := len(p.othersAt(key)) > 0
 	var owner string
 	if shared {
-		owner = ownerAmong(p.conflictingWorks(key), key, shard)
+		owner = p.holderAgainst(want, have, shard)
 	}
 	if owner != "" {
 		p.confirmKlusterletRemoval(key)
@@ -173,6 +173,8 @@ func (p *plan) keepWithKlusterlet(object Object) (entry, bool) {
 	switch {
 	case written && p.mustReplace(want, have, shard):
 		return p.removeFirst(key)
+	case !written && shared && len(p.sharers(want)) > 0:
+		return p.join(want, shard)
 	case shard == nil && (shared || p.removalUnderWay(key)):
 		p.skip(key, Pending, ReasonProgressing, "the klusterlet is removing the old object first")
 		return entry{}, false
@@ -245,11 +247,11 @@ func (p *plan) removalUnderWay(key Key) bool {
 	})
 }
 
-// ownerAmong names the source that keeps an object which several want, or "" if it is ours.
-// Two works can write one object only if they were adopted from the legacy controller.
-func ownerAmong(others []*workv1.ManifestWork, key Key, shard *shard) string {
+// ownerAmong returns the work that keeps an object which several want, or nil if it is ours.
+// Two works can write one object differently only if they were adopted from the legacy controller.
+func ownerAmong(others []*workv1.ManifestWork, key Key, shard *shard) *workv1.ManifestWork {
 	if len(others) == 0 {
-		return ""
+		return nil
 	}
 	candidates := slices.Clone(others)
 	if shard != nil && shard.entries[key].mode != modeReadOnly {
@@ -270,10 +272,9 @@ func ownerAmong(others []*workv1.ManifestWork, key Key, shard *shard) string {
 		return cmp.Or(failing(a)-failing(b), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), strings.Compare(a.Name, b.Name))
 	})
 	if shard != nil && owner == shard.work {
-		return ""
+		return nil
 	}
-	id, _ := identify(owner)
-	return id.kind + "/" + id.name
+	return owner
 }
 
 func (p *plan) packKlusterletShards(want map[Key]entry) {

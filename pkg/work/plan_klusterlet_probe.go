@@ -144,6 +144,8 @@ func (p *plan) unlessForeign(want entry) (entry, bool) {
 		want.mode = modeUpdate
 		return want, true
 	case seen.finding == objectForeign:
+		// It may be a shared binding, which another permission is about to take back.
+		p.inConflict = p.inConflict || key.IsBinding()
 		if shard.reported() {
 			p.confirmKlusterletRemoval(key)
 		}
@@ -194,8 +196,9 @@ func (p *plan) namespaceAwaited(namespace string) bool {
 // trying, and overwrite an object that arrives together with the namespace.
 func (p *plan) awaitNamespace(want entry) entry {
 	p.missingNamespaces.Insert(want.key.Namespace)
+	// ACM's console looks for the API server's wording, and then offers to create the namespace.
 	p.skip(want.key, Failed, protocol.ReasonNamespaceNotFound,
-		"namespace %q not found; the object is applied once it exists", want.key.Namespace)
+		"namespaces %q not found; the object is applied once it exists", want.key.Namespace)
 	return want.asProbe()
 }
 

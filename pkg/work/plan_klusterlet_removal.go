@@ -107,13 +107,14 @@ func (p *plan) removeFirst(key Key) (entry, bool) {
 func (p *plan) remove(key Key) (entry, bool) {
 	have, shard := p.klusterlet.find(key)
 	builtIn := p.request.IsBuiltIn != nil && p.request.IsBuiltIn(key)
+	isWritten := shard != nil && have.mode != modeReadOnly
 	switch {
 	case shard == nil && !p.pending.awaitsKlusterlet(key):
 		return entry{}, false
-	case builtIn && shard != nil && have.mode != modeReadOnly:
+	case isWritten && (builtIn || p.agentKeepsForOther(key)):
 		p.confirmKlusterletRemoval(key)
 		return orphanThenDrop(have.asStub(modeCreateOnly), shard)
-	case builtIn || !key.IsRBAC() || len(p.conflictingWorks(key)) > 0:
+	case builtIn || !key.IsRBAC() || len(p.keepers(key)) > 0:
 		// The content of an object that another source writes is that source's.
 		p.confirmKlusterletRemoval(key)
 		return entry{}, false

@@ -58,6 +58,7 @@ func upgradeFrom(t *testing.T, release *sandbox.Release) {
 	f.revokeLeaver()
 	f.awaitReady(permissionOn(withAgent), permissionOn(withoutAgent))
 	expectTimedGrantBack := f.expectOldAgentToDropAGrantThatGetsAnEnd()
+	expectBindingShared := f.expectOldAgentNotToShareABinding()
 	f.awaitMoreUsage(meter.namespace)
 
 	f.step("Asking the old agent for a copy")
@@ -70,6 +71,7 @@ func upgradeFrom(t *testing.T, release *sandbox.Release) {
 	f.Expect(agentCluster.Agent().Start(f.ctx)).To(Succeed())
 	f.proveNewProgramsDeliver()
 	expectTimedGrantBack()
+	expectBindingShared()
 	f.expectNamespacesAsTheyWere()
 	f.expectEgressRulesInForce()
 	f.awaitCopy()

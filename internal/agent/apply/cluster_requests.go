@@ -229,9 +229,12 @@ func (h handle) delete(ctx context.Context, live *unstructured.Unstructured, ver
 	})
 }
 
+// narrowedHash is the digest of no manifest.
+const narrowedHash = "narrowed"
+
 // narrowedMark returns metadata for a patch that takes access away. The next apply then counts as an edit, not as a repair.
 func narrowedMark() map[string]any {
-	return map[string]any{"annotations": map[string]any{hashAnnotation: "narrowed"}}
+	return map[string]any{"annotations": map[string]any{hashAnnotation: narrowedHash}}
 }
 
 // setGrants cuts down an RBAC object's subjects or rules.

@@ -103,6 +103,10 @@ type environment struct {
 	edits     *editTracker
 	sightings *sightings
 	outdated  *outdatedRecords
+	// These three serve the bindings that permissions share.
+	bindings    bindingIndex
+	recalled    recalledWorks
+	successions successions
 	// alarms has, for each source, the next start or end of a grant.
 	alarms priority.Alarms[string]
 	// guarded is set while the tenants' guard is in force.
@@ -262,7 +266,7 @@ func (c *Controller) process(ctx context.Context, current queueItem) {
 		return
 	}
 	s.noteGuard()
-	if s.connected {
+	if s.connected && !s.inheriting {
 		s.report(ctx)
 	}
 	c.finish(s)
@@ -299,6 +303,7 @@ func (c *Controller) newSync(ctx, revocationCtx context.Context, current queueIt
 	} else if s.recordsAreCurrent(ctx) {
 		s.works = s.recallWorks()
 	}
+	s.inheriting = c.successions.concern(source)
 	s.cache.delivered = s.cache.delivered || len(s.works)+len(c.records.Group(source)) > 0
 	slices.SortFunc(s.works, func(a, b *workv1.ManifestWork) int { return cmp.Compare(a.Name, b.Name) })
 	return s
@@ -312,6 +317,7 @@ func (c *Controller) cacheOf(source string) *sourceCache {
 			verifications: map[protocol.Key]verification{},
 			settled:       map[protocol.Key]string{},
 			repairs:       map[protocol.Key]*rate.Limiter{},
+			holders:       map[protocol.Key]string{},
 			olderBindings: map[string]serviceAccountBinding{},
 			copies:        map[protocol.Key]copyVersions{},
 			limitsSwept:   sets.New[types.UID](),
@@ -330,7 +336,7 @@ func (c *Controller) finish(s *sourceSync) {
 	c.mu.Lock()
 	if s.unreported {
 		c.backlog.Insert(s.source)
-	} else if s.connected {
+	} else if s.connected && !s.inheriting {
 		c.backlog.Delete(s.source)
 	}
 	if done {

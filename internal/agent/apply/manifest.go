@@ -56,6 +56,8 @@ type manifest struct {
 	// live is the object on the cluster, if it is there and is ours or only read.
 	live  *unstructured.Unstructured
 	owned bool
+	// shared is set if live is a binding that another permission holds, with the same subjects in any order.
+	shared bool
 }
 
 func (m *manifest) readOnly() bool { return m.strategy == workv1.UpdateStrategyTypeReadOnly }

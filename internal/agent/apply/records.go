@@ -203,13 +203,7 @@ func (s *sourceSync) recallWorks() []*workv1.ManifestWork {
 		if len(stored.Spec.LastSeen) == 0 {
 			continue
 		}
-		work := &workv1.ManifestWork{
-			ObjectMeta: metav1.ObjectMeta{Name: stored.Spec.Work, UID: stored.Spec.WorkUID, Generation: stored.Spec.WorkGeneration},
-		}
-		unpacked, err := gzip.NewReader(bytes.NewReader(stored.Spec.LastSeen))
-		if err == nil {
-			err = json.NewDecoder(unpacked).Decode(&work.Spec)
-		}
+		work, err := recallWork(stored)
 		if err != nil {
 			s.log.Error(err, "Cannot read what was last seen; waiting for the hub", "record", stored.Name)
 			continue
@@ -217,4 +211,15 @@ func (s *sourceSync) recallWorks() []*workv1.ManifestWork {
 		works = append(works, work)
 	}
 	return works
+}
+
+func recallWork(stored *record) (*workv1.ManifestWork, error) {
+	work := &workv1.ManifestWork{
+		ObjectMeta: metav1.ObjectMeta{Name: stored.Spec.Work, UID: stored.Spec.WorkUID, Generation: stored.Spec.WorkGeneration},
+	}
+	unpacked, err := gzip.NewReader(bytes.NewReader(stored.Spec.LastSeen))
+	if err != nil {
+		return nil, err
+	}
+	return work, json.NewDecoder(unpacked).Decode(&work.Spec)
 }

@@ -27,6 +27,15 @@ func (seen *sightings) noteFirstSight(key protocol.Key, live *unstructured.Unstr
 	}
 }
 
+// noteHeir lets a binding's heir repair it with no hub, as the holder could that has passed it on.
+func (seen *sightings) noteHeir(key protocol.Key, holdersHash, heirsHash string) {
+	seen.mu.Lock()
+	defer seen.mu.Unlock()
+	if holdersHash != "" && seen.firstSeen[key] == holdersHash {
+		seen.firstSeen[key] = heirsHash
+	}
+}
+
 func (seen *sightings) firstHash(key protocol.Key) string {
 	seen.mu.Lock()
 	defer seen.mu.Unlock()

@@ -56,7 +56,7 @@ func (s *sourceSync) revokeWithdrawn(ctx context.Context, withdrawn []protocol.K
 func (s *sourceSync) narrowEdited(ctx context.Context) {
 	for _, m := range s.ordered {
 		listsSubjects := m.policy.narrow == bySubjects || m.policy.narrow == byProjectRoles
-		if listsSubjects && s.edited(m) && !s.interrupted(ctx) {
+		if listsSubjects && s.edited(m) && !s.hasHeir(m.key) && !s.interrupted(ctx) {
 			s.narrow(s.revocationCtx, m, false)
 		}
 	}

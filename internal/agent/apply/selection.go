@@ -34,12 +34,18 @@ func (c *Controller) Namespaces() ([]*metav1.ObjectMeta, error) {
 // setAsideIfUnselected takes out of a manifest the subjects or rules whose selectors do not pick its namespace.
 // It reports whether no selector does. The manifest is then settled with a fault that says so.
 func (s *sourceSync) setAsideIfUnselected(m *manifest) bool {
+	why := s.applySelections(m)
+	return why != nil && s.setAside(m, why)
+}
+
+// applySelections leaves a manifest with the subjects or rules that are selected. If none are, it returns why.
+func (s *sourceSync) applySelections(m *manifest) *fault {
 	selections, err := protocol.SelectionsOf(m.object)
 	if !m.key.IsRBAC() || selections == nil && err == nil {
-		return false
+		return nil
 	}
 	if err != nil {
-		return s.setAside(m, faultf(protocol.ReasonInvalid, "%v", err))
+		return faultf(protocol.ReasonInvalid, "%v", err)
 	}
 	protocol.SetAnnotation(m.object, protocol.SelectedByAnnotation, "")
 
@@ -50,17 +56,17 @@ func (s *sourceSync) setAsideIfUnselected(m *manifest) bool {
 	if !found && !isWatched {
 		// A namespace that cannot be seen takes nothing away, and gets nothing new. The watch wakes the source when it is back.
 		m.refusal = faultf(protocol.ReasonInProgress, "it waits for the agent to see the cluster's namespaces")
-		return false
+		return nil
 	}
 
 	m.selections = s.holding(selections, namespace)
 	if len(m.selections) == 0 {
-		return s.setAside(m, faultf(protocol.ReasonInProgress, "its selector no longer picks the namespace"))
+		return faultf(protocol.ReasonInProgress, "its selector no longer picks the namespace")
 	}
 	if len(m.selections) < len(selections) {
 		m.keepSelectedGrants()
 	}
-	return false
+	return nil
 }
 
 func (s *sourceSync) setAside(m *manifest, why *fault) bool {

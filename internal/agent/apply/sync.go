@@ -24,7 +24,7 @@ func (s *sourceSync) run(ctx context.Context) {
 	s.spareGuardRemnant()
 	s.markLapsed(ctx)
 	s.setAlarm()
-	withdrawn := s.withdrawn(ctx)
+	withdrawn := s.findHeirs(ctx, s.withdrawn(ctx))
 
 	// 2. Take access away from subjects.
 	s.revoke(ctx, withdrawn)
@@ -34,6 +34,7 @@ func (s *sourceSync) run(ctx context.Context) {
 	}
 
 	// 3. Bring the remaining access in line, and prune what withdrawn bindings referred to.
+	s.passToHeirs(ctx)
 	s.reconcileExisting(ctx, s.ordered, protocol.Key.IsRBAC)
 	s.pruneAll(ctx, s.dueIn(withRoles, withdrawn))
 	s.pruneAll(ctx, s.dueIn(afterRoles, withdrawn))

@@ -40,6 +40,7 @@ type sourceSync struct {
 	answers
 	tenantState
 	periodState
+	shareState
 	syncResult
 }
 
@@ -117,6 +118,8 @@ type sourceCache struct {
 	settled map[protocol.Key]string
 	// repairs limits how fast the drift of each object is repaired.
 	repairs map[protocol.Key]*rate.Limiter
+	// holders has, for each binding that the source shares, the permission that holds it.
+	holders map[protocol.Key]string
 	// missingSince is when the grace period of a missing work began.
 	missingSince time.Time
 	// delivered is set once the source has been seen to have a work or a record.

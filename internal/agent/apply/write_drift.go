@@ -71,7 +71,8 @@ func fingerprint(live *unstructured.Unstructured) string {
 
 // storedOtherGrants returns a fault for an RBAC object that the API server stored with other grants than we sent.
 func (m *manifest) storedOtherGrants() *fault {
-	if m.live == nil || !m.key.IsRBAC() || m.createOnly() || grants.Aggregates(m.object) || sameGrants(m.key, m.object, m.live) {
+	isWrittenRBAC := m.live != nil && m.key.IsRBAC() && !m.createOnly() && !m.shared
+	if !isWrittenRBAC || grants.Aggregates(m.object) || sameGrants(m.key, m.object, m.live) {
 		return nil
 	}
 	message := "the cluster stored other " + grants.Field(m.key) + " than were sent, as a mutating admission webhook would"

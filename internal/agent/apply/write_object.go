@@ -47,11 +47,16 @@ func (s *sourceSync) writeWithRetry(ctx context.Context, m *manifest) *fault {
 // writeObject creates, replaces or updates an object, unless it is somebody else's.
 func (s *sourceSync) writeObject(ctx context.Context, h handle, m *manifest, live *unstructured.Unstructured) (*fault, error) {
 	if live == nil {
-		return s.create(ctx, h, m, s.inventory[m.key].uid != "")
+		existed := s.inventory[m.key].uid != "" || s.cache.holders[m.key] != ""
+		return s.create(ctx, h, m, existed)
 	}
 	if !s.owns(m.key, live) && !s.handedOver(m.key, live) {
+		if f, isShared := s.share(ctx, m, live); isShared {
+			return f, nil
+		}
 		return s.leaveToOwner(m, live), nil
 	}
+	delete(s.cache.holders, m.key)
 	drifted := s.noteOwned(m, live)
 	if m.mustBeReplaced(live) {
 		return s.replace(ctx, h, m, live, drifted)
