@@ -6,7 +6,7 @@ metadata:
   namespace: fleetward
 spec:
   placementRefs:
-    - name: sre-read
+    - name: prod
   reason: The SRE team looks after production.
   clusterRoleBindings:
     - roleRef: {kind: ClusterRole, name: view}
@@ -16,7 +16,7 @@ spec:
 apiVersion: cluster.open-cluster-management.io/v1beta1
 kind: Placement
 metadata:
-  name: sre-read
+  name: prod
   namespace: fleetward
 spec:
   predicates:

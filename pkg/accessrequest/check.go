@@ -14,7 +14,11 @@ import (
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/internal/hub/lint"
 	"github.com/fleetward/fleetward/internal/hub/source"
+	"github.com/fleetward/fleetward/internal/shared/validity"
 )
+
+// commonRoles are on every cluster. A misspelt one would otherwise show only when somebody needs it.
+var commonRoles = []string{"admin", "cluster-admin", "edit", "view"}
 
 // ApprovalsOf returns the number of approvals that a policy asks for. Zero is break-glass.
 func ApprovalsOf(policy *fleetwardv1alpha1.AccessPolicy) int32 {
@@ -29,7 +33,14 @@ func CheckPolicy(policy *fleetwardv1alpha1.AccessPolicy) (faults []source.Fault,
 			faults = append(faults, source.Fault{Field: field, Reason: ReasonInvalidEntry, Message: complaints[0]})
 		}
 	}
+	if validity.IsAskedFor(policy) {
+		invalid("metadata", "an annotation or label that sets a time has no effect on this kind; remove it, or delete the policy")
+	}
 	invalid("spec.clusterRole", path.IsValidPathSegmentName(spec.ClusterRole)...)
+	meant := lint.Closest(spec.ClusterRole, commonRoles)
+	if meant != "" && meant != spec.ClusterRole {
+		warnings.LikelyMistake("spec.clusterRole", "Kubernetes has no role %q%s", spec.ClusterRole, lint.DidYouMean(meant))
+	}
 	for i, namespace := range spec.Namespaces {
 		invalid(lint.Item("spec.namespaces", i), validation.IsDNS1123Label(namespace)...)
 	}

@@ -40,8 +40,7 @@ func Decode(object *unstructured.Unstructured) *Parent {
 	p.SetGroupVersionKind(parentKind)
 
 	// A ClusterPermission takes its times from annotations. Ignoring them here would make a grant permanent.
-	period, mistakes := validity.Of(p)
-	if len(mistakes) > 0 || period != (validity.Period{}) {
+	if validity.IsAskedFor(p) {
 		p.addFault("metadata", "an annotation or label that sets a time has no effect on this kind; "+
 			"remove it, and set spec.expiresAt or spec.notBefore")
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/fleetward/fleetward/internal/hub/source"
+	"github.com/fleetward/fleetward/internal/shared/validity"
 	"github.com/fleetward/fleetward/pkg/tenant/render"
 	"github.com/fleetward/fleetward/pkg/work"
 )
@@ -40,7 +41,7 @@ func (c *tenantController) intentOf(ctx context.Context, tenant *storedTenant, s
 	cause := state.deletionCause()
 	versions := []string{
 		tenant.version(), quota.version(), renderedVersion(config), whyMissing,
-		fmt.Sprint(source.HasFinalizer(tenant), cause), render.TenantID(tenant),
+		fmt.Sprint(source.HasFinalizer(tenant), cause, validity.IsAskedFor(tenant)), render.TenantID(tenant),
 	}
 	for _, key := range []string{
 		render.SavedConfigAnnotation, render.CommandAnnotation, render.OverrideAnnotation, render.ArgoCDExtensionAnnotation,

@@ -160,7 +160,7 @@ func TestACopyThatAnEarlierTenantLeftBehindGoes(t *testing.T) {
 	e.patch(namespaceNamed(copied.Namespace), `{"metadata": {"labels": {"stakater.com/tenant": "next-`+e.name+`"}}}`)
 	e.enableAddon()
 	e.agent.start()
-	e.createTenantNamed("next-"+e.name, `namespaces: {withoutTenantPrefix: [`+copied.Namespace+`]}`).expectReady()
+	e.createTenantNamed("next-"+e.name, `namespaces: {withoutTenantPrefix: [%s]}`, copied.Namespace).expectReady()
 	e.Expect(exists(copied)()).To(BeFalse())
 	e.Expect(get(e, namespaceNamed(copied.Namespace))).NotTo(haveAnnotationKey(copiedSecrets))
 }

@@ -29,7 +29,7 @@ const (
 	SpareAccountName = "fleetward-spare"
 	// AgentRole is the agent's ClusterRole, which is created and deleted with the addon.
 	AgentRole = "fleetward:agent"
-	// AggregateToAgentLabel, with the value "true", adds the rules of a ClusterRole to AgentRole.
+	// AggregateToAgentLabel adds the rules of a ClusterRole to AgentRole, if its value is "true".
 	AggregateToAgentLabel = "fleetward.io/aggregate-to-agent"
 	// OpenShiftClaim is the ClusterClaim that only an OpenShift cluster has.
 	OpenShiftClaim = "id.openshift.io"

@@ -31,6 +31,13 @@ func Of(object metav1.Object) (Period, []Mistake) {
 	return read(object.GetAnnotations(), misspellings(object))
 }
 
+// IsAskedFor reports whether an object's metadata sets a time, or tries to. A kind that cannot act on that must report it,
+// since its author believes that the access will end.
+func IsAskedFor(object metav1.Object) bool {
+	period, mistakes := Of(object)
+	return len(mistakes) > 0 || period != (Period{})
+}
+
 // read parses the two annotations, and adds to the mistakes that have been found so far.
 func read(annotations map[string]string, mistakes []Mistake) (Period, []Mistake) {
 	timeAt := func(key string) time.Time {

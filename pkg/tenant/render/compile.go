@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/fleetward/fleetward/api/tenantoperator/v1beta2"
+	"github.com/fleetward/fleetward/internal/shared/validity"
 	"github.com/fleetward/fleetward/pkg/work"
 )
 
@@ -91,6 +92,10 @@ func Compile(input Input) *Compiled {
 	if len(nameProblems) > 0 {
 		c.Faultf("metadata.name", ReasonInvalidName, "a tenant's name goes into namespaces' names and labels: %s",
 			nameProblems[0])
+	}
+	if validity.IsAskedFor(input.Tenant) {
+		c.Faultf("metadata", ReasonInvalidMetadata, "an annotation or label that sets a time has no effect on this kind, "+
+			"so the members keep their access; remove it, and give access for a time with a FleetPermission")
 	}
 	c.members, c.sandbox = membersOf(spec, &c.Diagnostics), sandboxConfigOf(spec, &c.Diagnostics)
 	effective := input.Config.effectiveSettings(input.Tenant.Annotations[SavedConfigAnnotation], &c.Diagnostics)

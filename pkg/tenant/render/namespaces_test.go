@@ -78,3 +78,13 @@ func TestATenantThatIsBeingDeletedTakesNoMoreNamespaces(t *testing.T) {
 	from.Tenant.DeletionTimestamp = &metav1.Time{}
 	NewWithT(t).Expect(Compile(from).Render(cluster).PrunePolicy.Namespaces).To(ConsistOf("atlas-dev"))
 }
+
+func TestAnEndOnATenantIsAFaultThatTakesNothingAway(t *testing.T) {
+	for _, key := range []string{"fleetward.io/expires-at", "fleetward.io/not-before", "fleetward.io/expiresAt"} {
+		g, from := NewWithT(t), atlas(t, "owners: {users: [ann]}, namespaces: {withTenantPrefix: [dev]}", "")
+		from.Tenant.Annotations = map[string]string{key: "2026-01-01T00:00:00Z"}
+		tenant := Compile(from)
+		g.Expect(reasonsOf(tenant.Diagnostics)).To(ConsistOf(ReasonInvalidMetadata), key)
+		g.Expect(accessIn(tenant.Render(ClusterInput{}))).To(ConsistOf("atlas-dev admin ann"), key)
+	}
+}

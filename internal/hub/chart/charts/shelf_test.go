@@ -42,7 +42,7 @@ func TestARestartedHubNeedsNoRepository(t *testing.T) {
 		r.restart()
 		r.ask(atlas, "kit", "new")
 		r.Expect(r.ask(atlas, "kit", "new")).To(allAre(chart.Rendered))
-		r.Expect(r.archiveOf(chart.Source{Name: "kit"}) == r.archive).To(BeTrue())
+		r.Expect(r.archiveOf(chart.Source{Name: "kit"})).To(Equal(r.archive))
 		r.Expect(r.fetches).To(Equal(1))
 	})
 }
