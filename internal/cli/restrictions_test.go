@@ -11,9 +11,9 @@ func TestCheckRenderAndDiffKnowRestrictions(t *testing.T) {
 	allowing := func(registry string) string {
 		return tenantOf("atlas", "spec: {quota: small, namespaces: {withTenantPrefix: [dev]}, imageRegistries: {allowed: ["+registry+"]}}")
 	}
-	g.Expect(offline.run(t, "check -f a.yaml", "a.yaml", documents(smallQuota, allowing("quay.io/team"))).Out).To(And(
-		ContainSubstring(`spec.imageRegistries.allowed[0]: "quay.io/team" is not a registry's host`), ContainSubstring(" 1 fault,")))
-	g.Expect(offline.run(t, "render --guard -f a.yaml", "a.yaml", documents(smallQuota, allowing("quay.io"))).Out).To(And(
+	g.Expect(offline.run(t, "check -f a.yaml", "a.yaml", documents(smallQuota, allowing("quay.example/team"))).Out).To(And(
+		ContainSubstring(`spec.imageRegistries.allowed[0]: "quay.example/team" is not a registry's host`), ContainSubstring(" 1 fault,")))
+	g.Expect(offline.run(t, "render --guard -f a.yaml", "a.yaml", documents(smallQuota, allowing("quay.example"))).Out).To(And(
 		ContainSubstring("fleetward.io/restrict-image-registries"), ContainSubstring("name: fleetward-tenant-image-registries")))
 
 	const viewed = "spec: {quota: small, viewers: {users: [ana]}"

@@ -38,8 +38,10 @@ var _ = Describe("A large permission", slowest, func() {
 		cluster1.expectAllowed("user-1999", "list pods", namespace)
 
 		current := p.current()
-		Expect(current.Status.Summary).To(And(HaveField("Progress", "2000/2000"), HaveField("Note", ContainSubstring("500 of 2000"))))
-		Expect(jsonSize(current.Status)).To(BeNumerically("<", 200<<10))
+		Expect(current.Status.Summary).To(And(HaveField("Progress", "2000/2000"), HaveField("Note", BeEmpty())))
+		// ACM takes a binding that is not listed for applied.
+		Expect(current.Status.ResourceStatus.RoleBindings).To(HaveLen(2000))
+		Expect(jsonSize(current)).To(BeNumerically("<", 1<<20))
 		works := p.agentWorks()
 		Expect(len(works)).To(BeNumerically(">", 1))
 		for _, work := range works {

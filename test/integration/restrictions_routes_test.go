@@ -36,7 +36,7 @@ func TestRestrictionsHoldForEveryWorkloadEditAndDefault(t *testing.T) {
 	e.configure("tenantPolicies: {network: {disableNodePortServices: true, disableHostPorts: true}}")
 	tenant := e.createTenant(`commonMetadata: {labels: {pod-security.kubernetes.io/enforce: privileged}},
 		storageClasses: {allowed: [fast]}, ingressClasses: {allowed: [inner]}, podPriorityClasses: {allowed: [""]},
-		imageRegistries: {allowed: [quay.io]}, serviceAccounts: {denied: [deployer]},
+		imageRegistries: {allowed: [quay.example]}, serviceAccounts: {denied: [deployer]},
 		hostValidationConfig: {allowed: [shop.example]}`).expectReady()
 	dev, editor := tenant.ns("dev"), e.caller(anEditor)
 	e.createForTest(&schedulingv1.PriorityClass{ObjectMeta: named("", "high"), Value: 1})
@@ -51,8 +51,8 @@ func TestRestrictionsHoldForEveryWorkloadEditAndDefault(t *testing.T) {
 			"priorityClassName: high":                        `priority class "high"`,
 			"serviceAccountName: deployer":                   `service account "deployer"`,
 			"initContainers: [{name: init, image: busybox}]": `image "busybox"`,
-			"initContainers: [{name: i, image: quay.io/i, ports: [{containerPort: 80, hostPort: 80}]}]": "the host port 80",
-			"volumes: [{name: data, ephemeral: {volumeClaimTemplate: {" + slowClaim + "}}}]":            `storage class "slow"`,
+			"initContainers: [{name: i, image: quay.example/i, ports: [{containerPort: 80, hostPort: 80}]}]": "the host port 80",
+			"volumes: [{name: data, ephemeral: {volumeClaimTemplate: {" + slowClaim + "}}}]":                 `storage class "slow"`,
 		} {
 			e.Expect(tries(workload, allowedContainers+", "+fields)).To(refused(value), workload, fields)
 		}

@@ -33,7 +33,7 @@ const (
 	aService  = "apiVersion: v1, kind: Service, spec: {ports: [{port: 80}], %s}"
 	aRoute    = "apiVersion: route.openshift.io/v1, kind: Route, spec: {%s}"
 
-	allowedContainers = "containers: [{name: app, image: quay.io/app}]"
+	allowedContainers = "containers: [{name: app, image: quay.example/app}]"
 )
 
 // objectIn returns an object named app, from one of the formats above and its fields.
@@ -76,7 +76,7 @@ func TestRestrictionsHoldWithTheAgentDown(t *testing.T) {
 	e.configure("tenantPolicies: {network: {disableNodePortServices: true, disableHostPorts: true}}")
 	e.Eventually(fetch(namespaceNamed(dev))).Should(HaveField("Annotations", HaveKey(protocol.RestrictionPrefix+"host-ports")))
 	tenant.edit(`storageClasses: {allowed: [fast]}, ingressClasses: {allowed: [inner]}, podPriorityClasses: {allowed: [""]},
-		imageRegistries: {allowed: [quay.io]}, serviceAccounts: {denied: [deployer]},
+		imageRegistries: {allowed: [quay.example]}, serviceAccounts: {denied: [deployer]},
 		hostValidationConfig: {allowedRegex: '[a-z]+\.shop\.example'}`).expectReady()
 	e.agent.stop()
 
@@ -105,7 +105,7 @@ func TestRestrictionsHoldWithTheAgentDown(t *testing.T) {
 			attempt{workload, allowedContainers + ", serviceAccount: deployer", `service account "deployer"`},
 			attempt{workload, allowedContainers + ", initContainers: [{name: init, image: busybox}]", `image "busybox"`},
 			attempt{workload, allowedContainers + ", hostNetwork: true", "the host's network"},
-			attempt{workload, "containers: [{name: app, image: quay.io/app, ports: [{containerPort: 80, hostPort: 80}]}]", "the host port 80"})
+			attempt{workload, "containers: [{name: app, image: quay.example/app, ports: [{containerPort: 80, hostPort: 80}]}]", "the host port 80"})
 	}
 	for _, a := range attempts {
 		object, outcome := e.objectIn(dev, a.format, a.fields), Succeed()
@@ -153,7 +153,7 @@ func TestARestrictionIsAProtection(t *testing.T) {
 	e.agent.intercept(refusing(func(request *http.Request) bool {
 		return request.Method != http.MethodGet && strings.HasSuffix(request.URL.Path, "/validatingadmissionpolicies/"+policy.Name)
 	}))
-	tenant.edit("imageRegistries: {allowed: [quay.io]}, editors: {users: [%s]}", aNewcomer)
+	tenant.edit("imageRegistries: {allowed: [quay.example]}, editors: {users: [%s]}", aNewcomer)
 	e.expectRole(anEditor, noRole, dev)
 	e.Eventually(tenant.faults).Should(ContainElement(ContainSubstring(policy.Name)))
 	other := e.createTenantNamed(e.name+"x", "")
@@ -237,12 +237,12 @@ func TestOwnersKeepToTheNamespacePolicy(t *testing.T) {
 
 func TestARestrictionReachesANamespaceWithInvalidMetadata(t *testing.T) {
 	e := start(t)
-	tenant := e.createTenant("imageRegistries: {allowed: [quay.io, old.example]}, serviceAccounts: {denied: [deployer]}").expectReady()
+	tenant := e.createTenant("imageRegistries: {allowed: [quay.example, old.example]}, serviceAccounts: {denied: [deployer]}").expectReady()
 	dev, editor := tenant.ns("dev"), e.caller(anEditor)
 	old := e.objectIn(dev, aCronJob, "containers: [{name: app, image: old.example/app}]")
 	e.Eventually(editor.triesCreating).WithArguments(old).Should(Succeed())
 
-	tenant.edit("imageRegistries: {allowed: [quay.io]}, serviceAccounts: null, commonMetadata: {labels: {team: not a label value}}")
+	tenant.edit("imageRegistries: {allowed: [quay.example]}, serviceAccounts: null, commonMetadata: {labels: {team: not a label value}}")
 	tenant.expectFault("InvalidMetadata")
 	e.Eventually(editor.triesCreating).WithArguments(old).Should(beRefusedByGuard(`image "old.example/app"`))
 	e.Expect(protocol.RestrictionsOn(get(e, namespaceNamed(dev)))).To(HaveLen(1))
@@ -250,7 +250,7 @@ func TestARestrictionReachesANamespaceWithInvalidMetadata(t *testing.T) {
 
 func TestAReleasedNamespaceKeepsItsRestrictionsWhateverTenantsDo(t *testing.T) {
 	e := start(t)
-	tenant := e.createTenant("namespaces: {withTenantPrefix: [dev, old]}, imageRegistries: {allowed: [quay.io]}").expectReady()
+	tenant := e.createTenant("namespaces: {withTenantPrefix: [dev, old]}, imageRegistries: {allowed: [quay.example]}").expectReady()
 	old, policy := tenant.ns("old"), objectOfKind(admissionPolicyKind, "", "fleetward-tenant-image-registries")
 	triesForeignImage := func() error {
 		return admin.Create(ctx, e.objectIn(old, aCronJob, "containers: [{name: app, image: busybox}]"), client.DryRunAll)

@@ -114,7 +114,7 @@ func (r restricted) refusal(resource, fields string, oldFields ...string) string
 // workloadsWith returns an object of each kind of workload, by its resource, that has the given fields in its pod spec.
 func workloadsWith(pod string) map[string]string {
 	if !strings.Contains(pod, "containers:") {
-		pod += ", containers: [{name: app, image: quay.io/app}]"
+		pod += ", containers: [{name: app, image: quay.example/app}]"
 	}
 	spec := "spec: {" + strings.TrimPrefix(pod, ", ") + "}"
 	template := "spec: {template: {" + spec + "}}"
@@ -207,31 +207,31 @@ func TestPriorityClassesAndServiceAccounts(t *testing.T) {
 
 func TestImageRegistries(t *testing.T) {
 	g := NewWithT(t)
-	r := restrictedBy(t, onRegistries, `imageRegistries: {allowed: [quay.io, docker.io, "inner.example:5000", localhost]}`, "")
+	r := restrictedBy(t, onRegistries, `imageRegistries: {allowed: [quay.example, docker.example, "inner.example:5000", localhost]}`, "")
 	pod := func(image string) string { return fmt.Sprintf("spec: {containers: [{name: app, image: %q}]}", image) }
-	for _, image := range []string{"quay.io/a/b:1", "QUAY.io/a", "docker.io/library/nginx", "inner.example:5000/a@sha256:00", "localhost/a"} {
+	for _, image := range []string{"quay.example/a/b:1", "QUAY.example/a", "docker.example/library/nginx", "inner.example:5000/a@sha256:00", "localhost/a"} {
 		g.Expect(r.refusal("pods", pod(image))).To(BeEmpty(), image)
 	}
-	short := []string{"nginx", "nginx:1.23", "library/nginx", "quay.io", "quay.io:1", "team/quay.io/a"}
-	hosted := []string{"quay.io.example/a", "example.com/quay.io/a", "quay.io:444/a", "inner.example/a", "localhost:5000/a", "Host/a"}
+	short := []string{"nginx", "nginx:1.23", "library/nginx", "quay.example", "quay.example:1", "team/quay.example/a"}
+	hosted := []string{"quay.example.example/a", "example.com/quay.example/a", "quay.example:444/a", "inner.example/a", "localhost:5000/a", "Host/a"}
 	for _, image := range slices.Concat(short, hosted) {
-		g.Expect(r.refusal("pods", pod(image))).To(ContainSubstring(`may not use the image %q; its registries are "docker.io", `, image))
+		g.Expect(r.refusal("pods", pod(image))).To(ContainSubstring(`may not use the image %q; its registries are "docker.example", `, image))
 	}
 	onlyShort := r.under(`imageRegistries: {allowed: [""]}`, "")
 	for _, image := range slices.Concat(short, hosted) {
 		g.Expect(isAdmission(onlyShort.refusal("pods", pod(image)))).To(Equal(slices.Contains(short, image)), image)
 	}
-	g.Expect(r.under("imageRegistries: {}", "").refusal("pods", pod("quay.io/a"))).To(ContainSubstring("its registries are none"))
+	g.Expect(r.under("imageRegistries: {}", "").refusal("pods", pod("quay.example/a"))).To(ContainSubstring("its registries are none"))
 
 	refused := ContainSubstring(`"example.com/a"`)
-	r.expectOfWorkloads("containers: [{name: app, image: quay.io/app}, {name: b, image: example.com/a}]", "", refused)
+	r.expectOfWorkloads("containers: [{name: app, image: quay.example/app}, {name: b, image: example.com/a}]", "", refused)
 	r.expectOfWorkloads("initContainers: [{name: b, image: example.com/a}]", "", refused)
 	r.expectOfWorkloads("volumes: [{name: b, image: {reference: example.com/a}}]", "", refused)
 	r.expectOfWorkloads(`containers: [{name: a}, {name: b, image: " "}]`, "", BeEmpty())
 	g.Expect(r.refusal("pods", pod("example.com/a"), pod("example.com/a:old"))).To(refused)
 	const debugged = "spec: {containers: [{name: app, image: example.com/a}], ephemeralContainers: [{name: debug, image: %s}]}"
 	g.Expect(r.refusal("pods/ephemeralcontainers", fmt.Sprintf(debugged, "example.com/a"), pod("example.com/a"))).To(refused)
-	g.Expect(r.refusal("pods/ephemeralcontainers", fmt.Sprintf(debugged, "quay.io/a"), pod("example.com/a"))).To(BeEmpty())
+	g.Expect(r.refusal("pods/ephemeralcontainers", fmt.Sprintf(debugged, "quay.example/a"), pod("example.com/a"))).To(BeEmpty())
 }
 
 func TestHosts(t *testing.T) {
@@ -361,7 +361,7 @@ func TestTheGuardHasOnlyTheRestrictionsInUse(t *testing.T) {
 	const registries = "fleetward-tenant-image-registries"
 	plain := guardOf(atlas(t, "storageClasses: {}", "")).objects()
 	g.Expect(policyNames(plain)).To(ConsistOf(objectsPolicy, exemptionPolicy, keptPolicy, podsPolicy, protocol.NamespacePolicy))
-	using := guardOf(atlas(t, "imageRegistries: {allowed: [quay.io]}", "")).objects()
+	using := guardOf(atlas(t, "imageRegistries: {allowed: [quay.example]}", "")).objects()
 	g.Expect(policyNames(using)).To(ConsistOf(append(policyNames(plain), registries)))
 	other := guardOf(atlas(t, "imageRegistries: {allowed: [other.example]}", "")).objects()
 	g.Expect(other).To(Equal(using), "a tenant's list is in no policy")

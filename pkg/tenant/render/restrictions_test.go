@@ -22,8 +22,8 @@ const (
 func TestMistakesInRestrictionsAreFaults(t *testing.T) {
 	for spec, reason := range map[string]string{
 		`storageClasses: {allowed: ['a", "b']}`:                                         ReasonInvalidRestriction,
-		`imageRegistries: {allowed: ["https://quay.io"]}`:                               ReasonInvalidRestriction,
-		"imageRegistries: {allowed: [quay.io/team]}":                                    ReasonInvalidRestriction,
+		`imageRegistries: {allowed: ["https://quay.example"]}`:                          ReasonInvalidRestriction,
+		"imageRegistries: {allowed: [quay.example/team]}":                               ReasonInvalidRestriction,
 		"imageRegistries: {allowed: [library]}":                                         ReasonInvalidRestriction,
 		`serviceAccounts: {denied: [""]}`:                                               ReasonInvalidRestriction,
 		"hostValidationConfig: {allowed: [Shop.example]}":                               ReasonInvalidRestriction,
@@ -187,11 +187,11 @@ func TestANamespacePastTheMaximumDoesNotJoin(t *testing.T) {
 func TestARestrictionIsTightenedInATenantThatIsOverItsBudget(t *testing.T) {
 	g := NewWithT(t)
 	namespaces := "namespaces: {withTenantPrefix: [" + strings.Join(numbered("n%d", 200), ", ") + "]}, "
-	before := Compile(atlas(t, namespaces+"imageRegistries: {allowed: [quay.io, old.example]}", "")).Render(ClusterInput{})
+	before := Compile(atlas(t, namespaces+"imageRegistries: {allowed: [quay.example, old.example]}", "")).Render(ClusterInput{})
 	large := "commonMetadata: {annotations: {notes: " + strings.Repeat("x", 100<<10) + "}}, "
-	out := Compile(atlas(t, namespaces+large+"imageRegistries: {allowed: [quay.io]}", "")).Render(withDelivered(before, false))
+	out := Compile(atlas(t, namespaces+large+"imageRegistries: {allowed: [quay.example]}", "")).Render(withDelivered(before, false))
 	g.Expect(refusalsOf(out)).To(ContainElement(HaveSuffix(ReasonTooLarge)))
 	for _, namespace := range ofKind(out, "Namespace") {
-		g.Expect(protocol.RestrictionsOn(namespace)).To(ConsistOf(`"quay.io"`), namespace.GetName())
+		g.Expect(protocol.RestrictionsOn(namespace)).To(ConsistOf(`"quay.example"`), namespace.GetName())
 	}
 }

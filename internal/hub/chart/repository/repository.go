@@ -16,6 +16,8 @@ import (
 	"strings"
 	"time"
 
+	"oras.land/oras-go/v2/registry"
+
 	"github.com/fleetward/fleetward/internal/hub/chart"
 )
 
@@ -39,9 +41,9 @@ func Fetch(ctx context.Context, source chart.Source, credentials Credentials) ([
 	if err != nil {
 		return nil, errors.New("its repoUrl is no address")
 	}
-	// Docker Hub's usual name is not that of its registry.
-	if address.Scheme == "oci" && address.Host == "docker.io" {
-		address.Host = "registry-1.docker.io"
+	// A registry's usual name need not be the host that serves it, which is the one that may get the credentials.
+	if address.Scheme == "oci" {
+		address.Host = registry.Reference{Registry: address.Host}.Host()
 	}
 	transport, err := newTransport(address, source.CABundle)
 	if err != nil {
