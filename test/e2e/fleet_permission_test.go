@@ -11,7 +11,7 @@ import (
 
 var _ = Describe("A FleetPermission", func() {
 	It("grants through both appliers, names the cluster and object that fail, and is gone once access is", func() {
-		cluster1.useAgent()
+		useTenancy()
 		cluster2.useKlusterlet()
 		DeferCleanup(cluster2.useAgent)
 		namespace, p := cluster1.newNamespace(), newPlacement(unique("placement"), bothClusters()...)

@@ -13,7 +13,7 @@ import (
 
 var _ = Describe("The kubectl plugin's requests", func() {
 	It("are approved, used and released, or break the glass and expire, with only the rights that the hub gives", func() {
-		cluster1.useAgent()
+		useTenancy()
 		kim, lee, oncall, name := unique("kim"), unique("lee"), unique("oncall"), unique("incident")
 		namespace, p := cluster1.newNamespace(), newPlacement(unique("placement"), cluster1)
 		offer := func(approvals int32) *fleetwardv1alpha1.AccessPolicy {

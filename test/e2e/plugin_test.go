@@ -216,7 +216,7 @@ var _ = Describe("The kubectl plugin", func() {
 			s.ClusterRoleBinding = &rbacv1alpha1.ClusterRoleBinding{RoleRef: &rbacv1alpha1.RoleRef{Kind: "ClusterRole", Name: "view"}, Subjects: users(ben)}
 		})
 		p.expectReady()
-		apply(permissionWith(""), exitWith(0))
+		apply(permissionWith(""), exitWith(1, "which the file lacks and kubectl apply would not remove"))
 		Expect(p.current().Spec.ClusterRoleBinding).NotTo(BeNil())
 		apply(permissionWith("clusterRoleBinding: null,"), exitWith(1, "- "+cluster1.name+" * User/"+ben, "0 gained, 1 lost"))
 		cluster1.expectDenied(ben, "list pods", namespace)
