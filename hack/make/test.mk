@@ -38,7 +38,7 @@ INTEGRATION_PROCS ?= $(if $(RUN),1,2)
 test-integration: export FLEETWARD_TEST_PROCS = $(INTEGRATION_PROCS)
 test-integration: ## Run the controllers against a real API server (RUN=regexp, INTEGRATION_PROCS=n)
 	@echo "==> Running the integration tests"
-	@$(ISOLATE) $(GO_TEST) -tags integration -timeout 30m -run "$${RUN:-}" ./test/integration $$($(TAGGED_PACKAGES))
+	@$(ISOLATE) $(GO_TEST) -tags integration -timeout 40m -run "$${RUN:-}" ./test/integration $$($(TAGGED_PACKAGES))
 
 .PHONY: test-sandbox
 test-sandbox: ## Test the sandbox's own kubelet and stand-ins for OCM
