@@ -27,9 +27,9 @@ var requiredKeys = map[corev1.SecretType][]string{
 // blankValue is what is left of a required key. Some types need a value that is not empty, and some need JSON.
 var blankValue = base64.StdEncoding.EncodeToString([]byte("{}"))
 
-// isVerdict reports whether the cluster has judged a write and refused it. A webhook that cannot be reached has not,
+// isJudgedAndRefused reports whether the cluster has judged a write and refused it. A webhook that cannot be reached has not,
 // and its own pods may need the copy in order to start.
-func isVerdict(err error) bool { return isRefusal(err) && !apierrors.IsInternalError(err) }
+func isJudgedAndRefused(err error) bool { return isRefusal(err) && !apierrors.IsInternalError(err) }
 
 // dropKeys takes out of a copied Secret every value that is not among the current ones, and adds none.
 func dropKeys(ctx context.Context, h handle, live *unstructured.Unstructured, current map[string]any) error {
@@ -63,7 +63,7 @@ func (s *sourceSync) revokeOutdated(
 	if err == nil {
 		return f
 	}
-	if isVerdict(err) {
+	if isJudgedAndRefused(err) {
 		remaining, _ := h.remove(ctx, live) // The refusal is reported, and leads to another try.
 		if remaining == nil {
 			s.inventory[m.key].uid = ""
@@ -79,7 +79,7 @@ func (s *sourceSync) replaceCopy(
 	ctx context.Context, h handle, m *manifest, original, live *unstructured.Unstructured, drifted bool,
 ) (*fault, error) {
 	f, err := s.replace(ctx, h, m, live, drifted)
-	mayRemain := s.inventory[m.key].uid == live.GetUID() && (f != nil || isVerdict(err))
+	mayRemain := s.inventory[m.key].uid == live.GetUID() && (f != nil || isJudgedAndRefused(err))
 	if mayRemain {
 		// The failed replacement is reported, and tried again. An edit that meets a newer version is made then.
 		dropErr := dropKeys(ctx, h, live, keysIn(original, "data"))

@@ -130,7 +130,7 @@ func (s *sourceSync) writeCopy(ctx context.Context, m *manifest, original *unstr
 	if err == nil && drifted {
 		s.reportRepair(m, m.live, "changed")
 	}
-	if isVerdict(err) {
+	if isJudgedAndRefused(err) {
 		return s.revokeOutdated(ctx, h, m, original, live, err), nil
 	}
 	return nil, err

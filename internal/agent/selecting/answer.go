@@ -21,19 +21,19 @@ func Answer(selectors []string, namespaces []*metav1.ObjectMeta, agentNamespace 
 		if err != nil || selector.Empty() {
 			continue
 		}
-		byVerdict := map[Verdict][]*metav1.ObjectMeta{}
+		byOutcome := map[Outcome][]*metav1.ObjectMeta{}
 		for _, namespace := range oldestFirst {
-			verdict := Judge(selector, namespace, agentNamespace)
-			byVerdict[verdict] = append(byVerdict[verdict], namespace)
+			outcome := Judge(selector, namespace, agentNamespace)
+			byOutcome[outcome] = append(byOutcome[outcome], namespace)
 		}
-		picked, omitted := fit(inTurn(byVerdict[Picked]), fleetwardv1alpha1.MaxSelectedNamespaces/len(selectors))
+		picked, omitted := fit(inTurn(byOutcome[Picked]), fleetwardv1alpha1.MaxSelectedNamespaces/len(selectors))
 		answers = append(answers, fleetwardv1alpha1.SelectorAnswer{
 			Selector:   written,
 			Namespaces: picked,
 			Omitted:    sampleOf(omitted),
-			OfTenants:  sampleOf(inTurn(byVerdict[OfTenant])),
-			Unreviewed: sampleOf(inTurn(byVerdict[Unreviewed])),
-			System:     sampleOf(inTurn(byVerdict[System])),
+			OfTenants:  sampleOf(inTurn(byOutcome[OfTenant])),
+			Unreviewed: sampleOf(inTurn(byOutcome[Unreviewed])),
+			System:     sampleOf(inTurn(byOutcome[System])),
 		})
 	}
 	return answers

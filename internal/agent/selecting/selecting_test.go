@@ -45,7 +45,7 @@ func TestWhichLabelsCount(t *testing.T) {
 	for name, c := range map[string]struct {
 		selector  string
 		namespace *metav1.ObjectMeta
-		want      Verdict
+		want      Outcome
 	}{
 		"an admin's label":                     {"env=prod,!locked", namespace("shop", prod, nil), Picked},
 		"another value":                        {"env=dev", namespace("shop", prod, nil), NoMatch},
@@ -115,4 +115,12 @@ func TestNoTenantCrowdsOutAnother(t *testing.T) {
 	g.Expect(answers).To(HaveLen(fleetwardv1alpha1.MaxSelectors - 2))
 	g.Expect(answers[0].Namespaces).To(And(HaveLen(250), ContainElements("z-admins", "z-modest")))
 	g.Expect(answers[1]).To(And(HaveField("Namespaces", BeEmpty()), HaveField("OfTenants.Count", int32(6000))))
+}
+
+func TestAnOwnerCannotShedAGrantByPassingForAClustersNamespace(t *testing.T) {
+	g, selector := NewWithT(t), labels.SelectorFromSet(set{protocol.TenantLabel: "atlas"})
+	for _, key := range systemLabels {
+		g.Expect(Judge(selector, ofTenant("atlas", "atlas-dev", "listed", nil, set{key: "x"}), "agent")).To(Equal(Picked), key)
+		g.Expect(Judge(selector, ofTenant("atlas", "atlas-dev", "released", nil, set{key: "x"}), "agent")).To(Equal(System), key)
+	}
 }

@@ -19,12 +19,12 @@ import (
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 )
 
-// Verdict is what a selector makes of a namespace.
-type Verdict int
+// Outcome is what a selector makes of a namespace.
+type Outcome int
 
-// The verdicts. With the last three, the labels match and the namespace is not picked.
+// The outcomes. With the last three, the labels match and the namespace is not picked.
 const (
-	NoMatch Verdict = iota
+	NoMatch Outcome = iota
 	Picked
 	// OfTenant is for a tenant's namespace that matches by a label which does not count.
 	OfTenant
@@ -65,7 +65,7 @@ func Annotations(namespace metav1.Object) map[string]string {
 }
 
 // Judge returns what a selector makes of a namespace. One that is being deleted matches nothing.
-func Judge(selector labels.Selector, namespace metav1.Object, agentNamespace string) Verdict {
+func Judge(selector labels.Selector, namespace metav1.Object, agentNamespace string) Outcome {
 	if namespace.GetDeletionTimestamp() != nil || !selector.Matches(labels.Set(namespace.GetLabels())) {
 		return NoMatch
 	}
@@ -87,7 +87,13 @@ func isSystem(namespace metav1.Object) bool {
 	name := namespace.GetName()
 	return slices.Contains(systemNames, name) ||
 		slices.ContainsFunc(systemPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) ||
-		slices.ContainsFunc(systemLabels, labels.Set(namespace.GetLabels()).Has)
+		slices.ContainsFunc(systemLabels, labels.Set(namespace.GetLabels()).Has) && !isInTenant(namespace)
+}
+
+// isInTenant reports whether a namespace has owners now. They could set one of systemLabels to be rid of a grant.
+func isInTenant(namespace metav1.Object) bool {
+	origin := fleetwardv1alpha1.Origin(namespace.GetAnnotations()[protocol.OriginAnnotation])
+	return tenantOf(namespace) != "" && origin != "" && origin != fleetwardv1alpha1.OriginReleased
 }
 
 func tenantOf(namespace metav1.Object) string { return namespace.GetLabels()[protocol.TenantLabel] }
