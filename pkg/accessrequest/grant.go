@@ -1,15 +1,12 @@
 package accessrequest
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -18,6 +15,7 @@ import (
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 	"github.com/fleetward/fleetward/internal/shared/backup"
+	"github.com/fleetward/fleetward/internal/shared/conditions"
 	"github.com/fleetward/fleetward/internal/shared/protocol"
 	"github.com/fleetward/fleetward/internal/shared/text"
 	"github.com/fleetward/fleetward/internal/shared/validity"
@@ -41,11 +39,7 @@ const (
 // chooser returns the clusters that some Placements of a policy's namespace select.
 type chooser func([]fleetwardv1alpha1.LocalPlacementRef) *placement.Choice
 
-// digest is long enough that nobody can find a second input for it, which text.Hash is not.
-func digest(values ...any) string {
-	sum := sha256.Sum256([]byte(text.JSON(values)))
-	return hex.EncodeToString(sum[:16])
-}
+func digest(values ...any) string { return text.Digest(values) }
 
 // permissionName depends on the UID, so that a new request never meets the record of an old one with its name.
 func permissionName(request string, uid types.UID) string {
@@ -157,11 +151,7 @@ func wholeSecond(moment time.Time) *metav1.Time {
 
 // currentReady returns a FleetPermission's Ready condition, or nil if that is not about its present spec.
 func currentReady(permission *fleetPermission) *metav1.Condition {
-	ready := meta.FindStatusCondition(permission.Status.Conditions, rbacv1alpha1.ConditionTypeReady)
-	if ready == nil || ready.ObservedGeneration != permission.Generation {
-		return nil
-	}
-	return ready
+	return conditions.Current(permission.Status.Conditions, rbacv1alpha1.ConditionTypeReady, permission.Generation)
 }
 
 // isConfirmedGone reports whether every cluster has confirmed the end of a grant.

@@ -33,7 +33,7 @@ func policyStatus(
 		trueUnless(rbacv1alpha1.ConditionTypeReady, cmp.Or(obstacle, whyChoiceIsShort(chosen)), offer),
 		trueUnless(fleetwardv1alpha1.ConditionAcceptsRequests, obstacle, "its requesters can ask, and its approvers can decide"),
 	}
-	current = append(current, source.Stalled(problemsOf(faults), ReasonInvalidEntry)...)
+	current = append(current, source.Stalled(source.Problems(faults), ReasonInvalidEntry)...)
 	current = append(current, warningCondition(warnings, chosen)...)
 	generation := policy.GetGeneration()
 	return &fleetwardv1alpha1.AccessPolicyStatus{

@@ -3,12 +3,12 @@ package accessrequest
 import (
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	fleetwardv1alpha1 "github.com/fleetward/fleetward/api/fleetward/v1alpha1"
 	"github.com/fleetward/fleetward/internal/hub/source"
+	"github.com/fleetward/fleetward/internal/shared/conditions"
 	"github.com/fleetward/fleetward/internal/shared/text"
 	"github.com/fleetward/fleetward/internal/shared/validity"
 	"github.com/fleetward/fleetward/pkg/placement"
@@ -87,15 +87,9 @@ func (f *facts) whyRefused(status *requestStatus) *outcome {
 	return nil
 }
 
-func problemsOf(faults []source.Fault) []work.Problem {
-	problems := make([]work.Problem, len(faults))
-	for i, fault := range faults {
-		problems[i] = fault.Problem()
-	}
-	return problems
+func summarize(faults []source.Fault) *work.Problem {
+	return new(work.Summarize(source.Problems(faults)))
 }
-
-func summarize(faults []source.Fault) *work.Problem { return new(work.Summarize(problemsOf(faults))) }
 
 // isOutdated reports whether the approvals of an offer no longer count. Any edit of the policy has that effect, since
 // the hub cannot tell who has left the approvers along with a group.
@@ -111,11 +105,11 @@ func (f *facts) whyPolicyCannotServe() *work.Problem {
 	if f.policy == nil {
 		return problemf(ReasonPolicyNotFound, "there is no AccessPolicy %q in this namespace", name)
 	}
-	accepts := meta.FindStatusCondition(f.policy.value.Status.Conditions, fleetwardv1alpha1.ConditionAcceptsRequests)
+	accepts := conditions.Current(f.policy.value.Status.Conditions, fleetwardv1alpha1.ConditionAcceptsRequests, f.policy.GetGeneration())
 	switch {
 	case f.policy.unreadable != nil:
 		return problemf(ReasonPolicyNotReady, "the AccessPolicy %q cannot be read: %v", name, f.policy.unreadable)
-	case accepts == nil || accepts.ObservedGeneration != f.policy.GetGeneration():
+	case accepts == nil:
 		return problemf(work.ReasonProgressing, "the hub has yet to put the AccessPolicy %q into force", name)
 	case accepts.Status != metav1.ConditionTrue:
 		return problemf(ReasonPolicyNotReady, "the AccessPolicy %q accepts no requests: %s", name, accepts.Message)

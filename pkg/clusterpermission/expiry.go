@@ -110,8 +110,7 @@ func expiryAnnounced(permission *rbacv1alpha1.ClusterPermission) bool {
 
 // endsSoon reports whether some conditions say that the end is near, and it is for this permission to announce that.
 func endsSoon(permission *rbacv1alpha1.ClusterPermission, status []metav1.Condition) bool {
-	within := meta.FindStatusCondition(status, validity.ConditionType)
-	return within != nil && within.Reason == validity.ReasonEndsSoon && permission.Annotations[source.AnnouncedByAnnotation] == ""
+	return validity.EndsSoon(status) && permission.Annotations[source.AnnouncedByAnnotation] == ""
 }
 
 // announceEnd raises an Event if the status that has just been stored is the first to say that the end is near.

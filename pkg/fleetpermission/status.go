@@ -133,7 +133,7 @@ func (in StatusInput) faults() []work.Problem {
 	}
 	faults := slices.Clone(in.Parent.Faults)
 	if in.Parent.PhaseAt(in.Now) == validity.Ended {
-		return problemsOf(faults)
+		return source.Problems(faults)
 	}
 	faults = append(faults, in.Choice.Faults...)
 	// A set that is not bound is a fault only while one of its clusters has a child.
@@ -143,21 +143,13 @@ func (in StatusInput) faults() []work.Problem {
 			faults = append(faults, fault)
 		}
 	}
-	return problemsOf(faults)
-}
-
-func problemsOf(faults []source.Fault) []work.Problem {
-	problems := make([]work.Problem, len(faults))
-	for i, fault := range faults {
-		problems[i] = fault.Problem()
-	}
-	return problems
+	return source.Problems(faults)
 }
 
 // stalled returns that condition if the parent or a child has a fault that only an edit of the parent can mend.
 func (in StatusInput) stalled() []metav1.Condition {
 	ofChildren := in.problemsWhere(func(cluster ClusterStatus) bool { return cluster.isStalled })
-	faults := append(problemsOf(in.Parent.Faults), ofChildren...)
+	faults := append(source.Problems(in.Parent.Faults), ofChildren...)
 	if len(faults) == 0 {
 		return nil
 	}

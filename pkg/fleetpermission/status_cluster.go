@@ -8,6 +8,7 @@ import (
 
 	rbacv1alpha1 "github.com/fleetward/fleetward/api/rbac/v1alpha1"
 	"github.com/fleetward/fleetward/internal/hub/source"
+	"github.com/fleetward/fleetward/internal/shared/conditions"
 	"github.com/fleetward/fleetward/internal/shared/validity"
 	"github.com/fleetward/fleetward/pkg/work"
 )
@@ -59,14 +60,10 @@ func unconfirmed(cluster string, phase validity.Phase) ClusterStatus {
 // currentReady returns a child's Ready condition, or nil unless that describes the child's present spec and times.
 // It goes by the condition's own generation, which ACM's CRD stores too.
 func currentReady(child *rbacv1alpha1.ClusterPermission) *metav1.Condition {
-	ready := meta.FindStatusCondition(child.Status.Conditions, rbacv1alpha1.ConditionTypeReady)
-	if ready == nil || ready.ObservedGeneration != child.Generation {
-		return nil
-	}
 	if child.DeletionTimestamp == nil && !validity.Describes(child.Status.Conditions, child) {
 		return nil
 	}
-	return ready
+	return conditions.Current(child.Status.Conditions, rbacv1alpha1.ConditionTypeReady, child.Generation)
 }
 
 // removalStatus is the status of a cluster whose child is being deleted.

@@ -56,8 +56,7 @@ func newCondition(before, after *fleetwardv1alpha1.FleetPermissionStatus, condit
 
 // endsSoon reports whether a status says that the grant is near its end.
 func endsSoon(status *fleetwardv1alpha1.FleetPermissionStatus) bool {
-	period := meta.FindStatusCondition(status.Conditions, validity.ConditionType)
-	return period != nil && period.Reason == validity.ReasonEndsSoon
+	return validity.EndsSoon(status.Conditions)
 }
 
 // beginsToEndSoon reports whether a new status is the first to say that of its end.

@@ -8,7 +8,6 @@ package chart
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"net/netip"
@@ -63,10 +62,7 @@ type Release struct {
 }
 
 // Digest is the same for two releases only if they are equal.
-func (r *Release) Digest() string {
-	sum := sha256.Sum256([]byte(text.JSON(r)))
-	return hex.EncodeToString(sum[:16])
-}
+func (r *Release) Digest() string { return text.Digest(r) }
 
 // Output is what a chart has rendered.
 type Output struct {

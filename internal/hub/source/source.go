@@ -30,6 +30,15 @@ func (f Fault) Problem() work.Problem {
 	return work.Problem{Reason: f.Reason, Message: f.Field + ": " + f.Message}
 }
 
+// Problems returns the Problem of each fault.
+func Problems(faults []Fault) []work.Problem {
+	problems := make([]work.Problem, len(faults))
+	for i, fault := range faults {
+		problems[i] = fault.Problem()
+	}
+	return problems
+}
+
 // HubError returns the problem of a hub that cannot get on with a source. Only its log would otherwise say why nothing happens.
 func HubError(cause error) work.Problem {
 	return work.Summarize([]work.Problem{{Reason: ReasonHubError, Message: cause.Error()}})

@@ -27,3 +27,12 @@ func Stamp(previous []metav1.Condition, generation int64, now metav1.Time, curre
 	}
 	return stamped
 }
+
+// Current returns the condition of a type, or nil if there is none about that generation.
+func Current(all []metav1.Condition, conditionType string, generation int64) *metav1.Condition {
+	found := meta.FindStatusCondition(all, conditionType)
+	if found == nil || found.ObservedGeneration != generation {
+		return nil
+	}
+	return found
+}

@@ -21,6 +21,13 @@ func Hash(parts ...string) string {
 	return hex.EncodeToString(digest.Sum(nil)[:5])
 }
 
+// Digest returns 32 hex digits that depend on a value's JSON. Unlike Hash, it is long enough that nobody can find a
+// second value for it. Stored annotations contain it, so it must never change.
+func Digest(value any) string {
+	sum := sha256.Sum256([]byte(JSON(value)))
+	return hex.EncodeToString(sum[:16])
+}
+
 // Name returns "<readable>-<hash>", with the readable part cut so that the whole fits in limit.
 func Name(readable, hash string, limit int) string {
 	if room := limit - len(hash) - 1; len(readable) > room {

@@ -96,3 +96,9 @@ func Condition(stored []metav1.Condition, object metav1.Object, now time.Time) *
 	}
 	return new(conditions.New(ConditionType, status, reason, message))
 }
+
+// EndsSoon reports whether some conditions say that a grant is near its end.
+func EndsSoon(status []metav1.Condition) bool {
+	within := meta.FindStatusCondition(status, ConditionType)
+	return within != nil && within.Reason == ReasonEndsSoon
+}
